@@ -1,0 +1,1 @@
+"""The toolrail command: arguments in, rendering out."""

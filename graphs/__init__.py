@@ -1,0 +1,1 @@
+"""The router, the policy and the three graphs."""

@@ -1,0 +1,1 @@
+"""Talking to a model: providers, reply repair, drivers and the embedded runtime."""
