@@ -1,0 +1,57 @@
+"""Exact BM25 over the postings. The tests hold it equal to rank-bm25."""
+
+import math
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolrail.retrievers import postings
+
+K1 = 1.5
+B = 0.75
+
+
+class Scorer:
+    """Scores queries against one revision of the index. Arrays are indexed by passage row."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        pairs = postings.read(db, postings.LENGTHS)
+        rows, lengths = pairs[pairs[:, 1] != postings.DELETED].T
+        self.passages = len(rows)
+        self._alive = np.zeros(pairs[:, 0].max(initial=0) + 1, bool)
+        self._alive[rows] = True
+        self._has_deleted = len(rows) < len(pairs)
+        average = lengths.mean() if lengths.any() else 1.0
+        self._damping = np.ones(len(self._alive))
+        self._damping[rows] = K1 * (1 - B + B * lengths / average)
+
+    def scores(
+        self, db: sqlite3.Connection, terms: Sequence[str]
+    ) -> tuple[NDArray[np.float64], float]:
+        """Each passage's score, and the score of an average passage that held every term once."""
+        scores = np.zeros(len(self._alive))
+        ideal = 0.0
+        for term, repeats in Counter(terms).items():
+            rows, counts = self.holders(db, term)
+            weight = repeats * self.idf(len(rows))
+            scores[rows] += weight * (K1 + 1) * counts / (counts + self._damping[rows])
+            ideal += weight
+        return scores, ideal
+
+    def holders(
+        self, db: sqlite3.Connection, term: str
+    ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """The rows of the passages that hold a term, and how often each does."""
+        pairs = postings.read(db, term)
+        rows, counts = pairs[:, 0].astype(np.intp), pairs[:, 1]
+        if self._has_deleted:
+            alive = self._alive[rows]
+            return rows[alive], counts[alive]
+        return rows, counts
+
+    def idf(self, holders: int) -> float:
+        # Lucene's form is always positive, so that corpora of one or two passages rank rightly.
+        return math.log(1 + (self.passages - holders + 0.5) / (holders + 0.5))

@@ -1,0 +1,29 @@
+"""Which parts of a text a query matched."""
+
+import re
+
+from toolrail.retrievers.splitting import split
+from toolrail.retrievers.tokenizer import HAN, tokenize
+
+_PIECES = re.compile(rf"[{HAN}]|(?:[^\W_{HAN}]|[\u0300-\u036f])+")
+
+
+def matching_spans(text: str, query: str) -> list[tuple[int, int]]:
+    """The start and end of each stretch of the text whose words are in the query."""
+    wanted = set(tokenize(query))
+    spans: list[tuple[int, int]] = []
+    for piece in _PIECES.finditer(text):
+        if not wanted.isdisjoint(tokenize(piece[0])):
+            joins = spans and spans[-1][1] == piece.start()
+            spans.append((spans.pop()[0] if joins else piece.start(), piece.end()))
+    return spans
+
+
+def excerpt(text: str, query: str, size: int) -> str:
+    """The text if it is short enough, or else its part that holds most of the query."""
+    if len(text) <= size:
+        return text
+    wanted = set(tokenize(query))
+    parts = list(split(text, size - 2)) or [""]
+    best = max(range(len(parts)), key=lambda at: len(wanted.intersection(tokenize(parts[at]))))
+    return "…" * (best > 0) + parts[best] + "…" * (best < len(parts) - 1)

@@ -1,0 +1,116 @@
+"""The knowledge base: a folder of documents, kept searchable in one file."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+
+from toolrail.retrievers import store
+from toolrail.retrievers.bm25 import Scorer
+from toolrail.retrievers.database import Database
+from toolrail.retrievers.evidence import evidence
+from toolrail.retrievers.fusion import fuse
+from toolrail.retrievers.sync import Progress, SyncReport, sync
+from toolrail.retrievers.tokenizer import tokenize
+from toolrail.retrievers.vectors import Vectors
+
+if TYPE_CHECKING:
+    from langchain_community.retrievers import BM25Retriever
+
+
+class KnowledgeBase:
+    """Chinese and English passages, ranked by BM25. Threads and processes may share one.
+
+    Args:
+        path: The index file. It is created if it does not exist.
+        embeddings: With any LangChain embeddings, the search matches meaning as well as words.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], embeddings: Embeddings | None = None) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.embeddings = embeddings
+        self._database = Database(self.path)
+        self._vectors = None if embeddings is None else Vectors(self._database, embeddings)
+        self._scorers: dict[int, Scorer] = {}
+        store.refresh_postings(self._database)
+
+    def sync(self, folder: str | os.PathLike[str], progress: Progress | None = None) -> SyncReport:
+        """Make the index mirror a folder: add new files, update changed ones, drop deleted ones.
+
+        `progress(stage, done, total)` is called as files are read and passages embedded.
+        """
+        report = sync(self._database, Path(folder).expanduser(), progress)
+        if self._vectors:
+            self._vectors.fill(progress)
+        return report
+
+    def add_documents(self, documents: Iterable[Document]) -> list[str]:
+        """Store each document as one passage, replacing any with its id. Returns the ids."""
+        ids = []
+        with self._database.writing() as db:
+            writer = store.Writer(db)
+            for document in documents:
+                ids.append(store.storable(store.document_id(document)))
+                metadata = json.dumps({"source": ids[-1], **document.metadata}, default=str)
+                writer.put(store.Passage(ids[-1], store.storable(document.page_content), metadata))
+            writer.finish()
+        if self._vectors:
+            self._vectors.fill()
+        return ids
+
+    def search(self, query: str, k: int = 5) -> list[Document]:
+        """Up to k passages, best first. Their metadata has "source" and "score"."""
+        if k < 0:
+            raise ValueError(f"k is the number of results, so it cannot be {k}.")
+        if k == 0 or not any(character.isalnum() for character in query):
+            return []
+        if self._vectors:
+            self._vectors.fill()
+            meaning = self._vectors.embed_query(query)
+        with self._database.reading() as db:
+            scores, ideal = self._scorer(db).scores(db, tokenize(query))
+            if self._vectors:
+                scores = fuse(scores, ideal, *self._vectors.similarities(db, meaning))
+            return store.best(db, scores, k)
+
+    def as_retriever(self, k: int = 5) -> "BM25Retriever":
+        """The same search as a LangChain retriever. It sees later changes to the index."""
+        from toolrail.retrievers.bm25_retriever import bm25_retriever
+
+        return bm25_retriever(self.search, k)
+
+    def get_by_ids(self, ids: Sequence[str]) -> list[Document]:
+        """The passages with these ids, in their order. Unknown ids are left out."""
+        with self._database.reading() as db:
+            return store.get(db, ids)
+
+    def evidence(self, question: str) -> float:
+        """From 0 to 1, how well a passage covers the question's words. 0.5 is worth a search."""
+        with self._database.reading() as db:
+            return evidence(db, self._scorer(db), question)
+
+    def count(self) -> int:
+        """The number of passages."""
+        with self._database.reading() as db:
+            return self._scorer(db).passages
+
+    def close(self) -> None:
+        """Let go of the file. A later call opens it again."""
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _scorer(self, db: sqlite3.Connection) -> Scorer:
+        revision = store.revision(db)
+        scorer = self._scorers.get(revision) or Scorer(db)
+        self._scorers = {revision: scorer}
+        return scorer
