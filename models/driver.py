@@ -1,0 +1,54 @@
+"""What drivers share: a chat model that gives tool calling to another one through plain text."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from toolrail.models.chunks import CorrectedModel
+
+DRIVERS = ("native", "react", "guided")
+
+# Pass as `config` to the wrapped model, or its raw text would show in LangGraph's message stream.
+INNER: RunnableConfig = {"callbacks": [], "tags": ["nostream"]}
+
+
+class Driver(CorrectedModel):
+    """Subclasses get the bound tools' OpenAI schemas as `tools=` in `_generate` and `_stream`."""
+
+    model: BaseChatModel
+
+    def bind_tools(
+        self,
+        tools: Sequence[dict[str, Any] | type | Callable[..., Any] | BaseTool],
+        *,
+        tool_choice: str | None = None,
+        **kwargs: Any,
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        offered = [] if tool_choice == "none" else tools
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in offered], **kwargs)
+
+
+def with_driver(model: BaseChatModel, driver: str) -> BaseChatModel:
+    """`model` calling tools by `driver`: native, react or guided. Replaces any driver it has."""
+    check_driver(driver)
+    if isinstance(model, Driver):
+        model = model.model
+    if driver == "react":
+        from toolrail.models.react import ReactModel
+
+        return ReactModel(model=model)
+    if driver == "guided":
+        from toolrail.models.guided import GuidedModel
+
+        return GuidedModel(model=model)
+    return model
+
+
+def check_driver(driver: str) -> None:
+    if driver not in DRIVERS:
+        raise ValueError(f"Unknown driver {driver!r}. Choose from: {', '.join(DRIVERS)}.")

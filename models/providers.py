@@ -1,0 +1,176 @@
+"""Choosing a model: from a name, an endpoint or a key, else the embedded one."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel
+
+from toolrail.models.driver import check_driver, with_driver
+from toolrail.models.environment import environment
+from toolrail.models.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Provider:
+    base_url: str
+    keys: tuple[str, ...] = ()  # the variables that may hold its key; none for a local server
+    model: str | None = None  # the default
+    names: str | None = None  # a pattern for the start of its models' names
+
+
+# Model names age fast, so they stand only here. With several keys set, the first row wins.
+PROVIDERS = {
+    "deepseek": Provider(
+        "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), "deepseek-flash", "deepseek-"
+    ),
+    "glm": Provider(
+        "https://open.bigmodel.cn/api/paas/v4",
+        ("ZHIPU_API_KEY", "ZHIPUAI_API_KEY", "ZAI_API_KEY"),
+        "glm-5.2",
+        "glm-",
+    ),
+    "qwen": Provider(
+        "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        ("DASHSCOPE_API_KEY",),
+        "qwen-plus",
+        "qwen|qwq",
+    ),
+    "kimi": Provider(
+        "https://api.moonshot.cn/v1", ("MOONSHOT_API_KEY",), "kimi-k3", "kimi-|moonshot-"
+    ),
+    "openai": Provider(
+        "https://api.openai.com/v1", ("OPENAI_API_KEY",), "gpt-5.4-mini", r"gpt-|chatgpt-|o\d"
+    ),
+    "ollama": Provider("http://localhost:11434/v1"),
+    "vllm": Provider("http://localhost:8000/v1"),
+}
+ALIASES = {"zhipu": "glm", "zhipuai": "glm", "dashscope": "qwen", "moonshot": "kimi"}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    model: str
+    base_url: str
+    api_key: str | None
+
+
+def chat_model(
+    name: str | None = None,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    driver: str | None = None,
+    timeout: float | None = None,
+    **options: Any,
+) -> BaseChatModel:
+    """A chat model from the arguments, else from the environment, else the embedded model.
+
+    Args:
+        name: A provider (`deepseek`), `provider:model`, a model's name, a `.gguf` file or a
+            Hugging Face repository. Defaults to `TOOLRAIL_MODEL`.
+        base_url: Any OpenAI-compatible endpoint. Defaults to `OPENAI_BASE_URL`.
+        api_key: Defaults to the variable that belongs to the endpoint.
+        driver: How tools are called: `native`, `react` or `guided`.
+        timeout: Seconds for each attempt at a reply.
+        options: `ChatOpenAI` fields for an endpoint, such as `temperature` or `extra_body`.
+    """
+    if driver is not None:
+        check_driver(driver)
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout}.")
+    env = environment()
+    name = (name or "").strip() or env.get("TOOLRAIL_MODEL")
+    endpoint = _endpoint(name, base_url, api_key, env)
+    if endpoint is None:
+        if options:
+            raise ValueError(f"The embedded model takes no {', '.join(options)}.")
+        from toolrail.models.embedded import embedded_model
+
+        return embedded_model(name, driver=driver, timeout=timeout)
+    from toolrail.models.wire import WireChatModel
+
+    model = WireChatModel(**vars(endpoint), timeout=timeout, **options)
+    return with_driver(model, driver or "native")
+
+
+def _endpoint(
+    name: str | None, base_url: str | None, api_key: str | None, env: Mapping[str, str]
+) -> Endpoint | None:
+    """Where to send requests, or None for the embedded model."""
+    if name and name.lower().endswith(".gguf") and not base_url:
+        return None
+    prefix, _, rest = (name or "").partition(":")
+    provider = PROVIDERS.get(ALIASES.get(prefix.lower(), prefix.lower()))
+    if provider and base_url:  # a mirror of that provider, or a local server on another port
+        return _at(base_url, rest or provider.model, api_key, env)
+    if provider and (provider is not PROVIDERS["openai"] or "OPENAI_BASE_URL" not in env):
+        return _at(provider.base_url, rest or provider.model, api_key, env)
+    if provider:
+        name = rest or provider.model
+    if url := base_url or env.get("OPENAI_BASE_URL"):
+        return _at(url, name, api_key, env)
+    if name and re.fullmatch(r"[\w.-]+/[\w.-]+(:[\w.-]+)?", name):
+        return None
+    provider = _recognise(name, api_key, env)
+    return provider and _at(provider.base_url, name, api_key, env)
+
+
+def _recognise(name: str | None, api_key: str | None, env: Mapping[str, str]) -> Provider | None:
+    """The provider that a model's name, or else a key in the environment, points to."""
+    if name and ":" not in name:  # a name with a tag, such as qwen3:8b, is Ollama's
+        for provider in PROVIDERS.values():
+            if provider.names and re.match(provider.names, name, re.IGNORECASE):
+                return provider
+    keyed = [p for p in PROVIDERS.values() if any(key in env for key in p.keys)]
+    if not name and not api_key:
+        return next(iter(keyed), None)
+    if name and not api_key and len(keyed) == 1:
+        return keyed[0]
+    what = f"the model {name!r}" if name else "this api_key"
+    raise ModelError(
+        f"Cannot tell which provider has {what}. Write PROVIDER:MODEL with one of "
+        f"{', '.join(PROVIDERS)}, set OPENAI_BASE_URL, or name a .gguf file."
+    )
+
+
+def _at(url: str, model: str | None, api_key: str | None, env: Mapping[str, str]) -> Endpoint:
+    """The endpoint at `url`, with the key that belongs to that host and no other."""
+    url = url.strip().rstrip("/").removesuffix("/chat/completions")
+    known = (p for p in PROVIDERS.values() if _origin(p.base_url) == _origin(url))
+    provider = next(known, Provider(url))
+    if _same_origin(url, env.get("OPENAI_BASE_URL")):
+        provider = replace(provider, keys=(*provider.keys, "OPENAI_API_KEY"))
+    elif provider is PROVIDERS["openai"] and "OPENAI_BASE_URL" in env:
+        env = {}  # OPENAI_API_KEY is then the key of that other endpoint
+    api_key = (api_key or "").strip() or next((env[k] for k in provider.keys if k in env), None)
+    if provider.model and not api_key:
+        raise ModelError(f"No key for {urlsplit(url).hostname}. Set {provider.keys[0]}.")
+    if api_key and not re.fullmatch(r"[ -~]+", api_key):
+        raise ModelError("The API key holds characters that no key has. Copy it again.")
+    if not (model := model or provider.model):
+        raise ModelError(
+            f"Which model at {urlsplit(url).hostname}? Name it with --model or TOOLRAIL_MODEL, "
+            "as MODEL or PROVIDER:MODEL."
+        )
+    return Endpoint(model, url, api_key)
+
+
+def _same_origin(url: str, other: str | None) -> bool:
+    try:
+        return other is not None and _origin(url) == _origin(other)
+    except ModelError:  # a broken OPENAI_BASE_URL that is not in use
+        return False
+
+
+def _origin(url: str) -> tuple[str, str, int]:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname:
+            return parts.scheme, parts.hostname, parts.port or (80, 443)[parts.scheme == "https"]
+    except ValueError:
+        pass
+    raise ModelError("The base URL (OPENAI_BASE_URL) must look like https://host/v1.")
