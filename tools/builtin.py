@@ -1,0 +1,62 @@
+"""The built-in tools, grouped into domains."""
+
+from toolrail.tools.calculation import calculator
+from toolrail.tools.contracts import overdue_penalty
+from toolrail.tools.dates import add_days, current_date, days_between
+from toolrail.tools.domain import Domain
+from toolrail.tools.travel import attraction_tool, weather_tool
+from toolrail.tools.web import WebRetriever, web_search_tool
+
+
+def builtin_domains(
+    *,
+    offline: bool = False,
+    weather: str = "wttr",
+    tavily_api_key: str | None = None,
+    searxng_url: str | None = None,
+) -> list[Domain]:
+    """The domains calculation, contracts, travel and web. Building them uses no network.
+
+    Args:
+        offline: Leave out travel and web, whose tools use the network.
+        weather: "wttr" or "open-meteo".
+        tavily_api_key: Search with Tavily. Defaults to TAVILY_API_KEY.
+        searxng_url: Without a Tavily key, search with this SearXNG. Defaults to SEARXNG_URL.
+    """
+    domains = [
+        Domain(
+            "calculation",
+            "Arithmetic, percentages, today's date and counting days.",
+            [calculator, current_date, days_between, add_days],
+            examples=[
+                "Help me with some math",
+                "Work out these numbers",
+                "算一道数学题",
+                "日期计算",
+            ],
+        ),
+        Domain(
+            "contracts",
+            "Penalties for overdue contract payments.",
+            [overdue_penalty],
+            examples=["What does paying late cost us?", "合同逾期要赔多少违约金"],
+        ),
+    ]
+    if offline:
+        return domains
+    web = WebRetriever(tavily_api_key=tavily_api_key, searxng_url=searxng_url)
+    return [
+        *domains,
+        Domain(
+            "travel",
+            "Weather, forecasts and sights to visit in a city.",
+            [weather_tool(weather), attraction_tool(web)],
+            examples=["Check the weather there and plan my outing", "查查天气，再安排出游行程"],
+        ),
+        Domain(
+            "web",
+            "Web search for news and current public facts.",
+            [web_search_tool(web)],
+            examples=["See what the internet says about it", "联网搜索相关资料"],
+        ),
+    ]

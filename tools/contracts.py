@@ -1,0 +1,75 @@
+"""The penalty for paying late: a daily rate on the principal, up to a cap."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+from langchain_core.tools import BaseTool, ToolException, tool
+
+from toolrail.tools.arithmetic import round_half_up
+from toolrail.tools.calculation import TextOrNumber, show_number
+from toolrail.tools.quantities import normalise, read_number
+
+_EXAMPLES = [
+    "A payment of 80,000 is 12 days overdue. What is the penalty?",
+    "How much is the late fee on a 25000 invoice paid 45 days late?",
+    "Our customer missed the due date by three weeks, what do they owe in penalties?",
+    "Work out the liquidated damages for late delivery on a 2 million contract",
+    "The supplier is 60 days behind on the contract. How big is the fine?",
+    "Has the late payment charge reached its cap?",
+    "合同金额30万，逾期15天，违约金是多少",
+    "货款晚付了两个月要交多少滞纳金",
+    "客户拖欠8万元已经40天，该赔多少",
+    "供应商延期交货20天，罚金怎么算",
+    "逾期付款的罚息到上限了吗",
+]
+
+
+def penalty_tool(*, daily_rate: float | str = "0.05%", cap: float | str = "20%") -> BaseTool:
+    """An `overdue_penalty` tool for your own terms.
+
+    Args:
+        daily_rate: The share of the principal that each day costs: "0.05%" or 0.0005.
+        cap: The most that the penalty can be, as a share of the principal: "20%" or 0.2.
+    """
+    rate, limit = _read(daily_rate, "daily rate"), _read(cap, "cap")
+    rule = f"{show_number(rate * 100)}% a day, capped at {show_number(limit * 100)}%"
+
+    @tool(parse_docstring=True)
+    def overdue_penalty(amount: TextOrNumber, days: int) -> str:
+        """Compute the penalty.
+
+        Args:
+            amount: The principal as the user wrote it, such as 80000 or 8万.
+            days: The number of days overdue.
+        """
+        try:
+            principal = _read(amount, "amount")
+        except ValueError as error:
+            raise ToolException(str(error)) from None
+        if days < 0:
+            raise ToolException("The days overdue cannot be negative.")
+        cents = round_half_up(principal * min(rate * days, limit), 2)
+        return (
+            f"The penalty is {Decimal(show_number(cents)):.2f} on {show_number(principal)} "
+            f"overdue for {days} day{'' if days == 1 else 's'}. Rule: {rule} of the principal"
+            f"{'; the cap applies' if rate * days > limit else ''}."
+        )
+
+    overdue_penalty.description = (
+        f"Compute the penalty (违约金) for a late payment at {rule}, as in "
+        '"80,000 is 12 days late: what is the penalty?". For other rates use calculator.'
+    )
+    overdue_penalty.metadata = {"examples": list(_EXAMPLES)}
+    return overdue_penalty
+
+
+def _read(value: float | str, what: str) -> Fraction:
+    text = normalise(str(value))
+    if text.startswith(("-", "负")):
+        raise ValueError(f"The {what} cannot be negative.")
+    if what != "amount" and text.endswith("%"):
+        return read_number(text[:-1].strip()) / 100
+    return read_number(text)
+
+
+overdue_penalty = penalty_tool()

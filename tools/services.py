@@ -1,0 +1,57 @@
+"""Asking an outside service for JSON, so that every way it can fail is one clear tool error."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_core.tools import ToolException
+
+TIMEOUT = 10.0
+MAX_REPLY_BYTES = 5_000_000
+
+
+class HttpError(ToolException):
+    """A reply with an error status, for callers that know what their service means by it."""
+
+    def __init__(self, service: str, status: int, body: str) -> None:
+        cause = "is limiting requests" if status == 429 else "failed"
+        super().__init__(f"{service} {cause} (HTTP {status}). Try again later.")
+        self.status = status
+        self.body = body
+
+
+def get_json(service: str, url: str, params: Mapping[str, str | float]) -> Any:
+    """Errors name the service and never the URL, which may hold a password."""
+    import httpx
+
+    deadline = time.monotonic() + TIMEOUT
+    body = bytearray()
+    try:
+        with httpx.stream(
+            "GET", url, params=params, timeout=TIMEOUT, follow_redirects=True
+        ) as reply:
+            for chunk in reply.iter_bytes():
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise ToolException(f"{service} sent a reply that is too large.")
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("The reply trickled in.")
+    except httpx.TimeoutException:
+        raise ToolException(f"{service} did not answer within {TIMEOUT:g} s.") from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise ToolException(f"{service} cannot be reached ({type(error).__name__}).") from None
+    if not reply.is_success:
+        raise HttpError(service, reply.status_code, body[:500].decode(errors="replace"))
+    with reading_reply(service):
+        return json.loads(body)
+
+
+@contextlib.contextmanager
+def reading_reply(service: str) -> Iterator[None]:
+    """A reply of the wrong shape is an outage, never data with gaps filled in."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
+        raise ToolException(f"{service} sent a reply with no usable data. Try later.") from None

@@ -1,0 +1,154 @@
+"""The weather now and for three days, from wttr.in or Open-Meteo."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from langchain_core.tools import ToolException
+
+from toolrail.tools.services import HttpError, get_json, reading_reply
+
+WTTR_URL = "https://wttr.in"
+GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
+FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
+
+_WMO_CODES = {
+    (0,): "clear",
+    (1,): "mainly clear",
+    (2,): "partly cloudy",
+    (3,): "overcast",
+    (45, 48): "fog",
+    (51, 53, 55): "drizzle",
+    (56, 57, 66, 67): "freezing rain",
+    (61,): "light rain",
+    (63,): "rain",
+    (65,): "heavy rain",
+    (71, 73, 77): "snow",
+    (75,): "heavy snow",
+    (80, 81, 82): "rain showers",
+    (85, 86): "snow showers",
+    (95,): "thunderstorm",
+    (96, 99): "thunderstorm with hail",
+}
+
+
+@dataclass
+class Weather:
+    place: str  # as the service resolved it, so that a wrong match can be seen
+    sky: str
+    temperature: float
+    forecast: list[tuple[str, str, float, float]]  # date, sky, low, high
+    source: str
+
+    def describe(self, unit: str) -> str:
+        days = "; ".join(
+            f"{day} {sky + ', ' if sky else ''}{round(low)} to {round(high)}°{unit}"
+            for day, sky, low, high in self.forecast
+        )
+        return (
+            f"Now in {self.place}: {self.sky}, {round(self.temperature)}°{unit}. "
+            f"Forecast: {days or 'not available'}. Source: {self.source}."
+        )
+
+
+def is_chinese(text: str) -> bool:
+    return bool(re.search("[\u4e00-\u9fff]", text))
+
+
+def wttr(place: str, unit: str) -> Weather:
+    params = {"format": "j1"} | ({"lang": "zh-cn"} if is_chinese(place) else {})
+    try:
+        reply = get_json("wttr.in", f"{WTTR_URL}/{quote(place, safe='')}", params)
+    except HttpError as error:
+        # An unknown place and an outage share HTTP 500. Only the text tells them apart.
+        if error.status == 404 or re.search(
+            "unknown location|not found|unable to find", error.body, re.I
+        ):
+            raise _unknown("wttr.in", place) from None
+        raise
+    with reading_reply("wttr.in"):
+        reply = reply.get("data", reply)
+        now, area = reply["current_condition"][0], (reply.get("nearest_area") or [{}])[0]
+        names = [
+            area[key][0]["value"] for key in ("areaName", "region", "country") if area.get(key)
+        ]
+        forecast = [
+            (day["date"], _midday(day), float(day[f"mintemp{unit}"]), float(day[f"maxtemp{unit}"]))
+            for day in reply.get("weather") or []
+        ]
+        resolved = f"{place} (matched to {_join(names) or 'an unnamed place'})"
+        return Weather(resolved, _wttr_sky(now), float(now[f"temp_{unit}"]), forecast, "wttr.in")
+
+
+def open_meteo(place: str, unit: str) -> Weather:
+    with reading_reply("Open-Meteo"):
+        found = _geocode(place)
+        params = {
+            "latitude": found["latitude"],
+            "longitude": found["longitude"],
+            "current": "temperature_2m,weather_code",
+            "daily": "weather_code,temperature_2m_min,temperature_2m_max",
+            "temperature_unit": "fahrenheit" if unit == "F" else "celsius",
+            "timezone": "auto",
+            "forecast_days": 3,
+        }
+        reply = get_json("Open-Meteo", FORECAST_URL, params)
+        now, daily = reply["current"], reply["daily"]
+        columns = ("time", "weather_code", "temperature_2m_min", "temperature_2m_max")
+        forecast = [
+            (day, _wmo_sky(code), float(low), float(high))
+            for day, code, low, high in zip(*(daily[column] for column in columns), strict=True)
+            if low is not None and high is not None
+        ]
+        resolved = _join([found["name"], found.get("admin1"), found.get("country")])
+        sky = _wmo_sky(now["weather_code"])
+        return Weather(resolved, sky, float(now["temperature_2m"]), forecast, "Open-Meteo.com")
+
+
+SERVICES: dict[str, Callable[[str, str], Weather]] = {"wttr": wttr, "open-meteo": open_meteo}
+
+
+def _geocode(place: str) -> dict[str, Any]:
+    """The most populous match, since the service can rank a village above 北京."""
+    name, *regions = (part.strip() for part in re.split("[,，]", place))
+    chinese = is_chinese(name)
+    short = name.removesuffix("市")
+    matches: list[dict[str, Any]] = []
+    for spelling in [short, f"{short}市"] if chinese else [name]:
+        params = {"name": spelling, "count": "20", "language": "zh" if chinese else "en"}
+        matches += get_json("Open-Meteo", GEOCODING_URL, params).get("results") or []
+    if not matches:
+        raise _unknown("Open-Meteo", place)
+
+    def rank(match: dict[str, Any]) -> tuple[int, bool, int]:
+        within = [str(match.get(key)).casefold() for key in ("admin1", "country", "country_code")]
+        return (
+            sum(any(area.startswith(region.casefold()) for area in within) for region in regions),
+            match["name"].removesuffix("市").casefold() == short.casefold(),
+            match.get("population") or 0,
+        )
+
+    return max(matches, key=rank)
+
+
+def _unknown(service: str, place: str) -> ToolException:
+    return ToolException(f"{service} knows no place called {place!r}. Try a nearby city.")
+
+
+def _join(names: list[str | None]) -> str:
+    return ", ".join(dict.fromkeys(filter(None, names)))
+
+
+def _wttr_sky(conditions: dict[str, Any]) -> str:
+    return str((conditions.get("lang_zh-cn") or conditions["weatherDesc"])[0]["value"]).strip()
+
+
+def _midday(day: dict[str, Any]) -> str:
+    hours = day.get("hourly")
+    return _wttr_sky(hours[len(hours) // 2]) if hours else ""
+
+
+def _wmo_sky(code: int | None) -> str:
+    return next((sky for codes, sky in _WMO_CODES.items() if code in codes), "sky unknown")
