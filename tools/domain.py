@@ -1,10 +1,13 @@
 """A domain: a named group of tools that the router opens or leaves closed as one."""
 
+import copy
+import inspect
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 
 
 class Domain:
@@ -29,22 +32,39 @@ class Domain:
     ) -> None:
         if not name.strip():
             raise ValueError("A domain needs a name.")
-        if not tools:
-            raise ValueError(f"Domain {name!r} has no tools. Give it one, or leave it out.")
+        if isinstance(tools, BaseTool) or callable(tools):
+            raise ValueError(f"Domain {name!r} needs a list of tools. Put the tool in [ ].")
         self.name = name
         self.description = description
         self.tools = [as_tool(tool) for tool in tools]
         self.examples = [examples] if isinstance(examples, str) else list(examples)
         self.evidence = evidence
+        if not self.tools:
+            raise ValueError(f"Domain {name!r} has no tools. Give it one, or leave it out.")
 
     def __repr__(self) -> str:
         return f"Domain({self.name!r}, tools={[tool.name for tool in self.tools]})"
 
 
 def as_tool(tool: BaseTool | Callable[..., Any]) -> BaseTool:
-    from langchain_core.tools import tool as make_tool
-
-    return tool if isinstance(tool, BaseTool) else make_tool(tool)
+    """A LangChain tool as it is; a function as a tool that its docstring describes."""
+    if isinstance(tool, BaseTool):
+        return tool
+    if isinstance(tool, type) and issubclass(tool, BaseTool):
+        raise ValueError(f"{tool.__name__} is a class. Pass an instance: {tool.__name__}().")
+    name = getattr(tool, "__name__", "")
+    if not callable(tool) or not name.isidentifier():
+        raise ValueError(f"{tool!r:.60} is not a tool. Pass a named function or a LangChain tool.")
+    func, coroutine = (None, tool) if inspect.iscoroutinefunction(tool) else (tool, None)
+    docstring = inspect.getdoc(tool)
+    if not docstring:  # it still runs, and `toolrail tools --check` reports it
+        return StructuredTool.from_function(func, coroutine, description="")
+    try:
+        return StructuredTool.from_function(
+            func, coroutine, parse_docstring=True, error_on_invalid_docstring=False
+        )
+    except ValueError:  # an Args section that does not match the signature stays as prose
+        return StructuredTool.from_function(func, coroutine)
 
 
 def require_distinct(domains: Sequence[Domain]) -> None:
@@ -54,3 +74,21 @@ def require_distinct(domains: Sequence[Domain]) -> None:
     for name, count in Counter(domain.name for domain in domains).items():
         if count > 1:
             raise ValueError(f"{count} domains are named {name!r}. Rename all but one.")
+
+
+def only(domains: Sequence[Domain], names: Iterable[str]) -> list[Domain]:
+    """An allow-list: the named domains whole, and of the others just the named tools."""
+    listed = re.split("[,，]", names) if isinstance(names, str) else names
+    wanted = {name.strip() for name in listed} - {""}
+    domain_names = [domain.name for domain in domains]
+    tool_names = list(dict.fromkeys(tool.name for domain in domains for tool in domain.tools))
+    unknown = sorted(wanted - {*domain_names, *tool_names})
+    if unknown or not wanted:
+        fault = f"No domain or tool is named {unknown[0]!r}" if unknown else "The list is empty"
+        raise ValueError(
+            f"{fault}. Domains: {', '.join(domain_names)}. Tools: {', '.join(tool_names)}."
+        )
+    kept = [copy.copy(domain) for domain in domains]
+    for domain in kept:
+        domain.tools = [tool for tool in domain.tools if wanted & {domain.name, tool.name}]
+    return [domain for domain in kept if domain.tools]

@@ -1,0 +1,175 @@
+"""The run log: one SQLite file that holds every turn, for statistics and for a second look."""
+
+import contextlib
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from toolrail.graphs.masking import masked
+
+FORMAT_VERSION = 1
+LOCK_WAIT = 15.0
+MAX_TEXT = 4000
+
+_APPLICATION_ID = 0x7452_4C47  # tells a run log from any other SQLite file
+# Statistics read only `runs` and `calls`, so the long texts are kept apart in `traces`.
+_TABLES = (
+    """CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, stop_reason TEXT, offered TEXT, missed TEXT,
+        input_tokens INTEGER, output_tokens INTEGER, seconds REAL)""",
+    "CREATE TABLE calls (run INTEGER, tool TEXT, status TEXT, seconds REAL, error TEXT)",
+    "CREATE TABLE traces (run INTEGER PRIMARY KEY, trace TEXT)",
+)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    """One turn, from question to answer."""
+
+    question: str
+    answer: str = ""
+    domains: Sequence[str] = ()  # opened by the router
+    missed: Sequence[str] = ()  # opened by the agent, because the router had not
+    offered: Sequence[str] = ()  # tool names
+    steps: Sequence[dict[str, Any]] = ()  # tool, args, status, result, seconds
+    stop_reason: str = "answered"
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+
+class RunLog:
+    """Runs in a SQLite file, which is made at the first one. Threads and processes may share it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._warned = False
+
+    def record(self, run: Run) -> None:
+        """Store a run, with secrets masked. A log that cannot be written warns once."""
+        try:
+            trace = masked(vars(run), MAX_TEXT)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self._open(write=True) as db:
+                _insert(db, trace)
+        except Exception as error:
+            if not self._warned:
+                logger.warning("The run was not logged. %s", error)
+            self._warned = True
+
+    def recent(self, count: int = 20) -> list[dict[str, Any]]:
+        """The latest runs, newest first: each has the fields of `Run`, an `id` and a `time`."""
+        with self.reading() as db:
+            rows = db.execute("SELECT run, trace FROM traces ORDER BY run DESC LIMIT ?", [count])
+            return [{"id": run, **json.loads(trace)} for run, trace in rows]
+
+    def get(self, run_id: int | str) -> dict[str, Any]:
+        with self.reading() as db:
+            query = "SELECT run, trace FROM traces WHERE run = ?"
+            row = db.execute(query, [str(run_id).removeprefix("#")]).fetchone()
+        if row is None:
+            raise ValueError(f"There is no run {run_id}. `toolrail stats --runs` lists the latest.")
+        return {"id": row[0], **json.loads(row[1])}
+
+    def clear(self) -> int:
+        """Erase every run, and return how many there were. Ids are not used again."""
+        if not self.path.exists():
+            return 0
+        with self._open(write=True) as db:
+            count = db.execute("DELETE FROM runs").rowcount
+            db.execute("DELETE FROM calls")
+            db.execute("DELETE FROM traces")
+            db.execute("COMMIT")
+            db.execute("VACUUM")  # or the old questions would stay readable in free pages
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return count
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view of the tables. A log that was never written reads as empty."""
+        if self.path.exists():
+            with self._open(write=False) as db:
+                if self._has_tables(db):
+                    yield db
+                    return
+        with contextlib.closing(sqlite3.connect(":memory:")) as db:
+            db.executescript(";".join(_TABLES))
+            yield db
+
+    @contextlib.contextmanager
+    def _open(self, *, write: bool) -> Iterator[sqlite3.Connection]:
+        """A transaction on a connection of its own, so that no thread or fork shares one."""
+        try:
+            connection = sqlite3.connect(self.path, timeout=LOCK_WAIT, isolation_level=None)
+            with contextlib.closing(connection) as db, db:
+                if write and not self._has_tables(db):
+                    self._make_private()
+                    _use_wal(db)
+                db.execute("PRAGMA synchronous = NORMAL")
+                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                if write and not self._has_tables(db):  # again, now that the lock is held
+                    for statement in _TABLES:
+                        db.execute(statement)
+                    db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                yield db
+        except sqlite3.OperationalError as error:
+            raise OSError(f"Cannot use the run log {self.path}: {error}.") from None
+        except sqlite3.DatabaseError as error:
+            raise ValueError(f"The run log {self.path} is damaged ({error}). Delete it.") from None
+
+    def _has_tables(self, db: sqlite3.Connection) -> bool:
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != _APPLICATION_ID:
+            raise ValueError(f"{self.path} is another program's database. Choose another path.")
+        if version > FORMAT_VERSION:
+            raise ValueError(f"A newer toolrail wrote the run log {self.path}. Upgrade to use it.")
+        return bool(tables)
+
+    def _make_private(self) -> None:
+        """The log holds what people asked, so only its owner may read it."""
+        if self.path.is_file():
+            with contextlib.suppress(OSError):
+                self.path.chmod(0o600)
+
+
+def _use_wal(db: sqlite3.Connection) -> None:
+    """SQLite does not wait for a lock when it changes the journal mode, so we do."""
+    deadline = time.monotonic() + LOCK_WAIT
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
+    names = {key: json.dumps(sorted(set(trace[key]))) for key in ("offered", "missed")}
+    run = db.execute(
+        "INSERT INTO runs VALUES"
+        " (NULL, :stop_reason, :offered, :missed, :input_tokens, :output_tokens, :seconds)",
+        trace | names,
+    ).lastrowid
+    for step in trace["steps"]:
+        status = step.get("status")
+        error = None if status == "ok" else " ".join(str(step.get("result", "")).split())[:200]
+        call = (run, str(step.get("tool")), status, step.get("seconds"), error)
+        db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", call)
+    now = datetime.now().astimezone().isoformat(timespec="seconds")
+    text = json.dumps({"time": now, **trace}, ensure_ascii=False)
+    db.execute("INSERT INTO traces VALUES (?, ?)", (run, text))
