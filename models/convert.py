@@ -49,6 +49,9 @@ def convert_bert(source: Path, target: Path) -> None:
     _save(writer)
 
 
+CONVERTERS = {"llama": convert_llama, "bert": convert_bert}
+
+
 def _writer(target: Path, architecture: str, config: dict[str, Any]) -> gguf.GGUFWriter:
     writer = gguf.GGUFWriter(target, architecture)
     writer.add_vocab_size(config["vocab_size"])

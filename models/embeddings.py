@@ -65,16 +65,9 @@ class _Encoder:
 def _encoder() -> _Encoder:
     from toolrail.models import hub
 
-    def convert(source: Path, target: Path) -> None:
-        from toolrail.models.convert import convert_bert
-
-        convert_bert(source, target)
-
     files = ["config.json", "tokenizer.json", "model.safetensors"]
     try:
-        weights = hub.converted(REPO, lambda: hub.download(REPO, files), convert)
+        weights = hub.converted(REPO, lambda: hub.download(REPO, files), "bert")
         return _Encoder(weights, hub.download(REPO, ["tokenizer.json"]) / "tokenizer.json")
     except hub.Unavailable as error:
-        raise ModelError(
-            f"{error} Set HF_ENDPOINT to a mirror, or search by words alone, without --semantic."
-        ) from error
+        raise ModelError(f"{error} Or match by words alone, without --semantic.") from error

@@ -1,5 +1,6 @@
 """Model files: downloaded once from Hugging Face or a mirror, converted once, and kept."""
 
+import errno
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +15,7 @@ from toolrail.models.errors import ModelError
 
 FORMAT = 1  # in each converted file's name, so that a changed converter starts afresh
 REPLY_SECONDS = 10
-
-Converter = Callable[[Path, Path], None]
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
 class Unavailable(ModelError):
@@ -44,8 +44,11 @@ def download(repo: str, names: Sequence[str]) -> Path:
         try:
             paths = [hub.hf_hub_download(repo, name, etag_timeout=REPLY_SECONDS) for name in names]
         except Exception as error:  # the hub passes on the errors of three transports
+            if getattr(error, "errno", None) in _DISK_ERRORS:
+                raise _unwritable(constants.HF_HUB_CACHE, error) from error
             raise ModelError(
-                f"The download of {repo} stopped ({_cause(error)}). Run the command again."
+                f"The download of {repo} stopped ({_cause(error)}). "
+                "Run the command again, or set HF_ENDPOINT to a mirror."
             ) from error
     return Path(paths[0]).parent
 
@@ -55,33 +58,42 @@ def converted_path(repo: str) -> Path:
     return Path(constants.HF_ASSETS_CACHE, "toolrail", name)
 
 
-def converted(repo: str, fetch: Callable[[], Path], convert: Converter) -> Path:
+def converted(repo: str, fetch: Callable[[], Path], architecture: str) -> Path:
     """Return the repository as a GGUF file, which appears whole or not at all."""
     target = converted_path(repo)
     if target.exists():
         return target
-    source = fetch()
+    from toolrail.models.convert import CONVERTERS
+
     partial = target.with_suffix(".partial")
     try:
+        source = fetch()
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():  # another process may have made it while this one waited
                 notice(f"Converting {repo} for llama.cpp, once")
                 try:
-                    convert(source, partial)
+                    CONVERTERS[architecture](source, partial)
                     partial.replace(target)
                 finally:
                     partial.unlink(missing_ok=True)
     except OSError as error:
-        raise ModelError(
-            f"Cannot write {target} ({_cause(error)}). Make room, or point HF_HOME at another disk."
-        ) from error
+        raise _unwritable(target.parent, error) from error
     except (ValueError, KeyError) as error:
+        folder = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
         raise ModelError(
             f"The files of {repo} are damaged ({_cause(error)}). "
-            f"Delete {source.parent.parent} to download them again."
+            f"Delete {folder} to download them again."
         ) from error
     return target
+
+
+def discard(path: Path) -> bool:
+    """Delete a file if it was converted here, since the next run can make it again."""
+    ours = path.parent == converted_path("").parent
+    if ours:
+        path.unlink(missing_ok=True)
+    return ours
 
 
 def _size(repo: str, name: str) -> int:
@@ -90,7 +102,16 @@ def _size(repo: str, name: str) -> int:
         url = hub.hf_hub_url(repo, name)
         return hub.get_hf_file_metadata(url, timeout=REPLY_SECONDS).size or 0
     except Exception as error:
-        raise Unavailable(f"Cannot download {name} of {repo} ({_cause(error)}).") from error
+        raise Unavailable(
+            f"Cannot download {name} of {repo} ({_cause(error)}). "
+            "Check the name and the network, or set HF_ENDPOINT to a mirror."
+        ) from error
+
+
+def _unwritable(folder: Path | str, error: Exception) -> ModelError:
+    return ModelError(
+        f"Cannot write to {folder} ({_cause(error)}). Make room, or point HF_HOME at another disk."
+    )
 
 
 def _cause(error: Exception) -> str:

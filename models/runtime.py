@@ -5,6 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Any
 
+from toolrail.models import hub
 from toolrail.models.errors import ModelError
 
 MOST_THREADS = 8  # output is bound by memory speed, and more threads only wait for each other
@@ -27,16 +28,25 @@ class Runtime:
         params.ui = False
         params.verbosity = -1
         params.warmup = False
+        params.fit_params = False
+        # The weights are repacked for this CPU, so a mapped file would be a second copy in memory.
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
         for name, value in settings.items():
             setattr(params, name, value)
         try:
             self.server = xllamacpp.Server(params)
         except RuntimeError as error:
+            cure = (
+                "It has been deleted, and the next run converts it again."
+                if hub.discard(path)
+                else "Delete it and download it again, or choose another with --model."
+            )
             raise ModelError(
                 f"llama.cpp cannot load {path}: it is damaged, too large or of an unknown kind. "
-                "Delete it and get it again."
+                + cure
             ) from error
+        self.url: str = self.server.listening_address
 
 
 def _threads() -> int:

@@ -1,0 +1,168 @@
+"""Tool calling for small models, as three easy jobs in place of one hard one.
+
+The model first names the tools to use, then fills in each tool's arguments, both under a JSON
+schema, and at last answers in free text from the results. It never has to decide when to stop.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import UsageMetadata, add_usage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+
+from toolrail.models import guided_prompts as prompts
+from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
+from toolrail.models.driver import INNER, Driver
+from toolrail.models.errors import ModelError
+from toolrail.models.guided_turn import PLAN, Schema, Turn, read_turn
+
+MAX_PLAN = 3
+PLAN_TOKENS = 100
+ARGUMENT_TOKENS = 400
+
+
+class GuidedModel(Driver):
+    """Wraps a chat model whose endpoint takes a `json_schema` response format."""
+
+    @property
+    def _llm_type(self) -> str:
+        return "guided"
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
+    ) -> ChatResult:
+        guide = _Guide(self, messages, kwargs.pop("tools", ()))
+        reply = guide.next_call() or self.model.invoke(
+            guide.last_prompt, INNER, stop=stop, **kwargs
+        )
+        return chat_result(guide.account(reply))
+
+    def _stream(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
+    ) -> Iterator[ChatGenerationChunk]:
+        guide = _Guide(self, messages, kwargs.pop("tools", ()))
+        if call := guide.next_call():
+            yield last_chunk(guide.account(call))
+            return
+        answer = AIMessageChunk("")
+        for chunk in self.model.stream(guide.last_prompt, INNER, stop=stop, **kwargs):
+            answer += chunk
+            if chunk.text:
+                yield text_chunk(chunk.text)
+        correct(answer)
+        yield last_chunk(guide.account(answer), shown=answer.text)
+
+
+class _Guide:
+    """The inner calls behind one reply. What must outlast it travels on that reply."""
+
+    def __init__(
+        self, driver: Driver, messages: list[BaseMessage], tools: Sequence[Schema]
+    ) -> None:
+        self.model = driver.model
+        self.turn: Turn = read_turn(messages)
+        self.tools = {tool["function"]["name"]: tool["function"] for tool in tools}
+        self.usage: UsageMetadata | None = None
+
+    @property
+    def last_prompt(self) -> list[BaseMessage]:
+        return prompts.answer(self.turn)
+
+    def next_call(self) -> AIMessage | None:
+        """The next call of the plan, or None when it is time to answer."""
+        plan = self._remaining()
+        while plan:
+            name, *plan = plan
+            call = self._call(name)
+            if not self.turn.has_made(call):
+                call.response_metadata[PLAN] = {"next": plan, "offered": list(self.tools)}
+                return call
+            if self.turn.failed:  # the later steps would rest on nothing
+                break
+        return None
+
+    def account(self, reply: AIMessage) -> AIMessage:
+        reply.usage_metadata = self._spend(reply)
+        reply.id = None  # the id of the inner run
+        return reply
+
+    def _remaining(self) -> list[str]:
+        steps, plan = self.turn.steps, self.turn.plan
+        if self.turn.failed:  # one more try, with the error in view
+            again = len(steps) > 1 and steps[-2].failed
+            names = [] if again else [steps[-1].tool, *plan["next"]]
+        elif set(self.tools) - set(
+            plan["offered"]
+        ):  # the turn's start, or a call brought new tools
+            names = self._plan()
+        else:
+            names = plan["next"]
+        return [name for name in names if name in self.tools]
+
+    def _plan(self) -> list[str]:
+        used = {step.tool for step in self.turn.steps}
+        tools = [tool for name, tool in self.tools.items() if name not in used]
+        if not tools:
+            return []
+        names = {"type": "string", "enum": [tool["name"] for tool in tools]}
+        schema = {
+            "type": "object",
+            "properties": {"tools": {"type": "array", "items": names, "maxItems": MAX_PLAN}},
+            "required": ["tools"],
+        }
+        reply = self._ask(prompts.plan(self.turn, tools), schema, PLAN_TOKENS)
+        chosen = (_object(reply.text) or {}).get("tools")
+        if not isinstance(chosen, list):
+            raise ModelError(
+                "The model did not follow the JSON schema that the guided driver gave it. "
+                "Use an endpoint that takes json_schema, or --driver react."
+            )
+        return [str(name) for name in chosen[:MAX_PLAN]]
+
+    def _call(self, name: str) -> AIMessage:
+        tool, call_id = self.tools[name], f"call_{uuid4().hex[:12]}"
+        if not tool.get("parameters", {}).get("properties"):
+            return AIMessage("", tool_calls=[{"name": name, "args": {}, "id": call_id}])
+        reply = self._ask(prompts.arguments(self.turn, tool), tool["parameters"], ARGUMENT_TOKENS)
+        if (args := _object(reply.text)) is not None:
+            return AIMessage("", tool_calls=[{"name": name, "args": args, "id": call_id}])
+        error = "the arguments were cut off or are not a JSON object"
+        broken = {"name": name, "args": reply.text, "id": call_id, "error": error}
+        return AIMessage("", invalid_tool_calls=[broken])
+
+    def _ask(self, prompt: list[BaseMessage], schema: Schema, tokens: int) -> AIMessage:
+        closed = {**_without_patterns(schema), "additionalProperties": False}
+        shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": closed}}
+        reply = self.model.invoke(prompt, INNER, response_format=shape, max_tokens=tokens)
+        self._spend(reply)
+        return reply
+
+    def _spend(self, reply: AIMessage) -> UsageMetadata | None:
+        if reply.usage_metadata:
+            self.usage = add_usage(self.usage, reply.usage_metadata)
+        return self.usage
+
+
+def _object(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(re.sub(r"^```(json)?|```$", "", text.strip()))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _without_patterns(schema: Any) -> Any:
+    """llama.cpp refuses a schema over most regular expressions. The tool checks them anyway."""
+    if isinstance(schema, list):
+        return [_without_patterns(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _without_patterns(value)
+        for key, value in schema.items()
+        if not (key == "pattern" and isinstance(value, str))
+    }
