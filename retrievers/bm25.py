@@ -9,9 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolrail.retrievers import postings
+from toolrail.retrievers.tokenizer import is_chinese_word
 
-K1 = 1.5
-B = 0.75
+K1 = 1.0
+B = 0.9
+
+
+def query_weights(terms: Sequence[str]) -> dict[str, float]:
+    """Repeats count less and less. A Chinese word counts half, as its characters count too."""
+    return {
+        term: math.sqrt(repeats) * (0.5 if is_chinese_word(term) else 1.0)
+        for term, repeats in Counter(terms).items()
+    }
 
 
 class Scorer:
@@ -34,9 +43,9 @@ class Scorer:
         """Each passage's score, and the score of an average passage that held every term once."""
         scores = np.zeros(len(self._alive))
         ideal = 0.0
-        for term, repeats in Counter(terms).items():
+        for term, emphasis in query_weights(terms).items():
             rows, counts = self.holders(db, term)
-            weight = repeats * self.idf(len(rows))
+            weight = emphasis * self.idf(len(rows))
             scores[rows] += weight * (K1 + 1) * counts / (counts + self._damping[rows])
             ideal += weight
         return scores, ideal

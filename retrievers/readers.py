@@ -1,37 +1,73 @@
 """A file's bytes to passages, by the file's extension."""
 
 import json
-from collections.abc import Iterator
-from pathlib import PurePath
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
 
 from toolrail.retrievers.decoding import decode
+from toolrail.retrievers.markup import html_blocks, markdown_blocks
+from toolrail.retrievers.office import docx_blocks, xlsx_sections
+from toolrail.retrievers.outline import sections
+from toolrail.retrievers.pdf import pdf_sections
 from toolrail.retrievers.splitting import Section, passages_of
 from toolrail.retrievers.store import Passage, storable
+from toolrail.retrievers.tables import csv_rows, sheet_sections
 
-VERSION = 0
+# Raise this when a file would give other passages than before: every file is then read again.
+VERSION = 1
 MAX_FILE_BYTES = 50 * 2**20
+MAX_PASSAGES = 200_000
+
+# Each takes the content and the file's name without its extension, which heads a table.
+_READERS: dict[str, Callable[[bytes, str], Iterable[Section]]] = {
+    "md": lambda data, _: sections(markdown_blocks(decode(data))),
+    "txt": lambda data, _: [Section(decode(data))],
+    "html": lambda data, _: sections(html_blocks(decode(data))),
+    "pdf": lambda data, _: pdf_sections(data),
+    "docx": lambda data, _: sections(docx_blocks(data)),
+    "csv": lambda data, title: sheet_sections(csv_rows(decode(data)), title),
+    "xlsx": xlsx_sections,
+}
+_ALIASES = {"markdown": "md", "text": "txt", "htm": "html", "tsv": "csv", "xlsm": "xlsx"}
+
+# These tell programmers about the file's styles or markup, which are not read anyway.
+warnings.filterwarnings("ignore", module=r"openpyxl\.")
+warnings.filterwarnings("ignore", module=r"toolrail\.retrievers\.markup")
 
 
 def check_readable(name: str, size: int) -> None:
-    if PurePath(name).suffix.lower() not in (".md", ".txt"):
-        raise ValueError("not a supported type")
+    """Raise ValueError, with the reason, for a file that is not worth opening."""
+    if _kind(name) not in _READERS:
+        raise ValueError(f"not a supported type; save it as one of {', '.join(_READERS)}")
+    if size > MAX_FILE_BYTES:
+        raise ValueError(f"too large: over {MAX_FILE_BYTES >> 20} MB; split it")
 
 
 def read_passages(name: str, data: bytes) -> list[Passage]:
+    """Passages with the ids `name#1`, `name#2` and so on. Raises ValueError with the reason."""
+    if not data:
+        raise ValueError("empty")
     passages: list[Passage] = []
-    for section in _markdown(decode(data)):
-        metadata = json.dumps({"source": name, "heading": section.heading})
-        for text in passages_of(section):
-            passages.append(Passage(f"{name}#{len(passages) + 1}", storable(text), metadata))
+    try:
+        for section in _READERS[_kind(name)](data, PurePosixPath(name).stem):
+            metadata = json.dumps({"source": name, "heading": section.heading, **section.place})
+            for text in passages_of(section):
+                passages.append(Passage(f"{name}#{len(passages) + 1}", storable(text), metadata))
+            if len(passages) > MAX_PASSAGES:
+                raise ValueError(f"too large: over {MAX_PASSAGES:,} passages; split it")
+    except ImportError:  # a broken installation must not be remembered as a broken file
+        raise
+    except Exception as error:  # parsers fail in every way on a damaged file
+        if type(error) is ValueError:
+            raise
+        detail = " ".join(str(error).split())[:100] or type(error).__name__
+        raise ValueError(f"damaged, or not a {_kind(name).upper()} file ({detail})") from error
+    if not passages:
+        raise ValueError("no text in it")
     return passages
 
 
-def _markdown(text: str) -> Iterator[Section]:
-    heading, lines = "", list[str]()
-    for line in [*text.splitlines(), "#"]:
-        if line.startswith("#"):
-            if "".join(lines).strip():
-                yield Section("\n".join(lines), heading)
-            heading, lines = line.strip("# "), []
-        else:
-            lines.append(line)
+def _kind(name: str) -> str:
+    extension = name.rpartition(".")[2].lower() if "." in name else ""
+    return _ALIASES.get(extension, extension)

@@ -8,15 +8,26 @@ from typing import Any
 import Stemmer
 
 # Raise this when tokenize() changes: every index then rebuilds its postings.
-VERSION = 1
+VERSION = 2
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_HAS_HAN = re.compile(f"[{HAN}]")
+_CHINESE = re.compile(f"[{HAN}]+")
 _RUNS = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+)")
 _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
-_STOP_WORDS = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it", "no", "not", "of", "on", "or", "such", "that", "the", "their", "then", "there", "these", "they", "this", "to", "was", "will", "with"]
-)
+_THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
+
+# "it" is not among them: it is also a department.
+_FUNCTION_WORDS = """
+    a an and are as at be but by for if in into is no not of on or such that the their then there
+    these they this to was will with i me my we our you your he him his she her its them what which
+    who whom whose when where why how those am were been being have has had do does did can could
+    would should from than s t so about
+    的 了 吗 呢 吧 啊 呀 么 着 是 和 与 及 或 在 就 都 也 又 而 把 被 请 请问 一下
+    我 你 您 他 她 它 我们 你们 他们 这 那 这个 那个 这些 那些 这样
+    什么 啥 怎么 怎样 怎么样 怎么办 如何 哪 哪些 哪个 哪里 哪种 哪儿 谁 为什么 为何 何时 多少
+    是否 能否 有没有 是不是 还是 如果 那么 但是 因为 所以
+"""
+_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
 def fold(text: str) -> str:
@@ -25,21 +36,33 @@ def fold(text: str) -> str:
         return text.lower()
     text = _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text).casefold())
     text = unicodedata.normalize("NFC", text)
-    return _simplifier().convert(text) if _HAS_HAN.search(text) else text
+    return _CHINESE.sub(lambda run: _simplifier().convert(run[0]), text)
 
 
-def tokenize(text: str) -> list[str]:
-    """English gives stems without stop words; Chinese gives characters and words."""
-    terms: list[str] = []
-    for chinese, word in _RUNS.findall(fold(text)):
+def words(text: str) -> list[str]:
+    """Chinese words and English stems, without the stop words."""
+    found: list[str] = []
+    for chinese, other in _RUNS.findall(fold(_THOUSANDS_COMMA.sub("", text))):
         if chinese:
             import rjieba  # loads its dictionary, which English text never needs
 
-            terms += chinese
-            terms += [found for found in rjieba.cut(chinese) if len(found) > 1]
-        elif word not in _STOP_WORDS:
-            terms.append(_stem(word))
-    return terms
+            found += [word for word in rjieba.cut(chinese) if word not in _STOP_WORDS]
+        elif other not in _STOP_WORDS:
+            found.append(_stem(other))
+    return found
+
+
+def tokenize(text: str) -> list[str]:
+    """The words, and the characters of each Chinese word, so that 年假 finds 年休假."""
+    found = words(text)
+    if text.isascii():
+        return found
+    return found + list("".join(word for word in found if is_chinese_word(word)))
+
+
+def is_chinese_word(term: str) -> bool:
+    """Whether a term is two or more Chinese characters."""
+    return len(term) > 1 and _CHINESE.match(term) is not None
 
 
 @lru_cache(maxsize=50_000)

@@ -1,0 +1,107 @@
+"""Markdown and HTML to headings and paragraphs."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from toolrail.retrievers.outline import Block, Heading
+from toolrail.retrievers.tables import table_text
+
+if TYPE_CHECKING:
+    from bs4 import Tag
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+:.{0,5000}?)\n---[ \t]*\n", re.DOTALL)
+_UNSEEN = ["script", "style", "template", "noscript", "nav", "svg", "iframe"]
+_BLOCK_TAG = re.compile(
+    "p|div|li|d[dt]|[ou]l|pre|blockquote|section|article|aside|header|footer|main|figcaption|"
+    "caption|table|t[rdh]|hr|summary|address|form|option"
+)
+_MAX_SPAN = 100
+
+
+def markdown_blocks(text: str) -> Iterator[Block]:
+    """The source text stays as it is, apart from headings and tables."""
+    from markdown_it import MarkdownIt
+
+    if front := _FRONT_MATTER.match(text):
+        yield front[1]
+        text = text[front.end() :]
+    lines = text.split("\n")
+    tokens = MarkdownIt().enable("table").disable("inline").parse(text)
+    done = 0
+    for position, token in enumerate(tokens):
+        if token.level or not token.map or token.type not in ("heading_open", "table_open"):
+            continue
+        yield "\n".join(lines[done : token.map[0]])
+        done = token.map[1]
+        if token.type == "heading_open":
+            yield Heading(int(token.tag[1]), tokens[position + 1].content)
+        else:
+            header, _rule, *body = lines[token.map[0] : done]
+            rows = [re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in (header, *body)]
+            yield table_text(rows)
+    yield "\n".join(lines[done:])
+
+
+def html_blocks(text: str) -> Iterator[Block]:
+    from bs4 import BeautifulSoup, NavigableString, Tag
+
+    page = BeautifulSoup(text, "lxml")
+    for unseen in [*page.find_all(_UNSEEN), *page.find_all(hidden=True)]:
+        unseen.extract()
+    paragraph: list[str] = []
+    # A stack rather than recursion, for pages that never close their tags. None ends a block.
+    stack: list[object] = [None, page]
+    while stack:
+        node = stack.pop()
+        if type(node) is NavigableString:  # its subclasses are comments and the like
+            paragraph.append(re.sub(r"\s+", " ", node))
+        elif isinstance(node, Tag) and node.name == "br":
+            paragraph.append("\n")
+        elif node is None or isinstance(node, Tag):
+            whole = None if node is None else _whole_block(node)
+            if node is None or whole is not None or _BLOCK_TAG.fullmatch(node.name):
+                yield re.sub(" *\n *", "\n", re.sub(" +", " ", "".join(paragraph))).strip()
+                paragraph = []
+            if whole is not None:
+                yield whole
+            elif node is not None:
+                stack += [None] if _BLOCK_TAG.fullmatch(node.name) else []
+                stack += reversed(node.contents)
+
+
+def _whole_block(tag: "Tag") -> Block | None:
+    """A heading, a table of data or preformatted text. None for a tag to be walked through."""
+    if tag.name == "title":
+        return Heading(0, tag.get_text())
+    if re.fullmatch("h[1-6]", tag.name):
+        return Heading(int(tag.name[1]), tag.get_text())
+    if tag.name == "pre":
+        return tag.get_text()
+    if tag.name == "table" and tag.find("tr") and not tag.find(["table", "h1", "h2", "h3"]):
+        caption = tag.find("caption")
+        return f"{caption.get_text() if caption else ''}\n{table_text(_grid(tag))}"
+    return None
+
+
+def _grid(table: "Tag") -> list[list[str]]:
+    """The cells by position. One that spans rows is repeated in each."""
+    rows = table.find_all("tr")
+    grid: list[dict[int, str]] = [{} for _ in rows]
+    for number, row in enumerate(rows):
+        column = 0
+        for cell in row.find_all(["td", "th"]):
+            while column in grid[number]:
+                column += 1
+            for separate in cell.find_all(["br", "p", "div", "li"]):
+                separate.insert_before(" ")
+            width = _span(cell, "colspan")
+            texts = [cell.get_text(), *[""] * (width - 1)]
+            for covered in grid[number : number + _span(cell, "rowspan")]:
+                covered.update(enumerate(texts, column))
+    return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
+
+
+def _span(cell: "Tag", attribute: str) -> int:
+    value = str(cell.get(attribute, ""))[:6]
+    return min(max(int(value), 1), _MAX_SPAN) if value.isdecimal() else 1
