@@ -10,6 +10,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
@@ -29,8 +30,8 @@ def last_chunk(message: AIMessage, shown: str = "") -> ChatGenerationChunk:
     calls = [(c["name"], json.dumps(c["args"]), c["id"]) for c in message.tool_calls]
     # No JSON starts this way, so no parser can complete these arguments.
     broken = [(c["name"], f"invalid: {c['args']}", c["id"]) for c in message.invalid_tool_calls]
-    chunk = AIMessageChunk(
-        text[len(shown) :] if text.startswith(shown) else "",
+    chunk = (_CorrectingChunk if shown and corrections else AIMessageChunk)(
+        f"\n\n{text}" if "content" in corrections and text else text[len(shown) :],
         tool_call_chunks=[
             tool_call_chunk(name=name, args=args, id=call_id, index=index)
             for index, (name, args, call_id) in enumerate([*calls, *broken])
@@ -41,7 +42,16 @@ def last_chunk(message: AIMessage, shown: str = "") -> ChatGenerationChunk:
         usage_metadata=message.usage_metadata,
         chunk_position="last",
     )
+    chunk.invalid_tool_calls = message.invalid_tool_calls
     return ChatGenerationChunk(message=chunk)
+
+
+class _CorrectingChunk(AIMessageChunk):
+    def __radd__(self, earlier: AIMessageChunk) -> BaseMessage:
+        """Python tries this first in `earlier + self`, so a user's own sum is corrected too."""
+        total = add_ai_message_chunks(earlier, self)
+        correct(total)
+        return total
 
 
 def correct(message: BaseMessage) -> None:

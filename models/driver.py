@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models import BaseChatModel, LanguageModelInput, ModelProfile
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
@@ -21,6 +21,9 @@ class Driver(CorrectedModel):
     """Subclasses get the bound tools' OpenAI schemas as `tools=` in `_generate` and `_stream`."""
 
     model: BaseChatModel
+
+    def _resolve_model_profile(self) -> ModelProfile | None:
+        return self.model.profile and self.model.profile | {"tool_calling": True}
 
     def bind_tools(
         self,

@@ -1,0 +1,142 @@
+"""Reading values as models write them: JSON or Python literals, with forgiving punctuation.
+
+Nothing is evaluated, and nothing left open is ever closed: `{"days":6` may have been 60.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+MAX_DEPTH = 64
+CUT_OFF = "they were cut off before the end"
+
+_CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
+_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’", "＂": "＂", "「": "」"}
+_ESCAPES = dict(zip("bfnrt/\\\"'", "\b\f\n\r\t/\\\"'", strict=True))
+_SPACE = re.compile(r"[\s\ufeff]*")
+_WORD = re.compile(r"[^\W\d][\w-]*")
+_KEYWORD = re.compile(r"""["'“]?([^\W\d][\w-]*)["'”]?\s*[=＝:：]""")
+_NUMBER = re.compile(r"[-+]?(?:0|(?!0)\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
+
+
+class Reader:
+    """A position in a text. Each method reads on from it, or raises ValueError saying why not."""
+
+    def __init__(self, text: str, position: int = 0) -> None:
+        self.text, self.position = text, position
+
+    def peek(self) -> str:
+        """The next character that is not a space, or "" at the end."""
+        self.match(_SPACE)
+        return self.text[self.position : self.position + 1]
+
+    def take(self, characters: str) -> bool:
+        found = bool(self.peek()) and self.text[self.position] in characters
+        self.position += found
+        return found
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.position):
+            self.position = found.end()
+        return found
+
+    def value(self, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            raise ValueError(f"they nest more than {MAX_DEPTH} levels deep")
+        if self.take("{｛"):
+            return self._object(depth + 1)
+        if self.take("[［【"):
+            return [self.value(depth + 1) for _ in self._items("]］】")]
+        if depth and self.take("("):
+            return [self.value(depth + 1) for _ in self._items(")")]
+        if self.peek() in _QUOTES:
+            return self._string()
+        if number := self.match(_NUMBER):
+            if len(number[0]) > 300 or not math.isfinite(float(number[0])):
+                raise ValueError("a number is too large")
+            return float(number[0]) if number[1] or number[2] else int(number[0])
+        word = _WORD.match(self.text, self.position)
+        if word and word[0].lower() in _CONSTANTS:
+            self.position = word.end()
+            return _CONSTANTS[word[0].lower()]
+        raise self._expected("a quoted string, a number or another JSON value")
+
+    def call_arguments(self) -> tuple[list[Any], dict[str, Any]]:
+        """The positional and named arguments after a call's opening bracket."""
+        positional: list[Any] = []
+        named: dict[str, Any] = {}
+        for _ in self._items(")）"):
+            if keyword := self.match(_KEYWORD):
+                put(named, keyword[1], self.value(1))
+            elif named:
+                raise self._expected("name=value")
+            else:
+                positional.append(self.value(1))
+        return positional, named
+
+    def _object(self, depth: int) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for _ in self._items("}｝", keyed=True):
+            if self.peek() in _QUOTES:
+                key = self._string()
+            elif word := self.match(_WORD):
+                key = word[0]
+            else:
+                raise self._expected("a quoted name")
+            if not self.take(":：="):
+                raise self._expected("a colon")
+            put(result, key, self.value(depth))
+        return result
+
+    def _items(self, closers: str, keyed: bool = False) -> Iterator[None]:
+        while not self.take(closers):
+            yield
+            spaced = self.text[self.position : self.position + 1].isspace()
+            if self.take(closers):
+                return
+            # A space can stand for a missing comma only where a name and a colon must follow.
+            if not self.take(",，、") and not (keyed and spaced):
+                raise self._expected(f"a comma or {closers[0]}")
+
+    def _string(self) -> str:
+        opener = self.text[self.position]
+        if opener in "\"'" and self.text.startswith(opener * 3, self.position):
+            opener *= 3
+        closer = _QUOTES.get(opener, opener)
+        start, depth = self.position + len(opener), 1
+        for mark in re.compile(rf"\\.|{closer}|{opener}", re.DOTALL).finditer(self.text, start):
+            depth += -1 if mark[0] == closer else mark[0] == opener  # curly quotes nest
+            if not depth:
+                self.position = mark.end()
+                return _unescape(self.text[start : mark.start()], python="'" in opener)
+        raise ValueError(CUT_OFF)
+
+    def _expected(self, what: str) -> ValueError:
+        if not self.peek():
+            return ValueError(CUT_OFF)
+        return ValueError(f"expected {what} at {self.text[self.position : self.position + 30]!r}")
+
+
+def put(arguments: dict[str, Any], key: str, value: Any) -> None:
+    if arguments.setdefault(key, value) != value:
+        raise ValueError(f"{key!r} is given twice, with different values")
+
+
+def _unescape(body: str, python: bool) -> str:
+    def meaning(code: str) -> str | None:
+        if len(code) > 1 and (python or code[0] == "u"):
+            return chr(int(code[1:], 16))
+        return _ESCAPES.get(code)
+
+    codes = set(_ESCAPE.findall(body))
+    unknown = {code for code in codes if meaning(code) is None}
+    # "\d+" can only mean itself, but "C:\new\data" may or may not hold a line break.
+    if unknown and codes - unknown - {'"', "'"}:
+        raise ValueError("a backslash in a string must be doubled")
+    text = _ESCAPE.sub(lambda escape: meaning(escape[1]) or escape[0], body)
+    try:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")  # joins \ud83d\ude00
+    except UnicodeError:
+        raise ValueError("a string holds half of a character") from None
