@@ -1,9 +1,11 @@
 """Takes keys and passwords out of data that is about to be stored."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 MASK = "***"
 MAX_DEPTH = 20
@@ -35,7 +37,9 @@ def masked(value: Any, max_text: int) -> Any:
         for name in list(os.environ)
         if name.upper().endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
     ]
-    secrets = {*from_environment, *_named_secrets(value, 0)}
+    value = _plain_data(value, [])
+    secrets = {*from_environment, *_named_secrets(value)}
+    secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
     longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST), key=len, reverse=True)
 
     def clean_text(text: str) -> str:
@@ -46,37 +50,38 @@ def masked(value: Any, max_text: int) -> Any:
         text = text[:max_text] + "…" if is_cut else text
         return text.encode(errors="replace").decode()
 
-    def clean(item: Any, depth: int) -> Any:
-        if depth > MAX_DEPTH:
-            return "…"
-        if isinstance(item, Mapping):
+    def clean(item: Any) -> Any:
+        if isinstance(item, dict):
             return {
-                clean_text(str(key)): MASK if _is_secret(key) else clean(inner, depth + 1)
+                clean_text(key): MASK if _SECRET_NAME.search(key) else clean(inner)
                 for key, inner in item.items()
             }
-        if isinstance(item, list | tuple):
-            return [clean(inner, depth + 1) for inner in item]
-        return item if item is None or isinstance(item, int | float) else clean_text(str(item))
+        if isinstance(item, list):
+            return [clean(inner) for inner in item]
+        return clean_text(item) if isinstance(item, str) else item
 
-    return clean(value, 0)
+    return clean(value)
 
 
-def _is_secret(key: object) -> bool:
-    return bool(_SECRET_NAME.search(str(key)))
+def _plain_data(item: Any, parents: list[int]) -> Any:
+    if len(parents) > MAX_DEPTH or id(item) in parents:
+        return "…"
+    if isinstance(item, Mapping):
+        return {str(key): _plain_data(inner, [*parents, id(item)]) for key, inner in item.items()}
+    if isinstance(item, list | tuple | set):
+        return [_plain_data(inner, [*parents, id(item)]) for inner in item]
+    is_number = isinstance(item, int) or (isinstance(item, float) and math.isfinite(item))
+    return item if item is None or is_number else str(item)
+
+
+def _named_secrets(item: Any) -> Iterator[str]:
+    if isinstance(item, dict):
+        for key, inner in item.items():
+            yield from [str(inner)] if _SECRET_NAME.search(key) else _named_secrets(inner)
+    elif isinstance(item, list):
+        for inner in item:
+            yield from _named_secrets(inner)
 
 
 def _keep_label(found: re.Match[str]) -> str:
     return found[found.lastindex or 0] + MASK
-
-
-def _named_secrets(item: Any, depth: int) -> Iterator[str]:
-    if depth > MAX_DEPTH:
-        return
-    if isinstance(item, Mapping):
-        for key, inner in item.items():
-            if _is_secret(key):
-                yield str(inner)
-            yield from _named_secrets(inner, depth + 1)
-    elif isinstance(item, list | tuple):
-        for inner in item:
-            yield from _named_secrets(inner, depth + 1)

@@ -3,8 +3,10 @@
 from toolrail.tools.builtin import builtin_domains
 from toolrail.tools.calculation import calculator
 from toolrail.tools.contracts import overdue_penalty, penalty_tool
-from toolrail.tools.domain import Domain
+from toolrail.tools.domain import Domain, only
 from toolrail.tools.knowledge import knowledge_domain
+from toolrail.tools.loading import load_tools
+from toolrail.tools.mcp import load_mcp
 from toolrail.tools.web import WebRetriever
 
 __all__ = [
@@ -13,6 +15,9 @@ __all__ = [
     "builtin_domains",
     "calculator",
     "knowledge_domain",
+    "load_mcp",
+    "load_tools",
+    "only",
     "overdue_penalty",
     "penalty_tool",
 ]

@@ -7,6 +7,7 @@ from langchain_core.tools import BaseTool, ToolException, tool
 
 from toolrail.tools.arithmetic import round_half_up
 from toolrail.tools.calculation import TextOrNumber, show_number
+from toolrail.tools.dates import Days
 from toolrail.tools.quantities import normalise, read_number
 
 _EXAMPLES = [
@@ -35,7 +36,7 @@ def penalty_tool(*, daily_rate: float | str = "0.05%", cap: float | str = "20%")
     rule = f"{show_number(rate * 100)}% a day, capped at {show_number(limit * 100)}%"
 
     @tool(parse_docstring=True)
-    def overdue_penalty(amount: TextOrNumber, days: int) -> str:
+    def overdue_penalty(amount: TextOrNumber, days: Days) -> str:
         """Compute the penalty.
 
         Args:

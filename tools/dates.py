@@ -3,8 +3,10 @@
 import contextlib
 import re
 from datetime import date, datetime, timedelta
+from typing import Annotated
 
 from langchain_core.tools import ToolException, tool
+from pydantic import BeforeValidator
 
 from toolrail.tools.quantities import normalise
 
@@ -12,6 +14,11 @@ _RELATIVE = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}
 _RELATIVE |= {"今天": 0, "今日": 0, "现在": 0, "明天": 1, "后天": 2, "昨天": -1, "前天": -2}
 # No 03/04/2026: it is March in one country and April in the next.
 _FORMATS = ["%Y %m %d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"]
+
+# A whole number, which may come as "30天" or "30 days".
+Days = Annotated[
+    int, BeforeValidator(lambda days: re.sub("(天|日|days?)$", "", normalise(str(days))))
+]
 
 
 @tool
@@ -36,7 +43,7 @@ def days_between(start: str, end: str) -> str:
 
 
 @tool(parse_docstring=True)
-def add_days(start: str, days: int) -> str:
+def add_days(start: str, days: Days) -> str:
     """Find the date some days after or before another, as in "What date is 45 days after 3 June?".
 
     Args:
@@ -93,6 +100,7 @@ def _read_date(text: str) -> date:
     clean = normalise(text[:100])
     if clean in _RELATIVE:
         return date.today() + timedelta(days=_RELATIVE[clean])
+    clean = re.sub(r"\b(mon|tues|wednes|thurs|fri|satur|sun)day\b", "", clean).strip(", ")
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(clean.upper()).date()
     words = " ".join(re.sub(r"[-/.,年月日号]|(?<=\d)(st|nd|rd|th)\b|\bof\b", " ", clean).split())

@@ -3,11 +3,20 @@
 import copy
 import inspect
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import BaseModel
+
+_ARGUMENT_HEADINGS = ("Args", "Arguments", "Parameters", "参数")
+_SECTION = re.compile(
+    rf"^ *({'|'.join(_ARGUMENT_HEADINGS)}|Returns|返回|Raises|Examples?|Notes?)[:：] *\n",
+    re.MULTILINE,
+)
+_ARGUMENT = re.compile(r"(?:- )?(\w+) *(?:\(.*?\))? *[:：](.+)", re.DOTALL)
 
 
 class Domain:
@@ -56,15 +65,31 @@ def as_tool(tool: BaseTool | Callable[..., Any]) -> BaseTool:
     if not callable(tool) or not name.isidentifier():
         raise ValueError(f"{tool!r:.60} is not a tool. Pass a named function or a LangChain tool.")
     func, coroutine = (None, tool) if inspect.iscoroutinefunction(tool) else (tool, None)
-    docstring = inspect.getdoc(tool)
-    if not docstring:  # it still runs, and `toolrail tools --check` reports it
-        return StructuredTool.from_function(func, coroutine, description="")
+    # With no docstring the tool still runs, and `toolrail tools --check` reports it.
+    description, arguments = _read_docstring(inspect.getdoc(tool) or "")
     try:
-        return StructuredTool.from_function(
-            func, coroutine, parse_docstring=True, error_on_invalid_docstring=False
-        )
-    except ValueError:  # an Args section that does not match the signature stays as prose
-        return StructuredTool.from_function(func, coroutine)
+        made = StructuredTool.from_function(func, coroutine, description=description)
+    except (NameError, TypeError) as error:
+        raise ValueError(f"Cannot read the argument types of {name}(): {error}.") from error
+    schema = cast(type[BaseModel], made.args_schema)
+    for argument, field in schema.model_fields.items():
+        field.description = field.description or arguments.get(argument)
+    schema.model_rebuild(force=True)
+    return made
+
+
+def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
+    """The description and the Args. LangChain's parser gives up at a missing type or blank line."""
+    description, *sections = _SECTION.split(docstring)
+    arguments = {}
+    for heading, body in zip(sections[::2], sections[1::2], strict=True):
+        if heading in _ARGUMENT_HEADINGS:
+            for entry in re.split(r"\n(?=\S)", textwrap.dedent(body).strip()):
+                if found := _ARGUMENT.match(entry):
+                    arguments[found[1]] = " ".join(found[2].split())
+        elif heading not in ("Raises", "Returns", "返回"):
+            description += f"{heading}:\n{body}"
+    return description.strip(), arguments
 
 
 def require_distinct(domains: Sequence[Domain]) -> None:

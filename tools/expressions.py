@@ -3,7 +3,7 @@
 sum     = product {("+" | "-") product}
 product = signed {("*" | "/" | "//" | "%" | nothing) signed}
 signed  = ("+" | "-" | "√") signed | suffixed ["^" signed]
-suffixed = atom {"%" | "‰" | "!" | "°"}
+suffixed = atom {"%" | "‰" | "万" | "亿" | "!" | "°"}
 atom    = number | constant | "(" sum ")" | function "(" sum {"," sum} ")"
 """
 
@@ -23,12 +23,20 @@ MAX_DEPTH = 60
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _SPELLINGS = {
     r"\*\*": "^",
-    r"[×✕✖·⋅∗]|(?<![a-z])(?:x|of|times)(?![a-z])|乘以?|的(?=\s*[0-9])": "*",
+    r"[×✕✖·⋅∗]|(?<![a-z])(?:x|of|times)(?![a-z])|乘以?|的(?= ?[0-9])": "*",
     r"÷|除以": "/",
+    r"加上?": "+",
+    r"减去?|–": "-",
     r"\(\[([^][]*,[^][]*)\]\)": r"(\1)",  # sum([1, 2])
     r"[\[【]": "(",
     r"[\]】]": ")",
-    r"\bmath\.|\s*=?[\s?]*$": "",
+    r"\bmath\.|[=? ]{1,6}$": "",
+}
+_SCALES = {
+    "%": Fraction(1, 100),
+    "‰": Fraction(1, 1000),
+    "万": Fraction(10**4),
+    "亿": Fraction(10**8),
 }
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv, "//": operator.floordiv}
 # Between two operands, % is the remainder. Anywhere else it is a percentage.
@@ -43,7 +51,7 @@ def evaluate(expression: str) -> tuple[Fraction, bool]:
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda raised: f"^{raised[0]}".translate(_SUPERSCRIPTS), text)
     for spelling, sign in _SPELLINGS.items():
         text = re.sub(spelling, sign, text)
-    if re.search(r"(?<![0-9.])[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9](?![0-9.])", text):
+    if re.search(r"(?<![0-9.])[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9](?! ?[0-9.*/^%])", text):
         raise ValueError("That holds a date. Use days_between or add_days for dates.")
     reader = _Reader(text)
     try:
@@ -127,11 +135,9 @@ class _Reader:
 
     def suffixed(self) -> Fraction:
         value = self.atom()
-        while suffix := self.take(rf"(?!{_REMAINDER})(?:[%‰°]|!(?!!))"):
-            if suffix in "%‰":
-                value = self.apply(
-                    operator.truediv, value, Fraction(100 if suffix == "%" else 1000)
-                )
+        while suffix := self.take(rf"(?!{_REMAINDER})(?:[%‰°万亿]|!(?!!))"):
+            if suffix in _SCALES:
+                value = self.apply(operator.mul, value, _SCALES[suffix])
             else:
                 value = self.call("factorial" if suffix == "!" else "radians", value)
         return value

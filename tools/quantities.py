@@ -22,7 +22,7 @@ _CHINESE_DIGITS = {
 }
 _UNIT = "|".join(f"{unit}(?![a-z])" if unit.isascii() else unit for unit in _UNITS)
 _PLAIN = r"(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?"
-_GROUPED = r"[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]*)?"
+_GROUPED = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?: [0-9]{3})+)(?![0-9])(?:\.[0-9]*)?"
 _PART = rf"{_PLAIN}|[{''.join(_CHINESE_DIGITS)}]| ?(?:{_UNIT})"
 
 NUMBER = re.compile(rf"(?:{_GROUPED}|{_PART})++")
@@ -45,7 +45,7 @@ def read_number(text: str) -> Fraction:
     unreadable = ValueError(f"Cannot read {text[:40]!r} as a number. Write it as 1234.5 or 50万.")
     if len(text) > MAX_DIGITS or not NUMBER.fullmatch(text):
         raise unreadable
-    parts = [part.strip() for part in re.findall(_PART, text.replace(",", ""))]
+    parts = re.findall(_PART, re.sub("[, ]", "", text))
     groups: list[tuple[int, Fraction]] = []  # (unit, value), the largest unit first
     digits: Fraction | None = None
     for part in parts:

@@ -13,10 +13,10 @@ MAX_REPLY_BYTES = 5_000_000
 
 
 class HttpError(ToolException):
-    """A reply with an error status, for callers that know what their service means by it."""
+    """An error status or a reply that is not JSON. A caller may know what its service means."""
 
     def __init__(self, service: str, status: int, body: str) -> None:
-        cause = "is limiting requests" if status == 429 else "failed"
+        cause = {200: "sent no usable data", 429: "is limiting requests"}.get(status, "failed")
         super().__init__(f"{service} {cause} (HTTP {status}). Try again later.")
         self.status = status
         self.body = body
@@ -42,10 +42,10 @@ def get_json(service: str, url: str, params: Mapping[str, str | float]) -> Any:
         raise ToolException(f"{service} did not answer within {TIMEOUT:g} s.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise ToolException(f"{service} cannot be reached ({type(error).__name__}).") from None
-    if not reply.is_success:
-        raise HttpError(service, reply.status_code, body[:500].decode(errors="replace"))
-    with reading_reply(service):
-        return json.loads(body)
+    if reply.is_success:
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(body)
+    raise HttpError(service, reply.status_code, body[:500].decode(errors="replace"))
 
 
 @contextlib.contextmanager
@@ -54,4 +54,4 @@ def reading_reply(service: str) -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
-        raise ToolException(f"{service} sent a reply with no usable data. Try later.") from None
+        raise ToolException(f"{service} sent no usable data. Try again later.") from None

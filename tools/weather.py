@@ -38,17 +38,17 @@ _WMO_CODES = {
 class Weather:
     place: str  # as the service resolved it, so that a wrong match can be seen
     sky: str
-    temperature: float
-    forecast: list[tuple[str, str, float, float]]  # date, sky, low, high
+    temperature: int
+    forecast: list[tuple[str, str, int, int]]  # date, sky, low, high
     source: str
 
     def describe(self, unit: str) -> str:
         days = "; ".join(
-            f"{day} {sky + ', ' if sky else ''}{round(low)} to {round(high)}°{unit}"
+            f"{day} {sky + ', ' if sky else ''}{low} to {high}°{unit}"
             for day, sky, low, high in self.forecast
         )
         return (
-            f"Now in {self.place}: {self.sky}, {round(self.temperature)}°{unit}. "
+            f"Now in {self.place}: {self.sky}, {self.temperature}°{unit}. "
             f"Forecast: {days or 'not available'}. Source: {self.source}."
         )
 
@@ -62,11 +62,10 @@ def wttr(place: str, unit: str) -> Weather:
     try:
         reply = get_json("wttr.in", f"{WTTR_URL}/{quote(place, safe='')}", params)
     except HttpError as error:
-        # An unknown place and an outage share HTTP 500. Only the text tells them apart.
-        if error.status == 404 or re.search(
-            "unknown location|not found|unable to find", error.body, re.I
-        ):
+        if error.status == 404 or re.search("unknown location|not found", error.body, re.I):
             raise _unknown("wttr.in", place) from None
+        if error.status == 500:  # an unknown place and an outage share this status
+            raise ToolException(f"wttr.in failed (HTTP 500). It may not know {place!r}.") from None
         raise
     with reading_reply("wttr.in"):
         reply = reply.get("data", reply)
@@ -75,11 +74,16 @@ def wttr(place: str, unit: str) -> Weather:
             area[key][0]["value"] for key in ("areaName", "region", "country") if area.get(key)
         ]
         forecast = [
-            (day["date"], _midday(day), float(day[f"mintemp{unit}"]), float(day[f"maxtemp{unit}"]))
+            (
+                day["date"],
+                _midday(day),
+                _degrees(day[f"mintemp{unit}"]),
+                _degrees(day[f"maxtemp{unit}"]),
+            )
             for day in reply.get("weather") or []
         ]
         resolved = f"{place} (matched to {_join(names) or 'an unnamed place'})"
-        return Weather(resolved, _wttr_sky(now), float(now[f"temp_{unit}"]), forecast, "wttr.in")
+        return Weather(resolved, _wttr_sky(now), _degrees(now[f"temp_{unit}"]), forecast, "wttr.in")
 
 
 def open_meteo(place: str, unit: str) -> Weather:
@@ -98,13 +102,13 @@ def open_meteo(place: str, unit: str) -> Weather:
         now, daily = reply["current"], reply["daily"]
         columns = ("time", "weather_code", "temperature_2m_min", "temperature_2m_max")
         forecast = [
-            (day, _wmo_sky(code), float(low), float(high))
+            (day, _wmo_sky(code), _degrees(low), _degrees(high))
             for day, code, low, high in zip(*(daily[column] for column in columns), strict=True)
             if low is not None and high is not None
         ]
         resolved = _join([found["name"], found.get("admin1"), found.get("country")])
         sky = _wmo_sky(now["weather_code"])
-        return Weather(resolved, sky, float(now["temperature_2m"]), forecast, "Open-Meteo.com")
+        return Weather(resolved, sky, _degrees(now["temperature_2m"]), forecast, "Open-Meteo.com")
 
 
 SERVICES: dict[str, Callable[[str, str], Weather]] = {"wttr": wttr, "open-meteo": open_meteo}
@@ -135,6 +139,10 @@ def _geocode(place: str) -> dict[str, Any]:
 
 def _unknown(service: str, place: str) -> ToolException:
     return ToolException(f"{service} knows no place called {place!r}. Try a nearby city.")
+
+
+def _degrees(value: str | float) -> int:
+    return round(float(value))
 
 
 def _join(names: list[str | None]) -> str:

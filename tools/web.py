@@ -112,7 +112,7 @@ def _tavily(query: str, k: int, key: str) -> list[Document]:
 def _searxng(query: str, url: str) -> list[Document]:
     if not url.lower().startswith(("http://", "https://")):
         raise ToolException("SEARXNG_URL must start with http:// or https://.")
-    endpoint = url.rstrip("/").removesuffix("/search") + "/search"
+    endpoint = url.partition("?")[0].rstrip("/").removesuffix("/search") + "/search"
     try:
         reply = get_json("SearXNG", endpoint, {"q": query, "format": "json"})
     except HttpError as error:

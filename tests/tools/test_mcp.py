@@ -1,0 +1,173 @@
+import asyncio
+import json
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from langchain_core.tools import ToolException
+
+from toolrail.graphs import handbuilt_agent
+from toolrail.models import ScriptedModel
+from toolrail.tools import load_mcp
+from toolrail.tools.mcp_config import read_servers
+
+COUNTER = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_counter.py"))]}
+
+
+def python(code, **more):
+    return {"command": sys.executable, "args": ["-c", code], **more}
+
+
+def config(folder, **servers):
+    path = folder / "mcp.json"
+    path.write_text(json.dumps({"mcpServers": servers}))
+    return path
+
+
+def is_running(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    path = config(
+        tmp_path_factory.mktemp("mcp"),
+        one=COUNTER | {"env": {"GREETING": "${WORD}-${UNSET:-there}"}, "examples": ["Count up"]},
+        absent={"command": "no-such-command"},
+        dies=python("import os; exit('Bad token ' + os.environ['T'])", env={"T": "s3cr3t-value"}),
+        unset={"command": "${UNSET}"},
+        empty={},
+        off={"command": "no-such-command", "disabled": True},
+        two=COUNTER | {"description": "A second counter."},
+    )
+
+    async def inside_a_loop():
+        return load_mcp(path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORD", "hello")
+        patch.setenv("OTHER_KEY", "not-for-servers")
+        domains, problems = asyncio.run(inside_a_loop())
+    return domains, problems, {tool.name: tool for domain in domains for tool in domain.tools}
+
+
+def test_each_server_is_a_domain_with_valid_distinct_names(loaded):
+    (one, two), _, tools = loaded
+    assert (one.name, one.description, one.examples) == ("one", "Counts things.", ["Count up"])
+    assert two.description == "A second counter."
+    assert [t.name for t in one.tools] == ["one_add", "one_about_me", "one_fail", "one_crash"]
+    assert tools["one_crash"].metadata["needs_approval"]
+    assert "needs_approval" not in tools["one_add"].metadata
+
+
+def test_each_failed_server_gets_one_line(loaded):
+    assert sorted(loaded[1]) == [
+        "MCP server 'absent' did not start: no-such-command was not found.",
+        "MCP server 'dies' did not start: Bad token ***.",
+        """MCP server 'empty' did not start: its entry needs a "command" or a "url".""",
+        "MCP server 'unset' did not start: the environment variable UNSET is not set.",
+    ]
+
+
+def test_state_lasts_across_threads_and_loops(loaded):
+    add = loaded[2]["one_add"]
+    start = int(add.invoke({"n": 0}))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: asyncio.run(add.ainvoke({"n": 1})), range(8)))
+    assert add.invoke({"n": 2}) == str(start + 10)
+
+
+def test_a_server_gets_its_own_variables_and_any_argument_name(loaded):
+    assert loaded[2]["one_about_me"].invoke({"config": "x"}).endswith(" hello-there None x")
+
+
+def test_an_agent_sees_results_and_errors(loaded):
+    calls = [ScriptedModel.call("one_about_me"), ScriptedModel.call("one_fail")]
+    agent = handbuilt_agent(ScriptedModel([*calls, "Done."]), loaded[0][:1])
+    worked, failed = agent.invoke({"messages": [("user", "Go")]})["steps"]
+    assert worked["status"] == "ok" and "hello-there" in worked["result"]
+    assert failed["status"] == "error" and "Out of paper" in failed["result"]
+
+
+def test_a_crash_is_an_error_and_the_next_call_works(loaded):
+    with pytest.raises(ToolException, match="stopped answering"):
+        loaded[2]["two_crash"].invoke({})
+    assert loaded[2]["two_add"].invoke({"n": 5}) == "5"
+
+
+def test_a_hung_server_is_reported_and_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr("toolrail.tools.mcp.START_TIMEOUT", 1)
+    pid = tmp_path / "pid"
+    code = f"import os, time; open({str(pid)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
+    assert load_mcp(config(tmp_path, slow=python(code))) == (
+        [],
+        ["MCP server 'slow' did not start: it did not answer within 1 s."],
+    )
+    assert not is_running(int(pid.read_text()))
+
+
+def test_no_process_outlives_the_program(tmp_path):
+    code = (
+        "import sys; from toolrail.tools import load_mcp;"
+        "print(load_mcp(sys.argv[1])[0][0].tools[1].invoke({}))"
+    )
+    command = [sys.executable, "-c", code, config(tmp_path, counter=COUNTER)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=90)
+    assert done.stderr == ""
+    assert not is_running(int(done.stdout.split()[0]))
+
+
+def test_a_server_by_url(tmp_path, service):
+    service.reply = (401, b"")
+    remote = {"url": f"{service.url}/mcp?key=hidden", "headers": {"X-Team": "a"}}
+    path = config(tmp_path, remote=remote)
+    assert "network tools are switched off" in load_mcp(path, offline=True)[1][0]
+    assert not service.requests
+    (problem,) = load_mcp(path)[1]
+    assert "url and headers" in problem and "hidden" not in problem
+    assert service.requests[0].headers["X-Team"] == "a"
+
+
+def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "toolrail.tools.mcp_server", None)
+    with pytest.raises(ValueError, match="pip install"):
+        load_mcp(config(tmp_path, counter=COUNTER))
+
+
+def test_comments_commas_and_encodings_change_no_value(tmp_path):
+    rng = random.Random(3)
+    path = tmp_path / "mcp.json"
+    for _ in range(200):
+        word = "".join(rng.choices(["//", "/*", "*/", ",]", ",}", '"', "\\", "中", " "], k=6))
+        gap = rng.choice(["", ' // a "note\r\n', "/* a,\n} */"])
+        value, key = json.dumps(word, ensure_ascii=False), rng.choice(["mcpServers", "servers"])
+        text = f'{gap}{{"{key}": {{"a": {{"args": [{value},{gap}],{gap}}}}}}}'
+        path.write_bytes(text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])))
+        assert read_servers(path) == {"a": {"args": [word]}}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b'{\n// note\n"mcpServers" {}}', "line 3"),
+        (b"", "as JSON"),
+        (b"[]", "mcpServers"),
+        (b'{"mcpServers": {"a": {}, "a": {}}}', "'a' appears 2 times"),
+        ('{"mcpServers": {"中文": {}}}'.encode("gbk"), "UTF-8"),
+        (b"[" * 100_000, "nested"),
+        (b" " * 2_000_000, "over 1 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_names_the_cause(tmp_path, data, message):
+    (tmp_path / "mcp.json").write_bytes(data)
+    with pytest.raises(ValueError, match=message):
+        load_mcp(tmp_path / "mcp.json")

@@ -1,0 +1,161 @@
+"""Loads the user's own tools from a Python file or module."""
+
+import codecs
+import contextlib
+import importlib
+import inspect
+import logging
+import os
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from toolrail.tools.domain import Domain
+
+logger = logging.getLogger(__name__)
+_STDLIB = Path(os.__file__).parent
+_folders: set[Path] = set()  # of the files loaded so far
+
+
+def load_tools(file_or_module: str | os.PathLike[str]) -> list[Domain]:
+    """Run a file or import a module, and return its domains, or one domain of its loose tools."""
+    target = os.fspath(file_or_module)
+    path = Path(target).expanduser().absolute()
+    is_module = re.fullmatch(r"\w+(\.\w+)*", target) and path.suffix != ".py" and not path.is_file()
+    if not is_module and not path.is_file():
+        fault = "is a folder" if path.is_dir() else "does not exist"
+        raise FileNotFoundError(f"The tools file {target} {fault}. Name a .py file or a module.")
+    folder = Path.cwd() if is_module else path.parent
+    try:
+        # What the file prints must not get into a command's result.
+        with _importing_from(folder), contextlib.redirect_stdout(sys.stderr):
+            module = importlib.import_module(target) if is_module else _run(path)
+            return _domains(module, target.rpartition(".")[2] if is_module else path.stem)
+    except (Exception, SystemExit) as error:
+        raise ValueError(_explain(error, target, folder)) from error
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """The folder comes first while its file loads, then last, where it can shadow no library."""
+    for sibling in folder.glob("*.py"):  # two folders may each have their own helpers.py
+        loaded = getattr(sys.modules.get(sibling.stem), "__file__", None)
+        if loaded and Path(loaded).parent in _folders - {folder}:
+            del sys.modules[sibling.stem]
+    _folders.add(folder)
+    importlib.invalidate_caches()
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+
+
+def _run(path: Path) -> ModuleType:
+    source = path.read_bytes()
+    is_utf16 = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    code = compile(source.decode("utf-16") if is_utf16 else source, path, "exec", dont_inherit=True)
+    # Registered under a name that no library has, since dataclasses and pydantic look it up.
+    module = ModuleType("_toolrail_" + re.sub(r"\W", "_", str(path)))
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(code, vars(module))
+    return module
+
+
+def _domains(module: ModuleType, name: str) -> list[Domain]:
+    public = getattr(module, "__all__", [key for key in vars(module) if not key.startswith("_")])
+    named = {key: getattr(module, key) for key in public}
+    values = _unique(
+        [item for v in named.values() for item in (v if isinstance(v, list | tuple) else [v])]
+    )
+    if domains := [value for value in values if isinstance(value, Domain)]:
+        return domains
+    listed = named.get("tools", named.get("TOOLS"))
+    tools = listed if isinstance(listed, list | tuple) else _loose_tools(values, module)
+    if not tools:
+        raise ValueError("It has no tools. Define a Domain, a @tool or a function with a docstring")
+    domain = Domain(name, "", tools)
+    summary = " ".join((inspect.getdoc(module) or "").partition("\n\n")[0].split())
+    domain.description = summary or f"Tools: {', '.join(tool.name for tool in domain.tools)}."
+    return [domain]
+
+
+def _loose_tools(values: list[Any], module: ModuleType) -> list[Any]:
+    """Tool objects, and the file's own tool classes and functions that none of those stands for."""
+    made = [value for value in values if isinstance(value, BaseTool)]
+    used = [
+        getattr(tool, part, None) for tool in made for part in ("func", "coroutine", "__class__")
+    ]
+    tools: list[Any] = []
+    for value in values:
+        if isinstance(value, BaseTool):
+            tools.append(value)
+        elif not _is_defined_in(module, value) or value in used or value.__name__ == "main":
+            continue
+        elif inspect.isclass(value):
+            if issubclass(value, BaseTool) and not value.__subclasses__():
+                tools.append(_instance(value))
+        elif value.__doc__:
+            tools.append(value)
+        else:
+            logger.warning(
+                "%s() is not a tool, because it has no docstring. Add one, or name it _%s.",
+                *[value.__name__] * 2,
+            )
+    return tools
+
+
+def _is_defined_in(module: ModuleType, value: Any) -> bool:
+    if not callable(value) or getattr(value, "__module__", None) != module.__name__:
+        return False
+    return inspect.isclass(value) or inspect.isfunction(inspect.unwrap(value))
+
+
+def _instance(tool_class: type[BaseTool]) -> BaseTool:
+    if missing := [key for key, field in tool_class.model_fields.items() if field.is_required()]:
+        raise ValueError(
+            f"{tool_class.__name__} needs {', '.join(missing)}. Make an instance of it"
+        )
+    return tool_class()  # type: ignore[call-arg]  # it has its own name and description
+
+
+def _unique(values: list[Any]) -> list[Any]:
+    return list({id(value): value for value in values}.values())
+
+
+def _explain(error: BaseException, target: str, folder: Path) -> str:
+    """One line that names the deepest place in the user's own code, not in a library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(frame.filename, frame.lineno) for frame in frames if frame.filename[0] != "<"]
+    cause = " ".join(str(error).split())[:400]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+        cause = error.msg
+    if re.search("utf-8|null bytes", cause) and isinstance(error, SyntaxError | UnicodeError):
+        cause += ". Save the file as UTF-8"
+    places = [
+        (file, line)
+        for file, line in places
+        if Path(file).parent != Path(__file__).parent
+        and not Path(file).is_relative_to(_STDLIB / "importlib")
+    ]
+    if not places:
+        return f"Cannot load tools from {target}. {cause.rstrip('.')}."
+    own = [(file, line) for file, line in places if _is_own(Path(file), folder)]
+    file, line = own[-1] if own else places[0]
+    place = f"{Path(file).name}, line {line}"
+    return f"Cannot load tools from {target}. {place}: {type(error).__name__}: {cause.rstrip('.')}."
+
+
+def _is_own(file: Path, folder: Path) -> bool:
+    library = {"site-packages", "dist-packages"} & set(file.parts)
+    return file.is_relative_to(folder) and not library and not file.is_relative_to(_STDLIB)

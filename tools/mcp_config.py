@@ -1,0 +1,88 @@
+"""Reads the usual `mcpServers` JSON file."""
+
+import json
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+MAX_BYTES = 1_000_000
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+def read_servers(path: Path) -> dict[str, Any]:
+    """The entries by name, without the disabled ones. Comments are allowed, as editors allow."""
+    if not path.exists() or path.is_dir():
+        raise FileNotFoundError(f"There is no MCP file {path}. Name a JSON file with mcpServers.")
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    try:
+        if len(data) > MAX_BYTES:
+            raise ValueError("It is over 1 MB")
+        text = re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+        for extra in (_COMMENT, _TRAILING_COMMA):  # blanked, so that line numbers stay right
+            text = extra.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+        config = json.loads(text, object_pairs_hook=_without_repeats)
+    except UnicodeError:
+        raise ValueError(f"Cannot read the MCP file {path}. Save it as UTF-8.") from None
+    except RecursionError:
+        raise ValueError(f"Cannot read the MCP file {path}. It is nested too deeply.") from None
+    except ValueError as error:
+        raise ValueError(f"Cannot read the MCP file {path} as JSON. {error}.") from None
+    servers = config.get("mcpServers", config.get("servers")) if isinstance(config, dict) else None
+    if not isinstance(servers, dict):
+        raise ValueError(
+            f'The MCP file {path} must look like {{"mcpServers": {{"NAME": {{"command": ...}}}}}}.'
+        )
+    return {name: entry for name, entry in servers.items() if not _is_disabled(entry)}
+
+
+def resolve(entry: Any) -> dict[str, Any]:
+    """One server's entry, checked, with each ${VARIABLE} filled in."""
+    if not isinstance(entry, dict) or not (entry.get("command") or entry.get("url")):
+        raise ValueError('its entry needs a "command" or a "url"')
+    resolved = {key: value for key, value in entry.items() if value is not None}
+    for key, value in resolved.items():
+        if key in ("command", "url", "cwd", "description"):
+            resolved[key] = _text(key, value)
+        elif key in ("args", "examples"):
+            if not isinstance(value, list):
+                raise ValueError(f'"{key}" must be a list')
+            resolved[key] = [_text(key, item) for item in value]
+        elif key in ("env", "headers"):
+            if not isinstance(value, dict):
+                raise ValueError(f'"{key}" must be an object')
+            resolved[key] = {name: _text(key, item) for name, item in value.items()}
+    return resolved
+
+
+def _text(key: str, value: Any) -> str:
+    if isinstance(value, dict | list) or value is None:
+        raise ValueError(f'"{key}" must hold text')
+    return _VARIABLE.sub(_look_up, value) if isinstance(value, str) else json.dumps(value)
+
+
+def _look_up(variable: re.Match[str]) -> str:
+    value = os.environ.get(variable[1], variable[2])
+    if value is None:
+        raise ValueError(f"the environment variable {variable[1]} is not set")
+    return value
+
+
+def _is_disabled(entry: Any) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    disabled, enabled = (str(entry.get(key)).lower() for key in ("disabled", "enabled"))
+    return disabled in ("true", "1") or enabled in ("false", "0")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"The key {key!r} appears {count} times")
+    return dict(pairs)

@@ -1,0 +1,139 @@
+"""A connection to one MCP server. Everything here runs on one event loop."""
+
+import asyncio
+import contextlib
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from fastmcp import Client
+from fastmcp.client.transports import ClientTransport, StdioTransport
+from fastmcp.mcp_config import RemoteMCPServer
+from langchain_core._api import suppress_langchain_beta_warning
+from langchain_core.tools import StructuredTool, ToolException
+
+with suppress_langchain_beta_warning():
+    from langchain.mcp import as_langchain_tool
+
+
+class Server:
+    """Holds its session open, so that the server keeps its state, and reopens a lost one."""
+
+    def __init__(self, name: str, entry: dict[str, Any], start_timeout: float) -> None:
+        self.name = name
+        self.entry = entry
+        self.start_timeout = start_timeout
+        self.tools: dict[str, StructuredTool] = {}
+        self.instructions = ""
+        self._client: Client[Any] | None = None
+        self._lock = asyncio.Lock()
+        # What a server logs stays off the terminal, but its last line explains a failure.
+        self._stderr = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
+
+    async def start(self) -> None:
+        """Connect, unless connected. Raises ToolException with the cause."""
+        async with self._lock:
+            if self._client is not None:
+                return
+            try:
+                async with asyncio.timeout(self.start_timeout):
+                    self._client = client = Client(self._transport(), log_handler=_ignore)
+                    await client.__aenter__()
+                    adapted = [
+                        await as_langchain_tool(t, client) for t in await client.list_tools()
+                    ]
+            except BaseException as error:
+                await self.stop()
+                if not isinstance(error, Exception):
+                    raise
+                raise ToolException(
+                    f"MCP server {self.name!r} did not start: {self._explain(error)}."
+                ) from None
+            self.tools = {tool.name: tool for tool in adapted if isinstance(tool, StructuredTool)}
+            self.instructions = client.instructions or ""
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        await self.start()
+        client = self._client
+        call_tool = self.tools[tool].coroutine if tool in self.tools else None
+        if call_tool is None:
+            raise ToolException(f"MCP server {self.name!r} no longer has the tool {tool}.")
+        try:
+            blocks, artifact = await call_tool(**arguments)
+        except ToolException as error:
+            # A cause means that the call was lost, rather than answered with an error.
+            if error.__cause__ and client and not await _answers(client):
+                async with self._lock:
+                    if self._client is client:
+                        await self.stop()
+                raise ToolException(
+                    f"MCP server {self.name!r} stopped answering, and the call may or may not "
+                    "have taken effect. The next call starts a new session."
+                ) from None
+            raise
+        texts = [
+            block.get("text", f"[{block['type']} {block.get('url', 'not shown')}]")
+            for block in blocks
+        ]
+        return "\n".join(texts) or str(artifact["structured_content"] if artifact else "")
+
+    async def stop(self) -> None:
+        client, self._client = self._client, None
+        if client is not None:
+            with contextlib.suppress(Exception):
+                await client.close()
+            with contextlib.suppress(Exception):  # close() skips this after a failed start
+                await client.transport.close()
+
+    async def close(self) -> None:
+        await self.stop()
+        self._stderr.close()
+
+    def _transport(self) -> ClientTransport:
+        entry = self.entry
+        if not entry.get("command"):
+            return RemoteMCPServer.model_validate(entry).to_transport()
+        return StdioTransport(
+            str(Path(entry["command"]).expanduser())
+            if entry["command"][0] == "~"
+            else entry["command"],
+            entry.get("args", []),
+            env=entry.get("env"),
+            cwd=entry.get("cwd"),
+            log_file=self._stderr,
+        )
+
+    def _explain(self, error: BaseException) -> str:
+        if isinstance(error, TimeoutError):
+            return f"it did not answer within {self.start_timeout:g} s"
+        while (
+            inner := error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__
+        ):
+            error = inner
+        if not self.entry.get("command"):  # the message could quote a URL that holds a key
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            return (
+                f"{f'HTTP {status}' if status else type(error).__name__}. Check its url and headers"
+            )
+        if isinstance(error, FileNotFoundError):
+            return f"{error.filename or self.entry['command']} was not found"
+        self._stderr.seek(0)
+        lines = self._stderr.read().strip().splitlines()
+        errors = [line for line in lines if re.match(r"[\w.]*Error\b", line)]
+        cause = (errors or lines or [str(error)])[-1]
+        for value in self.entry.get("env", {}).values():
+            cause = cause.replace(value, "***") if len(value) >= 6 else cause
+        return " ".join(cause.split())[:300].rstrip(".")
+
+
+async def _answers(client: Client[Any]) -> bool:
+    try:
+        await asyncio.wait_for(client.list_tools(cache_mode="bypass"), 5)
+    except Exception:
+        return False
+    return True
+
+
+async def _ignore(message: object) -> None:
+    """Drop a log message that the server sent."""
