@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolrail.retrievers import postings
-from toolrail.retrievers.tokenizer import is_chinese_word
+from toolrail.retrievers.tokenizer import is_chinese
 
 K1 = 1.0
 B = 0.9
@@ -18,7 +18,7 @@ B = 0.9
 def query_weights(terms: Sequence[str]) -> dict[str, float]:
     """Repeats count less and less. A Chinese word counts half, as its characters count too."""
     return {
-        term: math.sqrt(repeats) * (0.5 if is_chinese_word(term) else 1.0)
+        term: math.sqrt(repeats) * (0.5 if len(term) > 1 and is_chinese(term) else 1.0)
         for term, repeats in Counter(terms).items()
     }
 
@@ -30,18 +30,19 @@ class Scorer:
         pairs = postings.read(db, postings.LENGTHS)
         rows, lengths = pairs[pairs[:, 1] != postings.DELETED].T
         self.passages = len(rows)
-        self._alive = np.zeros(pairs[:, 0].max(initial=0) + 1, bool)
+        self.rows = int(pairs[:, 0].max(initial=0)) + 1
+        self._alive = np.zeros(self.rows, bool)
         self._alive[rows] = True
         self._has_deleted = len(rows) < len(pairs)
         average = lengths.mean() if lengths.any() else 1.0
-        self._damping = np.ones(len(self._alive))
+        self._damping = np.ones(self.rows)
         self._damping[rows] = K1 * (1 - B + B * lengths / average)
 
     def scores(
         self, db: sqlite3.Connection, terms: Sequence[str]
     ) -> tuple[NDArray[np.float64], float]:
         """Each passage's score, and the score of an average passage that held every term once."""
-        scores = np.zeros(len(self._alive))
+        scores = np.zeros(self.rows)
         ideal = 0.0
         for term, emphasis in query_weights(terms).items():
             rows, counts = self.holders(db, term)

@@ -25,12 +25,12 @@ _SAMPLE_RUNS = 300
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]{1,50}")
 # Western text has one such character at a time, or a few within a word or beside a quote mark.
 _WESTERN = re.compile(
-    "[\xa0-ÿ€™•ŒœŠšŽž]|(?<=[A-Za-z])[À-ÿ]{2,3}|[à-ÿ]{2}"
+    "[À-ÿŒœŠšŽž€£¥¢§©®™°±µ·•¿¡ºª´²³½¼¾]|(?<=[A-Za-z])[À-ÿ]{2,3}|[à-ÿ]{2}"
     "|[\xa0-ÿ€]?[\xa0«»…–—‘’“”„]{1,3}[\xa0-ÿ€]?"
 )
 _CHINESE = re.compile(f"[{HAN}]+")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff]")
-_LINE_ENDS = re.compile("\r+\n|[\r\x0b\x0c\x85\u2028\u2029]")
+_LINE_ENDS = re.compile("\r\r?\n|[\r\x0b\x0c]")
 
 
 def decode(data: bytes) -> str:

@@ -1,11 +1,58 @@
-"""The documents' vote: how likely they are to have something to say about a question."""
+"""The documents' vote: whether one passage holds more of a question than chance would put there."""
 
+import math
 import sqlite3
+from functools import cache
+
+import numpy as np
 
 from toolrail.retrievers.bm25 import Scorer
-from toolrail.retrievers.tokenizer import tokenize
+from toolrail.retrievers.tokenizer import is_chinese, words
+
+_MAX_CHARACTERS = 1000
+_CHARACTER = 0.3  # what one Chinese character counts beside a word
+_CHANCE = 0.235  # set so that about 97% of the questions of public sets pass on their corpus
+_LARGE_CORPUS = 1000
+
+# Words of conversation, which say nothing of a request's subject.
+_EVERYDAY = """
+    hi hello hey thanks please ok okay yes bye goodbye good morning evening today tomorrow yesterday
+    now tell know want need like get give make help many much some any all just also here it one up
+    out let time
+    你好 您好 谢谢 感谢 再见 好 早上好 早上 晚上 今天 明天 昨天 现在 帮 帮忙 告诉 知道 想 要 需要
+    可以 能 会 有 没有 不 给 做 个 一个 几 多久 行 对 能不能 应该
+"""
 
 
 def evidence(db: sqlite3.Connection, scorer: Scorer, question: str) -> float:
-    scores, ideal = scorer.scores(db, tokenize(question[:1000]))
-    return min(1.0, 2 * float(scores.max()) / ideal) if ideal else 0.0
+    """0.5 where the match just beats chance, and toward 1 the further it does."""
+    weights = _subject(question[:_MAX_CHARACTERS])
+    held = np.zeros(scorer.rows)
+    for term, weight in weights.items():
+        held[scorer.holders(db, term)[0]] += weight
+    matched, asked = float(held.max()), sum(weights.values())
+    if not matched:
+        return 0.0
+    # More words and more passages both make a match by accident likelier. Weighing the words by
+    # idf separated worse: a corpus's commonest words are the best sign of its subject.
+    chance = _CHANCE * asked**0.25 * math.log(10 + min(scorer.passages, _LARGE_CORPUS))
+    if asked >= 1:  # a question that one passage holds entirely always counts
+        chance = min(chance, 0.9 * asked)
+    return float(matched**3 / (matched**3 + chance**3))
+
+
+def _subject(question: str) -> dict[str, float]:
+    """The terms that say what a question is about. Bare numbers do not: any sum has them."""
+    weights = {}
+    for word in words(question):
+        if word.isdigit() or word in _everyday():
+            continue
+        weights[word] = 1.0
+        if is_chinese(word):
+            weights.update(dict.fromkeys(word, _CHARACTER))
+    return weights
+
+
+@cache
+def _everyday() -> frozenset[str]:
+    return frozenset(word if is_chinese(word) else words(word)[0] for word in _EVERYDAY.split())

@@ -49,7 +49,9 @@ class KnowledgeBase:
             self._vectors.fill(progress)
         return report
 
-    def add_documents(self, documents: Iterable[Document]) -> list[str]:
+    def add_documents(
+        self, documents: Iterable[Document], progress: Progress | None = None
+    ) -> list[str]:
         """Store each document as one passage, replacing any with its id. Returns the ids."""
         ids = []
         with self._database.writing() as db:
@@ -60,7 +62,7 @@ class KnowledgeBase:
                 writer.put(store.Passage(ids[-1], store.storable(document.page_content), metadata))
             writer.finish()
         if self._vectors:
-            self._vectors.fill()
+            self._vectors.fill(progress)
         return ids
 
     def search(self, query: str, k: int = 5) -> list[Document]:

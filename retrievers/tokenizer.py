@@ -57,12 +57,11 @@ def tokenize(text: str) -> list[str]:
     found = words(text)
     if text.isascii():
         return found
-    return found + list("".join(word for word in found if is_chinese_word(word)))
+    return found + list("".join(word for word in found if len(word) > 1 and is_chinese(word)))
 
 
-def is_chinese_word(term: str) -> bool:
-    """Whether a term is two or more Chinese characters."""
-    return len(term) > 1 and _CHINESE.match(term) is not None
+def is_chinese(term: str) -> bool:
+    return _CHINESE.match(term) is not None
 
 
 @lru_cache(maxsize=50_000)
