@@ -1,6 +1,7 @@
 """toolrail stats: how the tools and the router are doing, and past runs."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 from rich.cells import cell_len
@@ -19,6 +20,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         err.print("The run log is switched off (TOOLRAIL_RUN_LOG), so no runs are being added.")
     log = RunLog(settings.run_log or settings.home / "runs.db")
     result: Any
+    show: Callable[[Any], None]
     if args.clear:
         result, show = {"cleared": log.clear()}, _show_cleared
     elif args.run is not None:
@@ -34,11 +36,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     return 0
 
 
-def _show_cleared(result: Any) -> None:
+def _show_cleared(result: dict[str, int]) -> None:
     out.print(f"Runs erased: {result['cleared']:,}.")
 
 
-def _show_summary(summary: Any) -> None:
+def _show_summary(summary: dict[str, Any]) -> None:
     if not summary["runs"]:
         out.print(_EMPTY)
         return
@@ -69,7 +71,7 @@ def _tool_row(tool: dict[str, Any]) -> list[str]:
     ]
 
 
-def _show_runs(runs: Any) -> None:
+def _show_runs(runs: list[dict[str, Any]]) -> None:
     if not runs:
         out.print(_EMPTY)
         return
@@ -80,7 +82,7 @@ def _show_runs(runs: Any) -> None:
     _show_table(["Run", "Time", "Stop reason", "Calls", "Question"], rows)
 
 
-def _show_run(run: Any) -> None:
+def _show_run(run: dict[str, Any]) -> None:
     out.print(plain(f"Run {run['id']}, {_when(run)}: {run['question']}"), style="bold")
     missed = f" (missed: {', '.join(run['missed'])})" if run["missed"] else ""
     out.print(plain(f"Route: {', '.join(run['domains']) or 'no domain'}{missed}"))

@@ -47,8 +47,7 @@ def masked(value: Any, max_text: int) -> Any:
             text = text.replace(secret, MASK)
         is_cut = len(text) > max_text
         text = _SECRET_TEXT.sub(_keep_label, text[: max_text + 500])
-        text = text[:max_text] + "…" if is_cut else text
-        return text.encode(errors="replace").decode()
+        return text[:max_text] + "…" if is_cut else text
 
     def clean(item: Any) -> Any:
         if isinstance(item, dict):

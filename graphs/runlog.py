@@ -57,7 +57,7 @@ class RunLog:
     def record(self, run: Run) -> None:
         """Store a run, with secrets masked. A log that cannot be written warns once."""
         try:
-            trace = masked(vars(run), MAX_TEXT)
+            trace = _trace(run)
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self._open(write=True) as db:
                 _insert(db, trace)
@@ -158,6 +158,17 @@ def _use_wal(db: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
+def _trace(run: Run) -> dict[str, Any]:
+    """Only what people, models and tools wrote is masked, so that names stay countable."""
+    written = [[step.get("args", {}), step.get("result", "")] for step in run.steps]
+    question, answer, written = masked([run.question, run.answer, written], MAX_TEXT)
+    steps = [
+        {**step, "args": args, "result": result}
+        for step, (args, result) in zip(run.steps, written, strict=True)
+    ]
+    return vars(run) | {"question": question, "answer": answer, "steps": steps}
+
+
 def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
     names = {key: json.dumps(sorted(set(trace[key]))) for key in ("offered", "missed")}
     run = db.execute(
@@ -167,9 +178,14 @@ def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
     ).lastrowid
     for step in trace["steps"]:
         status = step.get("status")
-        error = None if status == "ok" else " ".join(str(step.get("result", "")).split())[:200]
-        call = (run, str(step.get("tool")), status, step.get("seconds"), error)
+        error = None if status == "ok" else _storable(" ".join(str(step["result"]).split())[:200])
+        call = (run, _storable(str(step.get("tool"))), status, step.get("seconds"), error)
         db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", call)
     now = datetime.now().astimezone().isoformat(timespec="seconds")
-    text = json.dumps({"time": now, **trace}, ensure_ascii=False)
-    db.execute("INSERT INTO traces VALUES (?, ?)", (run, text))
+    text = json.dumps({"time": now, **trace}, ensure_ascii=False, default=str)
+    db.execute("INSERT INTO traces VALUES (?, ?)", (run, _storable(text)))
+
+
+def _storable(text: str) -> str:
+    """SQLite refuses half of a surrogate pair."""
+    return text.encode(errors="replace").decode()

@@ -53,10 +53,10 @@ def round_half_up(value: Fraction, places: Fraction | int = 0) -> Fraction:
     return size if value >= 0 else -size
 
 
-def _whole(value: Fraction | int, limit: int = _LIMIT) -> int:
+def _whole(value: Fraction | int, limit: int) -> int:
     if value.denominator != 1:
         raise ValueError("a whole number is needed")
-    if abs(value) > limit:
+    if abs(value.numerator) > limit:
         raise OverflowError
     return value.numerator
 

@@ -40,7 +40,7 @@ _SCALES = {
 }
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv, "//": operator.floordiv}
 # Between two operands, % is the remainder. Anywhere else it is a percentage.
-_REMAINDER = r"mod|%(?= ?[0-9a-z(.])|(?<= )%(?= -[0-9(])"
+_REMAINDER = r"mod|%(?=[0-9a-z(.])|(?<= )%(?= -?[0-9a-z(.])"
 
 
 def evaluate(expression: str) -> tuple[Fraction, bool]:
@@ -51,8 +51,8 @@ def evaluate(expression: str) -> tuple[Fraction, bool]:
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda raised: f"^{raised[0]}".translate(_SUPERSCRIPTS), text)
     for spelling, sign in _SPELLINGS.items():
         text = re.sub(spelling, sign, text)
-    if re.search(r"(?<![0-9.])[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9](?! ?[0-9.*/^%])", text):
-        raise ValueError("That holds a date. Use days_between or add_days for dates.")
+    if re.search(r"(?<![0-9.])(19|20)[0-9]{2}-(0[1-9]|1[0-2])-[0-3][0-9](?! ?[0-9.*/^%])", text):
+        raise ValueError("For dates use days_between or add_days. To subtract, write a - b.")
     reader = _Reader(text)
     try:
         value = reader.sum()
@@ -148,21 +148,23 @@ class _Reader:
                 raise ValueError("Those commas are ambiguous. Leave out thousands separators.")
             return self.apply(lambda: read_number(number))
         if self.take(r"\("):
-            return self.bracketed(several=False)[0]
+            return self.bracketed()[0]
         name = self.take("π|[a-z_][a-z_0-9]*")
         if name in CONSTANTS:
             self.exact = False
             return CONSTANTS[name]
         if name in FUNCTIONS and self.take(r"\("):
-            return self.call(name, *self.bracketed(several=name in arithmetic.OF_SEVERAL))
+            return self.call(name, *self.bracketed(name))
         if name and name not in FUNCTIONS:
             raise ValueError(f"Unknown name {name[:20]!r}. Use numbers or {', '.join(FUNCTIONS)}.")
         raise self.unexpected()
 
-    def bracketed(self, *, several: bool) -> list[Fraction]:
+    def bracketed(self, function: str = "") -> list[Fraction]:
+        several = function in arithmetic.OF_SEVERAL
         # In max(100,200) commas part the arguments; in max(1,000, 900) only ", " does.
-        outer = self.number
-        self.number = UNGROUPED_NUMBER if several and ", " not in self.this_level() else NUMBER
+        # Nobody rounds to hundreds of places, so round(2,400) has one argument.
+        is_tight = several and function != "round" and ", " not in self.this_level()
+        outer, self.number = self.number, UNGROUPED_NUMBER if is_tight else NUMBER
         values = [self.sum()]
         while several and self.take(","):
             values.append(self.sum())

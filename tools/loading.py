@@ -125,7 +125,7 @@ def _instance(tool_class: type[BaseTool]) -> BaseTool:
         raise ValueError(
             f"{tool_class.__name__} needs {', '.join(missing)}. Make an instance of it"
         )
-    return tool_class()  # type: ignore[call-arg]  # it has its own name and description
+    return tool_class()
 
 
 def _unique(values: list[Any]) -> list[Any]:

@@ -7,6 +7,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from toolrail.retrievers.decoding import decode
+
 MAX_BYTES = 1_000_000
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -23,17 +25,15 @@ def read_servers(path: Path) -> dict[str, Any]:
         data = file.read(MAX_BYTES + 1)
     try:
         if len(data) > MAX_BYTES:
-            raise ValueError("It is over 1 MB")
-        text = re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+            raise ValueError("it is over 1 MB")
+        text = decode(data)
         for extra in (_COMMENT, _TRAILING_COMMA):  # blanked, so that line numbers stay right
             text = extra.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
         config = json.loads(text, object_pairs_hook=_without_repeats)
-    except UnicodeError:
-        raise ValueError(f"Cannot read the MCP file {path}. Save it as UTF-8.") from None
     except RecursionError:
         raise ValueError(f"Cannot read the MCP file {path}. It is nested too deeply.") from None
     except ValueError as error:
-        raise ValueError(f"Cannot read the MCP file {path} as JSON. {error}.") from None
+        raise ValueError(f"Cannot read the MCP file {path} as JSON: {error}.") from None
     servers = config.get("mcpServers", config.get("servers")) if isinstance(config, dict) else None
     if not isinstance(servers, dict):
         raise ValueError(
@@ -44,12 +44,11 @@ def read_servers(path: Path) -> dict[str, Any]:
 
 def resolve(entry: Any) -> dict[str, Any]:
     """One server's entry, checked, with each ${VARIABLE} filled in."""
-    if not isinstance(entry, dict) or not (entry.get("command") or entry.get("url")):
-        raise ValueError('its entry needs a "command" or a "url"')
-    resolved = {key: value for key, value in entry.items() if value is not None}
+    fields = entry.items() if isinstance(entry, dict) else ()
+    resolved = {key: value for key, value in fields if value is not None}
     for key, value in resolved.items():
         if key in ("command", "url", "cwd", "description"):
-            resolved[key] = _text(key, value)
+            resolved[key] = _text(key, value).strip()
         elif key in ("args", "examples"):
             if not isinstance(value, list):
                 raise ValueError(f'"{key}" must be a list')
@@ -58,6 +57,8 @@ def resolve(entry: Any) -> dict[str, Any]:
             if not isinstance(value, dict):
                 raise ValueError(f'"{key}" must be an object')
             resolved[key] = {name: _text(key, item) for name, item in value.items()}
+    if not resolved.get("command") and not resolved.get("url"):
+        raise ValueError('its entry needs a "command" or a "url"')
     return resolved
 
 
@@ -84,5 +85,5 @@ def _is_disabled(entry: Any) -> bool:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise ValueError(f"The key {key!r} appears {count} times")
+            raise ValueError(f"the key {key!r} appears {count} times")
     return dict(pairs)

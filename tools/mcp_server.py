@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import re
 import tempfile
 from pathlib import Path
@@ -12,9 +13,13 @@ from fastmcp.client.transports import ClientTransport, StdioTransport
 from fastmcp.mcp_config import RemoteMCPServer
 from langchain_core._api import suppress_langchain_beta_warning
 from langchain_core.tools import StructuredTool, ToolException
+from mcp import MCPError
 
 with suppress_langchain_beta_warning():
     from langchain.mcp import as_langchain_tool
+
+# Many servers print a banner, which is harmless, but the client logs a traceback for each line.
+logging.getLogger("mcp.client.stdio").addFilter(lambda record: "parse" not in str(record.msg))
 
 
 class Server:
@@ -39,7 +44,7 @@ class Server:
             try:
                 async with asyncio.timeout(self.start_timeout):
                     self._client = client = Client(self._transport(), log_handler=_ignore)
-                    await client.__aenter__()
+                    await client.__aenter__()  # type: ignore[no-untyped-call]
                     adapted = [
                         await as_langchain_tool(t, client) for t in await client.list_tools()
                     ]
@@ -71,6 +76,8 @@ class Server:
                     f"MCP server {self.name!r} stopped answering, and the call may or may not "
                     "have taken effect. The next call starts a new session."
                 ) from None
+            if isinstance(error.__cause__, MCPError):  # the adapter tells only its code
+                raise ToolException(f"{error} {error.__cause__.message}") from None
             raise
         texts = [
             block.get("text", f"[{block['type']} {block.get('url', 'not shown')}]")
@@ -82,7 +89,7 @@ class Server:
         client, self._client = self._client, None
         if client is not None:
             with contextlib.suppress(Exception):
-                await client.close()
+                await client.close()  # type: ignore[no-untyped-call]
             with contextlib.suppress(Exception):  # close() skips this after a failed start
                 await client.transport.close()
 

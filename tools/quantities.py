@@ -22,7 +22,7 @@ _CHINESE_DIGITS = {
 }
 _UNIT = "|".join(f"{unit}(?![a-z])" if unit.isascii() else unit for unit in _UNITS)
 _PLAIN = r"(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?"
-_GROUPED = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?: [0-9]{3})+)(?![0-9])(?:\.[0-9]*)?"
+_GROUPED = r"[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]*)?"
 _PART = rf"{_PLAIN}|[{''.join(_CHINESE_DIGITS)}]| ?(?:{_UNIT})"
 
 NUMBER = re.compile(rf"(?:{_GROUPED}|{_PART})++")

@@ -126,12 +126,12 @@ def _geocode(place: str) -> dict[str, Any]:
     if not matches:
         raise _unknown("Open-Meteo", place)
 
-    def rank(match: dict[str, Any]) -> tuple[int, bool, int]:
+    def rank(match: dict[str, Any]) -> tuple[int, int]:
         within = [str(match.get(key)).casefold() for key in ("admin1", "country", "country_code")]
+        is_exact = match["name"].removesuffix("市").casefold() == short.casefold()
         return (
             sum(any(area.startswith(region.casefold()) for area in within) for region in regions),
-            match["name"].removesuffix("市").casefold() == short.casefold(),
-            match.get("population") or 0,
+            (match.get("population") or 1) * (100 if is_exact else 1),  # York, not New York
         )
 
     return max(matches, key=rank)

@@ -48,7 +48,7 @@ def test_the_built_in_tools_pass_the_check(capsys):
 
 
 def test_the_check_fails_on_a_clash_and_a_vague_description(file, capsys):
-    file.write_text('print("hello")\ndef calculator(x):\n    "A tool."\n')
+    file.write_text('print("hello")\ndef getWeather(x):\n    "A tool."\n')
     assert main(["tools", "--check", "--tools", str(file), "--json"]) == 1
     kinds = {finding["kind"] for finding in json.loads(capsys.readouterr().out)}
     assert kinds >= {"name_clash", "vague_description", "undescribed_argument", "no_example"}

@@ -151,6 +151,13 @@ def test_odd_values_are_still_logged(log):
     assert summarise(log)["tools"][0]["calls"] == 2
 
 
+def test_masking_leaves_names_countable(log):
+    log.record(
+        Run("q", offered=["set_password"], steps=[step("set_password", password="password")])
+    )
+    assert [(t["name"], t["call_rate"]) for t in summarise(log)["tools"]] == [("set_password", 1)]
+
+
 def test_secrets_reach_no_row(log, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "LEAK/from+env")
     rng = random.Random(4)

@@ -2,6 +2,7 @@
 
 import os
 
+from mcp import MCPError
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -25,8 +26,10 @@ def about(config: str = "") -> str:
 
 
 @server.tool()
-def fail() -> str:
+def fail(protocol: bool = False) -> str:
     """Report an error."""
+    if protocol:
+        raise MCPError(-32602, "Log in first")
     raise ToolError("Out of paper")
 
 
@@ -37,4 +40,5 @@ def crash() -> str:
 
 
 if __name__ == "__main__":
+    print("A banner, which is not JSON", flush=True)
     server.run()

@@ -97,6 +97,11 @@ def test_an_agent_sees_results_and_errors(loaded):
     assert failed["status"] == "error" and "Out of paper" in failed["result"]
 
 
+def test_a_protocol_error_keeps_its_message(loaded):
+    with pytest.raises(ToolException, match="Log in first"):
+        loaded[2]["one_fail"].invoke({"protocol": True})
+
+
 def test_a_crash_is_an_error_and_the_next_call_works(loaded):
     with pytest.raises(ToolException, match="stopped answering"):
         loaded[2]["two_crash"].invoke({})
@@ -146,11 +151,11 @@ def test_comments_commas_and_encodings_change_no_value(tmp_path):
     rng = random.Random(3)
     path = tmp_path / "mcp.json"
     for _ in range(200):
-        word = "".join(rng.choices(["//", "/*", "*/", ",]", ",}", '"', "\\", "中", " "], k=6))
+        word = "".join(rng.choices(["//", "/*", "*/", ",]", ",}", '"', "\\", "中文", " "], k=6))
         gap = rng.choice(["", ' // a "note\r\n', "/* a,\n} */"])
         value, key = json.dumps(word, ensure_ascii=False), rng.choice(["mcpServers", "servers"])
         text = f'{gap}{{"{key}": {{"a": {{"args": [{value},{gap}],{gap}}}}}}}'
-        path.write_bytes(text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])))
+        path.write_bytes(text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "gbk"])))
         assert read_servers(path) == {"a": {"args": [word]}}
 
 
@@ -161,7 +166,6 @@ def test_comments_commas_and_encodings_change_no_value(tmp_path):
         (b"", "as JSON"),
         (b"[]", "mcpServers"),
         (b'{"mcpServers": {"a": {}, "a": {}}}', "'a' appears 2 times"),
-        ('{"mcpServers": {"中文": {}}}'.encode("gbk"), "UTF-8"),
         (b"[" * 100_000, "nested"),
         (b" " * 2_000_000, "over 1 MB"),
     ],
