@@ -36,6 +36,8 @@ def power(base: Fraction, exponent: Fraction) -> Fraction:
     digits = math.log10(max(abs(base.numerator), base.denominator))
     if exponent.denominator == 1 and Fraction(digits) * abs(exponent) <= MAX_DIGITS:
         return base**exponent.numerator
+    if abs(exponent) > 10**30:  # it would magnify the rounding of the base into the result
+        raise OverflowError
     if base == 0 and exponent < 0:
         raise ZeroDivisionError
     if base < 0 and exponent.denominator % 2:  # an odd root, such as (-8)^(1/3)
@@ -51,6 +53,15 @@ def round_half_up(value: Fraction, places: Fraction | int = 0) -> Fraction:
     scale = Fraction(10) ** _whole(places, MAX_DIGITS)
     size = math.floor(abs(value) * scale + Fraction(1, 2)) / scale
     return size if value >= 0 else -size
+
+
+def _sum(*values: Fraction) -> Fraction:
+    total = Fraction()
+    for value in values:
+        total += value
+        if total.denominator >= _LIMIT:
+            raise OverflowError
+    return total
 
 
 def _whole(value: Fraction | int, limit: int) -> int:
@@ -111,8 +122,8 @@ OF_SEVERAL: dict[str, Callable[..., Fraction]] = {
     "log": _log,
     "min": lambda *values: min(values),
     "max": lambda *values: max(values),
-    "sum": lambda *values: sum(values, Fraction()),
-    "mean": lambda *values: sum(values, Fraction()) / len(values),
+    "sum": _sum,
+    "mean": lambda *values: _sum(*values) / len(values),
     "gcd": _counting(math.gcd),
     "lcm": _counting(math.lcm, 10**100),
     "comb": _counting(math.comb, 10_000),

@@ -74,10 +74,12 @@ def _run(path: Path) -> ModuleType:
 def _domains(module: ModuleType, name: str) -> list[Domain]:
     public = getattr(module, "__all__", [key for key in vars(module) if not key.startswith("_")])
     named = {key: getattr(module, key) for key in public}
-    values = _unique(
-        [item for v in named.values() for item in (v if isinstance(v, list | tuple) else [v])]
-    )
+    values = list({id(item): item for value in named.values() for item in _items(value)}.values())
     if domains := [value for value in values if isinstance(value, Domain)]:
+        placed = {tool.name for domain in domains for tool in domain.tools}
+        for value in values:
+            if isinstance(value, BaseTool) and value.name not in placed:
+                logger.warning("The tool %s is in no Domain, so it is left out.", value.name)
         return domains
     listed = named.get("tools", named.get("TOOLS"))
     tools = listed if isinstance(listed, list | tuple) else _loose_tools(values, module)
@@ -107,10 +109,7 @@ def _loose_tools(values: list[Any], module: ModuleType) -> list[Any]:
         elif value.__doc__:
             tools.append(value)
         else:
-            logger.warning(
-                "%s() is not a tool, because it has no docstring. Add one, or name it _%s.",
-                *[value.__name__] * 2,
-            )
+            logger.warning("%s() is not a tool, because it has no docstring.", value.__name__)
     return tools
 
 
@@ -122,38 +121,38 @@ def _is_defined_in(module: ModuleType, value: Any) -> bool:
 
 def _instance(tool_class: type[BaseTool]) -> BaseTool:
     if missing := [key for key, field in tool_class.model_fields.items() if field.is_required()]:
-        raise ValueError(
-            f"{tool_class.__name__} needs {', '.join(missing)}. Make an instance of it"
-        )
+        raise ValueError(f"{tool_class.__name__} needs {', '.join(missing)}. Make an instance")
     return tool_class()
 
 
-def _unique(values: list[Any]) -> list[Any]:
-    return list({id(value): value for value in values}.values())
+def _items(value: Any) -> list[Any]:
+    """What a list holds, or the domains of a dict, or else the value itself."""
+    if isinstance(value, dict):
+        return [item for item in value.values() if isinstance(item, Domain)]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _explain(error: BaseException, target: str, folder: Path) -> str:
     """One line that names the deepest place in the user's own code, not in a library."""
     frames = traceback.extract_tb(error.__traceback__)
-    places = [(frame.filename, frame.lineno) for frame in frames if frame.filename[0] != "<"]
+    places = [(Path(frame.filename), frame.lineno) for frame in frames if _can_be_at_fault(frame)]
     cause = " ".join(str(error).split())[:400]
     if isinstance(error, SyntaxError) and error.filename:
-        places.append((error.filename, error.lineno))
+        places.append((Path(error.filename), error.lineno))
         cause = error.msg
     if re.search("utf-8|null bytes", cause) and isinstance(error, SyntaxError | UnicodeError):
         cause += ". Save the file as UTF-8"
-    places = [
-        (file, line)
-        for file, line in places
-        if Path(file).parent != Path(__file__).parent
-        and not Path(file).is_relative_to(_STDLIB / "importlib")
-    ]
     if not places:
         return f"Cannot load tools from {target}. {cause.rstrip('.')}."
-    own = [(file, line) for file, line in places if _is_own(Path(file), folder)]
+    own = [(file, line) for file, line in places if _is_own(file, folder)]
     file, line = own[-1] if own else places[0]
-    place = f"{Path(file).name}, line {line}"
+    place = f"{file.name}, line {line}"
     return f"Cannot load tools from {target}. {place}: {type(error).__name__}: {cause.rstrip('.')}."
+
+
+def _can_be_at_fault(frame: traceback.FrameSummary) -> bool:
+    loaders = (Path(__file__).parent, _STDLIB / "importlib")
+    return not frame.filename.startswith("<") and Path(frame.filename).parent not in loaders
 
 
 def _is_own(file: Path, folder: Path) -> bool:

@@ -103,6 +103,8 @@ REFUSED = {
     "(100!)!": "Too large",
     "10^3000 * 10^3000": "Too large",
     "exp(10^9)": "Too large",
+    "(1+1e-70)^1e70": "Too large",
+    f"mean({', '.join(f'1/(1e3999+{n})' for n in range(200))})": "Too large",
     "round(1, 10^9)": "Too large",
     "1e999999999": "digits",
     "(" * 500 + "1" + ")" * 500: "nested",

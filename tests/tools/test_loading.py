@@ -112,13 +112,14 @@ def test_loose_tools_of_every_kind_make_one_domain(write, capsys, caplog):
     assert "undocumented() is not a tool" in caplog.text
 
 
-def test_domains_win_over_loose_tools_and_count_once(write):
-    source = f"""from toolrail.tools import Domain\n{ONE}
+def test_domains_win_over_loose_tools_and_count_once(write, caplog):
+    source = f"""from toolrail.tools import Domain, calculator\n{ONE}
 def other():
     "Left out."
 a = Domain("a", "A.", [ping])
 DOMAINS = [a, Domain("b", "B.", [ping])]"""
     assert names(load_tools(write(source))) == {"a": ["ping"], "b": ["ping"]}
+    assert "calculator is in no Domain" in caplog.text
 
 
 @pytest.mark.parametrize("choice", ["tools = [ping]", "__all__ = ['ping']"])
