@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
@@ -21,3 +22,47 @@ def own_environment(monkeypatch, tmp_path_factory):
         if name.startswith(("TOOLRAIL_", "OPENAI_", "SEARXNG_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TOOLRAIL_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(params=["prebuilt_agent", "handbuilt_agent"])
+def build(request):
+    from toolrail import graphs
+
+    return getattr(graphs, request.param)
+
+
+@pytest.fixture(params=["invoke", "astream"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def shop():
+    from agents import Shop
+
+    return Shop()
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Start a scripted endpoint, and make it the model that the environment names."""
+    from chat_server import ChatServer
+
+    def start(replies):
+        server = servers.enter_context(ChatServer(replies))
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "key-for-tests")
+        monkeypatch.setenv("TOOLRAIL_MODEL", "scripted")
+        return server
+
+    with ExitStack() as servers:
+        yield start
+
+
+@pytest.fixture
+def workshop(tmp_path, serve):
+    from processes import Workshop, obey
+
+    server = serve(obey)
+    yield Workshop(tmp_path)
+    assert server.refusals == []

@@ -1,0 +1,110 @@
+"""The commands and their flags."""
+
+import argparse
+from pathlib import Path
+
+
+def parser() -> argparse.ArgumentParser:
+    """Each command sets `module`, the file in this folder whose `run` carries it out."""
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    meaning = argparse.ArgumentParser(add_help=False, parents=[common])
+    meaning.add_argument(
+        "--semantic", action="store_true", help="match meaning as well as words (downloads a model)"
+    )
+
+    documents = argparse.ArgumentParser(add_help=False, parents=[meaning])
+    documents.add_argument("--docs", type=_path, metavar="DIR", help="a folder of your documents")
+
+    toolset = argparse.ArgumentParser(add_help=False, parents=[documents])
+    toolset.add_argument(
+        "--tools", action="append", metavar="FILE.py", help="a file or module of your own tools"
+    )
+    toolset.add_argument("--mcp", type=_path, metavar="FILE.json", help="a list of mcpServers")
+    toolset.add_argument("--only", metavar="NAME,...", help="allow only these domains or tools")
+    toolset.add_argument(
+        "--offline", action="store_true", help="leave out the built-in tools that use the network"
+    )
+
+    agent = argparse.ArgumentParser(add_help=False, parents=[toolset])
+    agent.add_argument("--graph", choices=["prebuilt", "handbuilt", "rag"], default="prebuilt")
+    agent.add_argument(
+        "--driver", choices=["native", "react", "guided"], help="how the model calls tools"
+    )
+    agent.add_argument("--model", metavar="NAME", help="a provider, a model's name or a GGUF file")
+    agent.add_argument("--thread", type=_name, metavar="ID", help="keep or continue a conversation")
+
+    root = argparse.ArgumentParser(
+        prog="toolrail", description="An agent for many tools and your own documents."
+    )
+    commands = root.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(
+        group: "argparse._SubParsersAction[argparse.ArgumentParser]",
+        module: str,
+        flags: argparse.ArgumentParser,
+        summary: str,
+    ) -> argparse.ArgumentParser:
+        name = module.removeprefix("eval_")
+        added = group.add_parser(
+            name, parents=[flags], help=summary, description=summary, allow_abbrev=False
+        )
+        added.set_defaults(module=module)
+        return added
+
+    command(commands, "ask", agent, "Answer one question.").add_argument("question")
+
+    chat = command(commands, "chat", agent, "Hold a conversation that is kept as a thread.")
+    stored = chat.add_mutually_exclusive_group()
+    stored.add_argument("--list", action="store_true", help="list the stored threads")
+    stored.add_argument("--show", type=_name, metavar="ID", help="print a whole thread")
+    stored.add_argument("--delete", type=_name, metavar="ID", help="delete a thread")
+
+    command(commands, "index", documents, "Bring the index of your documents up to date.")
+
+    search = command(commands, "search", documents, "Search your documents, with no model.")
+    search.add_argument("query")
+    search.add_argument("-k", type=int, default=5, metavar="N", help="how many results (5)")
+
+    route = command(commands, "route", toolset, "Show which domains a request opens, and why.")
+    route.add_argument("query")
+    route.add_argument(
+        "--history", action="append", default=[], metavar="TEXT", help="an earlier request"
+    )
+
+    tools = command(commands, "tools", toolset, "List the tools, or check their descriptions.")
+    tools.add_argument("name", nargs="?", help="show the schema of this tool, or domain")
+    tools.add_argument("--check", action="store_true", help="exit with 1 if anything needs work")
+
+    stats = command(commands, "stats", common, "Summarise the logged runs.")
+    view = stats.add_mutually_exclusive_group()
+    view.add_argument("--runs", action="store_true", help="list the latest runs")
+    view.add_argument("--run", metavar="ID", help="show a past run's trace")
+    view.add_argument("--clear", action="store_true", help="erase the log")
+
+    evaluate = commands.add_parser("eval", help="Score retrieval or routing on labelled queries.")
+    kinds = evaluate.add_subparsers(metavar="KIND", required=True)
+
+    retrieval = command(kinds, "eval_retrieval", meaning, "Score the search.")
+    retrieval.add_argument("data", type=_path, metavar="DIR", help="corpus.jsonl and dev.jsonl")
+    retrieval.add_argument("--queries", type=_path, metavar="FILE", help="in place of dev.jsonl")
+
+    routing = command(kinds, "eval_routing", toolset, "Score the router.")
+    routing.add_argument(
+        "data", type=_path, metavar="PATH", help="labelled queries, or a folder with dev.jsonl"
+    )
+    routing.add_argument(
+        "--domains", dest="domains_file", type=_path, metavar="FILE", help="a domains.json"
+    )
+    return root
+
+
+def _name(text: str) -> str:
+    if not text.strip():  # most likely an unset shell variable
+        raise argparse.ArgumentTypeError("must not be empty")
+    return text
+
+
+def _path(text: str) -> Path:
+    return Path(_name(text)).expanduser()

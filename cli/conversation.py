@@ -1,0 +1,103 @@
+"""Running turns of a graph in the terminal, for `ask` and `chat`."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.types import Command
+from pydantic import ValidationError
+
+from toolrail.cli.progress import indexing
+from toolrail.cli.terminal import print_json, show_warning
+from toolrail.cli.trace import Trace
+from toolrail.graphs import Router, RunLog, handbuilt_agent, prebuilt_agent, rag_pipeline
+from toolrail.graphs.account import summary
+from toolrail.graphs.deadline import new_loop
+from toolrail.graphs.settings import Settings
+from toolrail.graphs.state import Graph
+from toolrail.models import chat_model
+
+Decide = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+def build_graph(
+    args: argparse.Namespace, settings: Settings, checkpointer: BaseCheckpointSaver[Any]
+) -> Graph:
+    """Documents and tools come first, so that a mistyped path costs no model download."""
+    log = RunLog(settings.run_log) if settings.run_log else None
+    with indexing() as progress:
+        documents = settings.documents(progress) if args.graph == "rag" else None
+        domains = [] if documents else settings.domains(progress)
+    model = chat_model(args.model, driver=args.driver)
+    if documents:
+        return rag_pipeline(model, documents, checkpointer=checkpointer, run_log=log)
+    build = handbuilt_agent if args.graph == "handbuilt" else prebuilt_agent
+    router = Router(domains, settings.embeddings())
+    return build(model, domains, router=router, checkpointer=checkpointer, run_log=log)
+
+
+class Conversation:
+    """Turns run async, because that is the only way for Ctrl-C to end a hung call at once."""
+
+    def __init__(self, graph: Graph, thread: str, decide: Decide, as_json: bool) -> None:
+        self._graph, self._decide, self._as_json = graph, decide, as_json
+        self._config: RunnableConfig = {"configurable": {"thread_id": thread}}
+        # One loop for all turns, since async clients are tied to theirs. It is never closed:
+        # that would wait for a tool that ignores its cancellation.
+        self._runner = asyncio.Runner(loop_factory=new_loop)
+
+    def ask(self, question: str) -> dict[str, Any]:
+        question = question.encode(errors="replace").decode()
+        return self._play({"messages": [("user", question)]})
+
+    def resume(self) -> None:
+        """Go on with a turn that was left waiting for approval."""
+        if self._graph.get_state(self._config).interrupts:
+            self._play(None)
+
+    def _play(self, inputs: Any) -> dict[str, Any]:
+        trace = Trace(quiet=self._as_json)
+        while True:
+            if inputs:
+                try:
+                    with redirect_stdout(sys.stderr):  # a tool's print() is no part of the result
+                        self._runner.run(self._stream(inputs, trace))
+                except ValidationError as error:
+                    if not isinstance(inputs, Command):
+                        raise
+                    fault = error.errors()[0]  # an edit that does not fit: ask again
+                    show_warning(f"{fault['loc'][-1]}: {fault['msg']}")
+                except BaseException:
+                    trace.end_line()
+                    raise
+            state = self._graph.get_state(self._config)
+            waiting = [i for task in state.tasks if not task.result for i in task.interrupts]
+            if not waiting:
+                break
+            inputs = Command(resume={waiting[0].id: self._decide(waiting[0].value)})
+        result = summary(state.values)
+        trace.finish(result)
+        if self._as_json:
+            print_json(result)
+        return result
+
+    async def _stream(self, inputs: Any, trace: Trace) -> None:
+        events: Any = self._graph.astream(
+            inputs, self._config, stream_mode=["messages", "updates"], durability="sync"
+        )
+        async for mode, event in events:
+            if mode == "messages":
+                message, origin = event
+                if isinstance(message, AIMessageChunk) and origin["langgraph_node"] == "model":
+                    trace.token(message.text)
+            elif not event.get("__metadata__", {}).get("cached"):
+                for updates in event.values():
+                    for update in updates if isinstance(updates, list) else [updates]:
+                        if isinstance(update, dict):
+                            trace.update(update)

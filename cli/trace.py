@@ -1,0 +1,74 @@
+"""A turn as it unfolds: the route and the calls on stderr, the answer on stdout."""
+
+import json
+import sys
+from typing import Any
+
+from rich.console import Console
+
+from toolrail.cli.terminal import err, one_line, out, plain, show_warning
+
+_STOPS = {
+    "max_steps": "The step limit was reached, so the answer may be incomplete.",
+    "repeated_calls": "The model kept repeating its calls, so the answer may be incomplete.",
+    "cut_off": "The answer was cut off.",
+}
+
+
+def show_call(console: Console, tool: str, args: dict[str, Any]) -> None:
+    console.print(f"→ {one_line(signature(tool, args))}", style="cyan")
+
+
+def show_result(console: Console, status: str, result: str) -> None:
+    label = "" if status == "ok" else f"({status}) "
+    console.print(f"  ← {label}{one_line(result)}", style="red" if label else "dim")
+
+
+def signature(tool: str, args: dict[str, Any]) -> str:
+    shown = (f"{k}={json.dumps(v, ensure_ascii=False, default=str)}" for k, v in args.items())
+    return f"{tool}({', '.join(shown)})"
+
+
+class Trace:
+    """Renders a graph's stream. With `quiet`, it leaves stdout to the caller."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+        self._streamed = ""
+        self._stdout = sys.stdout
+
+    def token(self, text: str) -> None:
+        if not self._quiet and (text := text if self._streamed else text.lstrip()):
+            self._streamed += text
+            print(plain(text), end="", file=self._stdout, flush=True)
+
+    def update(self, update: dict[str, Any]) -> None:
+        from toolrail.graphs.results import status_of
+
+        if update.get("stop_reason", "") is None:  # the first node of a turn clears it
+            err.print(f"route: {one_line(', '.join(update['domains'])) or 'no tools'}", style="dim")
+            for step in update["steps"]:
+                show_call(err, step["tool"], step["args"])
+                show_result(err, step["status"], step["result"])
+            return
+        for message in update.get("messages", []):
+            for call in getattr(message, "tool_calls", []):
+                self.end_line()
+                show_call(err, call["name"], call["args"])
+            if getattr(message, "type", "") == "tool":
+                show_result(err, status_of(message), message.text)
+
+    def end_line(self) -> str:
+        streamed, self._streamed = self._streamed, ""
+        if streamed:
+            print(file=self._stdout, flush=True)
+        return streamed
+
+    def finish(self, result: dict[str, Any]) -> None:
+        if self.end_line().strip() != result["answer"].strip() and not self._quiet:
+            out.print(plain(result["answer"]))
+        if result["sources"]:
+            ids = ", ".join(source["id"] for source in result["sources"])
+            err.print(f"sources: {one_line(ids, 2000)}", style="dim")
+        for warning in filter(None, [*result["warnings"], _STOPS.get(result["stop_reason"])]):
+            show_warning(warning)

@@ -1,0 +1,46 @@
+"""How far one turn may go."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The fuses and budgets of an agent.
+
+    Attributes:
+        max_steps: Rounds of tool calls in a turn. Then the model answers from what it has.
+        tool_timeout: Seconds for a tool call, unless its `metadata["timeout"]` says otherwise.
+        model_timeout: Seconds for a model call, retries included.
+        max_repeats: Rounds with a repeated call that end the turn. Repeats never run.
+        result_tokens: How much of a tool's result the model sees at a time.
+        history_tokens: How much of the conversation the model sees.
+        history_turns: How many turns the model sees, and a thread keeps in `messages`.
+    """
+
+    max_steps: int = 8
+    tool_timeout: float = 30
+    model_timeout: float = 600
+    max_repeats: int = 2
+    result_tokens: int = 2_000
+    history_tokens: int = 16_000
+    history_turns: int = 20
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            seconds = name.endswith("_timeout")
+            if not isinstance(value, int | float if seconds else int) or not value > 0:
+                kind = "a number of seconds" if seconds else "a whole number"
+                raise ValueError(f"Limits.{name} must be {kind} above 0, not {value!r}.")
+
+
+def fitted(limits: Limits | None, model: "BaseChatModel") -> Limits:
+    """Where a model states its context size, leave room in it for the tools and the reply."""
+    limits = limits or Limits()
+    context = (model.profile or {}).get("max_input_tokens")
+    if not context:
+        return limits
+    return replace(limits, history_tokens=min(limits.history_tokens, context * 2 // 3))

@@ -1,0 +1,90 @@
+"""Starting a turn on a thread, however the last one ended."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolCall, ToolMessage
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.config import get_config
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.runtime import get_runtime
+
+from toolrail.graphs.history import questions, split_turns
+from toolrail.graphs.limits import Limits
+from toolrail.graphs.results import failure
+from toolrail.graphs.state import Context, State, Turn, Update
+
+_INTERRUPTED = (
+    "This call was interrupted or never approved. Its outcome is unknown: it may or may not have"
+    " taken effect. Do not repeat it unless the user asks."
+)
+_CHECKPOINTS_SEARCHED = 10  # a new message adds two after the one that was interrupted
+
+
+def running_checkpointer() -> BaseCheckpointSaver[Any] | None:
+    # From the run, not the builder: LangGraph's server attaches its own to a compiled graph.
+    saver = get_config()["configurable"].get("__pregel_checkpointer")
+    return saver if isinstance(saver, BaseCheckpointSaver) else None
+
+
+def start_turn(state: State, limits: Limits) -> Update:
+    """A clean account for the new turn, and a history that providers accept."""
+    if not questions(state.get("messages", [])):
+        raise ValueError('There is no question. Pass {"messages": [("user", "...")]}.')
+    context = (get_runtime(Context).context or Context()).model_dump(exclude_none=True)
+    turn = Turn(context=context, started=time.time(), routed=[], offered=[], rounds=[], repeats=0)
+    return {
+        "messages": _edits(state["messages"], limits.history_turns),
+        "turn": turn,
+        "domains": [],
+        "steps": [],
+        "sources": [],
+        "warnings": [],
+        "stop_reason": None,
+    }
+
+
+def _edits(messages: list[AnyMessage], turns_kept: int) -> list[Any]:
+    paired = _pair_results(messages)
+    if [m.id for m in paired] != [m.id for m in messages]:
+        return [RemoveMessage(REMOVE_ALL_MESSAGES), *paired]
+    if not running_checkpointer():
+        return []
+    # Every checkpoint holds all of `messages`, so a thread that kept them would grow by the square
+    # of its length. Old turns stay in the old checkpoints.
+    old = [message for turn in split_turns(messages)[:-turns_kept] for message in turn]
+    return [RemoveMessage(str(message.id)) for message in old if message.type != "system"]
+
+
+def _pair_results(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Providers refuse a call without a result, and a result without a call, for good."""
+    paired: list[AnyMessage] = []
+    waiting: dict[str | None, Any] = {}
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            if waiting.pop(message.tool_call_id, None):
+                paired.append(message)
+            continue
+        paired += [*_late_results(list(waiting.values())), message]
+        calls: list[Any] = []
+        if isinstance(message, AIMessage):
+            calls = [*message.tool_calls, *message.invalid_tool_calls]
+        waiting = {call["id"]: call for call in calls}
+    return paired + _late_results(list(waiting.values()))
+
+
+def _late_results(calls: list[ToolCall]) -> list[ToolMessage]:
+    """A call that finished beside an interrupted one left its result among the pending writes."""
+    finished: dict[str | None, ToolMessage] = {}
+    if calls and (saver := running_checkpointer()):
+        run = get_config()["configurable"]
+        thread = {"thread_id": run["thread_id"], "checkpoint_ns": ""}
+        for saved in list(saver.list({"configurable": thread}, limit=_CHECKPOINTS_SEARCHED)):
+            held = saved.checkpoint["channel_values"].get("messages", [])
+            asked = next((m.tool_calls for m in reversed(held) if isinstance(m, AIMessage)), [])
+            if calls[0] in asked:
+                writes = [w for _, key, w in saved.pending_writes or [] if key == "messages"]
+                written = [m for write in writes for m in write if isinstance(m, ToolMessage)]
+                finished |= {message.tool_call_id: message for message in written}
+    return [finished.get(c["id"]) or failure(c, "interrupted", _INTERRUPTED) for c in calls]

@@ -1,0 +1,158 @@
+"""What the command line and Studio take from the environment, and what they build from it.
+
+Imports stand inside the methods, so that a command loads only what it uses.
+"""
+
+import hashlib
+import logging
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from toolrail.models.environment import environment
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+    from toolrail.graphs.threads import ThreadStore
+    from toolrail.retrievers import KnowledgeBase
+    from toolrail.retrievers.sync import Progress, SyncReport
+    from toolrail.tools.domain import Domain
+
+logger = logging.getLogger(__name__)
+
+_SWITCH = dict.fromkeys(["1", "on", "true", "yes"], True)
+_SWITCH |= dict.fromkeys(["0", "off", "false", "no"], False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    docs: Path | None
+    tools: list[str]
+    mcp: Path | None
+    only: list[str]
+    offline: bool
+    semantic: bool
+    weather: str
+    run_log: Path | None
+    searxng_url: str = field(repr=False)
+    tavily_api_key: str = field(repr=False)
+    database_url: str = field(repr=False)
+
+    @classmethod
+    def from_env(cls, **overrides: Any) -> "Settings":
+        """An override that is None or False leaves the environment's value."""
+        env = environment()
+
+        def path(name: str) -> Path | None:
+            return Path(env[name]).expanduser() if name in env else None
+
+        def switch(name: str, default: str = "off") -> bool:
+            if (value := env.get(name, default).lower()) not in _SWITCH:
+                raise ValueError(f"{name} must be on or off, not {value!r}.")
+            return _SWITCH[value]
+
+        home = path("TOOLRAIL_HOME") or Path.home() / ".toolrail"
+        settings = cls(
+            home=home,
+            docs=path("TOOLRAIL_DOCS"),
+            tools=split_list(env.get("TOOLRAIL_TOOLS", "")),
+            mcp=path("TOOLRAIL_MCP"),
+            only=split_list(env.get("TOOLRAIL_ONLY", "")),
+            offline=switch("TOOLRAIL_OFFLINE"),
+            semantic=switch("TOOLRAIL_SEMANTIC"),
+            weather=env.get("TOOLRAIL_WEATHER", "wttr"),
+            run_log=home / "runs.db" if switch("TOOLRAIL_RUN_LOG", "on") else None,
+            searxng_url=env.get("SEARXNG_URL", ""),
+            tavily_api_key=env.get("TAVILY_API_KEY", ""),
+            database_url=env.get("TOOLRAIL_DATABASE_URL", ""),
+        )
+        return replace(settings, **{name: value for name, value in overrides.items() if value})
+
+    def embeddings(self) -> "Embeddings | None":
+        if not self.semantic:
+            return None
+        from toolrail.models import local_embeddings
+
+        return local_embeddings()
+
+    def knowledge_base(
+        self, progress: "Progress | None" = None
+    ) -> "tuple[KnowledgeBase, SyncReport]":
+        """The index of the documents, brought up to date. Each folder has its own."""
+        if self.docs is None:
+            raise ValueError("No documents were named. Pass --docs DIR, or set TOOLRAIL_DOCS.")
+        if not self.docs.is_dir():
+            raise FileNotFoundError(
+                f"There is no folder {self.docs}. Check --docs or TOOLRAIL_DOCS."
+            )
+        from toolrail.retrievers import KnowledgeBase
+
+        name = hashlib.sha256(os.fsencode(self.docs.resolve())).hexdigest()[:16]
+        kb = KnowledgeBase(self._folder() / "indexes" / f"{name}.db", self.embeddings())
+        return kb, kb.sync(self.docs, progress)
+
+    def documents(self, progress: "Progress | None" = None) -> "KnowledgeBase":
+        """The index, with a warning for whatever an answer cannot draw on."""
+        kb, report = self.knowledge_base(progress)
+        if report.skipped:
+            logger.warning("Files skipped: %d. `toolrail index` says why.", len(report.skipped))
+        if not kb.count():
+            logger.warning("%s holds no text that toolrail can read.", self.docs)
+        return kb
+
+    def domains(self, progress: "Progress | None" = None) -> "list[Domain]":
+        """The user's tools, documents and MCP servers, and the built-in domains."""
+        from toolrail.tools import builtin_domains, knowledge_domain
+        from toolrail.tools.domain import only
+        from toolrail.tools.loading import load_tools
+
+        own = [knowledge_domain(self.documents(progress))] if self.docs else []
+        own += [domain for source in self.tools for domain in load_tools(source)]
+        if self.mcp:
+            from toolrail.tools.mcp import load_mcp
+
+            served, failures = load_mcp(self.mcp)
+            own += served
+            for failure in failures:
+                logger.warning("%s", failure)
+        builtin = builtin_domains(
+            offline=self.offline,
+            weather=self.weather,
+            tavily_api_key=self.tavily_api_key,
+            searxng_url=self.searxng_url,
+        )
+        domains = own + _not_replaced(builtin, own)
+        return only(domains, self.only) if self.only else domains
+
+    def threads(self) -> "ThreadStore":
+        from toolrail.graphs.threads import open_threads
+
+        if self.database_url and "://" not in self.database_url:
+            raise ValueError("TOOLRAIL_DATABASE_URL must start with postgresql://.")
+        return open_threads(self.database_url or self._folder() / "threads.db")
+
+    def _folder(self) -> Path:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise OSError(f"Cannot use {self.home}: {error.strerror}. Set TOOLRAIL_HOME.") from None
+        return self.home
+
+
+def split_list(text: str) -> list[str]:
+    return [part.strip() for part in text.replace("，", ",").split(",") if part.strip()]
+
+
+def _not_replaced(builtin: "list[Domain]", own: "list[Domain]") -> "list[Domain]":
+    """A user's domain or tool takes the place of a built-in one with its name."""
+    from toolrail.tools.domain import only
+
+    domains = {domain.name for domain in own}
+    tools = {tool.name for domain in own for tool in domain.tools}
+    kept = [
+        t.name for d in builtin if d.name not in domains for t in d.tools if t.name not in tools
+    ]
+    return only(builtin, kept) if kept else []

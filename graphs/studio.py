@@ -1,0 +1,28 @@
+"""The graphs that `langgraph.json` serves.
+
+They are built once, at import: the server forbids blocking calls later, and so no caller has a say
+in the model's URL, the documents or the tools. The server brings its own checkpointer.
+"""
+
+from langchain_core.documents import Document
+from langchain_core.runnables import RunnableLambda
+
+from toolrail.graphs import Router, RunLog, handbuilt_agent, prebuilt_agent, rag_pipeline
+from toolrail.graphs.settings import Settings
+from toolrail.models import chat_model
+
+
+def _no_documents(query: str) -> list[Document]:
+    raise ValueError("The server has no documents. Set TOOLRAIL_DOCS in .env, and restart it.")
+
+
+_settings = Settings.from_env()
+_domains = _settings.domains()
+_documents = _settings.knowledge_base()[0] if _settings.docs else RunnableLambda(_no_documents)
+_router = Router(_domains, _settings.embeddings())
+_log = RunLog(_settings.run_log) if _settings.run_log else None
+_model = chat_model()
+
+prebuilt = prebuilt_agent(_model, _domains, router=_router, run_log=_log)
+handbuilt = handbuilt_agent(_model, _domains, router=_router, run_log=_log)
+rag = rag_pipeline(_model, _documents, run_log=_log)

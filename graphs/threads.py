@@ -1,0 +1,148 @@
+"""Threads that outlive the process: LangGraph's SQL checkpointers, made fit for a long life."""
+
+import os
+import sqlite3
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock
+from langchain_core.messages import AnyMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from toolrail.graphs.deadline import in_thread
+from toolrail.graphs.history import questions
+
+FORMAT_VERSION = 1
+_LOCK_WAIT = 30
+
+
+def open_threads(location: str | os.PathLike[str]) -> "ThreadStore":
+    """A checkpointer for sync and async runs, in a SQLite file or at a `postgresql://` URL."""
+    scheme, is_url, _ = str(location).partition("://")
+    if not is_url:
+        return SqliteThreads(Path(location).expanduser())
+    if scheme not in ("postgres", "postgresql"):
+        raise ValueError(f"A database URL must start with postgresql://, not {scheme}://.")
+    try:
+        from toolrail.graphs.threads_postgres import PostgresThreads
+    except ImportError as error:
+        raise ValueError("PostgreSQL needs an extra. Install toolrail with [postgres].") from error
+    return PostgresThreads(str(location))
+
+
+class CompressingSerializer(JsonPlusSerializer):
+    """Every checkpoint repeats the recent messages, and they compress well."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        kind, data = super().dumps_typed(obj)
+        return (f"{kind}+zlib", zlib.compress(data, 1)) if len(data) > 4096 else (kind, data)
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        kind, packed, _ = data[0].partition("+zlib")
+        return super().loads_typed((kind, zlib.decompress(data[1]) if packed else data[1]))
+
+
+class ThreadStore(BaseCheckpointSaver[str], ABC):
+    """What the SQLite and PostgreSQL stores add to LangGraph's checkpointers."""
+
+    def threads(self) -> list[dict[str, str]]:
+        """Each thread's `id`, the time it was `updated` and its last `question`, newest first."""
+        query = "SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY max(checkpoint_id) DESC"
+        found = []
+        for thread in self._column(query):
+            if saved := self.get({"configurable": {"thread_id": thread}}):
+                asked = ["", *questions(saved["channel_values"].get("messages", []))]
+                found.append({"id": thread, "updated": saved["ts"], "question": asked[-1]})
+        return found
+
+    def transcript(self, thread: str) -> list[AnyMessage]:
+        """All of a thread's messages, with the old turns that have left its state."""
+        config: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
+        messages: dict[str | None, AnyMessage] = {}
+        for query in ({"limit": 1}, {"filter": {"source": "input"}}):  # newest first
+            for saved in self.list(config, **query):
+                for message in reversed(saved.checkpoint["channel_values"].get("messages", [])):
+                    messages.setdefault(message.id, message)
+        return list(messages.values())[::-1]
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def _column(self, sql: str) -> list[Any]:
+        """Run a statement, and return the first column of its rows."""
+
+    def _claim_format(self) -> None:
+        self._column("CREATE TABLE IF NOT EXISTS toolrail_format (version INTEGER PRIMARY KEY)")
+        versions = self._column("SELECT version FROM toolrail_format")
+        if not versions:
+            self._column(f"INSERT INTO toolrail_format VALUES ({FORMAT_VERSION})")
+        elif max(versions) > FORMAT_VERSION:
+            raise ValueError("A newer toolrail stored these threads. Upgrade to open them.")
+
+    # LangGraph's async checkpointers are tied to one event loop; these forms work on any.
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await in_thread(self.get_tuple, config)
+
+    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+        for saved in await in_thread(lambda: list(self.list(*args, **kwargs))):
+            yield saved
+
+    async def aput(self, *args: Any, **kwargs: Any) -> RunnableConfig:
+        return await in_thread(lambda: self.put(*args, **kwargs))
+
+    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
+        await in_thread(lambda: self.put_writes(*args, **kwargs))
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await in_thread(self.delete_thread, thread_id)
+
+
+class SqliteThreads(ThreadStore, SqliteSaver):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(0o600)
+        # SQLite does not wait for a lock while it changes the journal mode.
+        with self._plain_errors(), FileLock(f"{path}.lock"):
+            connection = sqlite3.connect(path, timeout=_LOCK_WAIT, check_same_thread=False)
+            SqliteSaver.__init__(self, connection, serde=CompressingSerializer())
+            self._claim_format()
+            self.setup()
+            self._column("PRAGMA secure_delete = ON")  # a deleted thread leaves no readable text
+
+    def close(self) -> None:
+        with self.lock:
+            self.conn.close()
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with self._plain_errors(), super().cursor(transaction) as cursor:
+            yield cursor
+
+    def _column(self, sql: str) -> list[Any]:
+        with self._plain_errors(), self.lock, self.conn:
+            return [row[0] for row in self.conn.execute(sql)]
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            cure = "Check the disk, or move the file away to start afresh."
+            raise OSError(f"Cannot use the threads in {self._path}: {error}. {cure}") from error

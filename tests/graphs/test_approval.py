@@ -1,0 +1,80 @@
+import pytest
+from agents import THREAD, calls, play, statuses
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from toolrail.graphs import Limits, open_threads
+from toolrail.models import ScriptedModel
+
+REFUND = ("refund", {"number": 7, "amount": 90})
+APPROVE = Command(resume={"type": "approve"})
+
+
+def edit(**args):
+    return {"type": "edit", "edited_action": {"name": "refund", "args": args}}
+
+
+@pytest.mark.parametrize(
+    ("decision", "status", "amounts"),
+    [
+        ({"type": "approve"}, "ok", [90]),
+        (edit(number=7, amount=10), "ok", [10]),
+        ({"type": "reject", "message": "Too much."}, "rejected", []),
+    ],
+)
+def test_a_decision_is_carried_out_after_a_restart(
+    build, shop, mode, tmp_path, decision, status, amounts
+):
+    model = ScriptedModel([calls(REFUND, ("find_order", {"number": 7})), "Done."])
+    with open_threads(tmp_path / "threads.db") as store:
+        agent = build(model, [shop.orders], checkpointer=store)
+        play(agent, "refund order 7", mode)
+        [pause] = agent.get_state(THREAD).interrupts
+    assert (pause.value["name"], pause.value["args"]) == REFUND
+    assert shop.ran == [("find_order", 7)]
+    with open_threads(tmp_path / "threads.db") as store:
+        state = play(
+            build(model, [shop.orders], checkpointer=store), Command(resume=decision), mode
+        )
+    assert statuses(state) == [status, "ok"]
+    assert shop.ran == [("find_order", 7), *(("refund", 7, amount) for amount in amounts)]
+    assert state["steps"][0]["args"]["amount"] == [*amounts, 90][0]
+
+
+def test_with_nobody_to_ask_it_does_not_run(build, shop, mode):
+    state = play(build(ScriptedModel([calls(REFUND), "I cannot."]), [shop.orders]), "refund", mode)
+    assert (statuses(state), shop.ran) == (["rejected"], [])
+
+
+def test_an_abandoned_approval_keeps_the_finished_call(build, shop, mode):
+    model = ScriptedModel([calls(REFUND, ("find_order", {"number": 7})), "Hello."])
+    agent = build(model, [shop.orders], checkpointer=InMemorySaver())
+    play(agent, "refund order 7", mode)
+    assert play(agent, "never mind", mode)["stop_reason"] == "answered"
+    *_, refund, found, question = model.requests[-1].messages
+    assert "never approved" in refund.text
+    assert (found.text, question.text) == ("order 7 has shipped", "never mind")
+    assert shop.ran == [("find_order", 7)]
+
+
+def test_the_step_limit_survives_approvals(build, shop):
+    refunds = [calls(("refund", {"number": n, "amount": 1})) for n in range(2)]
+    model = ScriptedModel([*refunds, "Two refunds made."])
+    agent = build(model, [shop.orders], limits=Limits(max_steps=2), checkpointer=InMemorySaver())
+    play(agent, "refund everything")
+    play(agent, APPROVE)
+    assert play(agent, APPROVE)["stop_reason"] == "max_steps"
+
+
+def test_a_resume_without_the_context_does_not_widen_the_run(build, shop):
+    model = ScriptedModel([calls(REFUND), calls(("open_domain", {"name": "weather"})), "Done."])
+    agent = build(model, shop.domains, checkpointer=InMemorySaver())
+    play(agent, "refund", context={"allowed_domains": ["orders"]})
+    assert statuses(play(agent, APPROVE)) == ["ok", "not_allowed"]
+
+
+def test_a_tool_that_is_gone_after_a_restart_does_not_run(build, shop):
+    model, saver = ScriptedModel([calls(REFUND), "Sorry."]), InMemorySaver()
+    play(build(model, [shop.orders], checkpointer=saver), "refund")
+    state = play(build(model, [shop.weather], checkpointer=saver), APPROVE)
+    assert (statuses(state), shop.ran) == (["not_allowed"], [])
