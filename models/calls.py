@@ -61,8 +61,8 @@ def check_calls(
         except ValueError as problem:
             raw = whole_characters(str(draft.arguments))
             error = (
-                f"The call was not run, because its arguments could not be read: {problem}. "
-                f"Received: {raw[:200] or 'nothing'}\nSend the whole call again."
+                f"The call was not run: {problem}. "
+                f"Arguments received: {raw[:200] or 'none'}\nWrite the whole call again."
             )
             invalid.append(
                 invalid_tool_call(name=name or UNNAMED, args=raw, id=unique(draft.id), error=error)
@@ -80,28 +80,28 @@ def _arguments(draft: Draft, schema: Json, cut: bool) -> list[Json]:
     if cut:
         raise ValueError(CUT_OFF)
     if required := schema.get("required"):
-        raise ValueError(f"they are empty, and the tool needs {', '.join(required)}")
+        raise ValueError(f"the arguments are empty, and the tool needs {', '.join(required)}")
     return [{}]
 
 
-def read_arguments(text: str) -> list[Json]:
+def read_arguments(text: str, layers: int = 4) -> list[Json]:
     """The JSON object in `text`; several where a provider joined parallel calls into one."""
     reader = Reader(text)
     reader.match(FENCE)
     values = [reader.value()]
     while reader.match(_BETWEEN) and reader.peek():
         values.append(reader.value())
-    if len(values) == 1 and isinstance(values[0], str) and "{" in values[0]:
-        return read_arguments(values[0])  # encoded twice
+    if len(values) == 1 and isinstance(values[0], str) and "{" in values[0] and layers:
+        return read_arguments(values[0], layers - 1)  # encoded twice
     if len(values) == 1 and isinstance(values[0], list) and len(values[0]) == 1:
         values = values[0]
     if not all(isinstance(value, dict) for value in values):
-        raise ValueError("they must be one JSON object")
+        raise ValueError("the arguments must be one JSON object")
     if len(values) > 100:
-        raise ValueError("they hold over a hundred objects")
+        raise ValueError("the arguments hold over a hundred objects")
     objects = [value for i, value in enumerate(values) if value and value not in values[:i]]
     if len(objects) > 1 and not set.intersection(*map(set, objects)):
-        raise ValueError("they must be one JSON object, not several")
+        raise ValueError("the arguments must be one JSON object, not several")
     return objects or [{}]
 
 

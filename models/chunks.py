@@ -16,7 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 
 
 def text_chunk(text: str) -> ChatGenerationChunk:
-    return ChatGenerationChunk(message=AIMessageChunk(text))
+    return ChatGenerationChunk(message=AIMessageChunk(content=text))
 
 
 def last_chunk(message: AIMessage, shown: str = "") -> ChatGenerationChunk:
@@ -31,7 +31,7 @@ def last_chunk(message: AIMessage, shown: str = "") -> ChatGenerationChunk:
     # No JSON starts this way, so no parser can complete these arguments.
     broken = [(c["name"], f"invalid: {c['args']}", c["id"]) for c in message.invalid_tool_calls]
     chunk = (_CorrectingChunk if shown and corrections else AIMessageChunk)(
-        f"\n\n{text}" if "content" in corrections and text else text[len(shown) :],
+        content=f"\n\n{text}" if "content" in corrections and text else text[len(shown) :],
         tool_call_chunks=[
             tool_call_chunk(name=name, args=args, id=call_id, index=index)
             for index, (name, args, call_id) in enumerate([*calls, *broken])
@@ -47,7 +47,7 @@ def last_chunk(message: AIMessage, shown: str = "") -> ChatGenerationChunk:
 
 
 class _CorrectingChunk(AIMessageChunk):
-    def __radd__(self, earlier: AIMessageChunk) -> BaseMessage:
+    def __radd__(self, earlier: AIMessageChunk) -> AIMessageChunk:
         """Python tries this first in `earlier + self`, so a user's own sum is corrected too."""
         total = add_ai_message_chunks(earlier, self)
         correct(total)

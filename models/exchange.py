@@ -103,6 +103,8 @@ class Exchange:
             line += f" It asks for a wait of {fault.wait:.0f} s."
         elif self._attempts > 1:
             line += f" Tried {self._attempts} times."
+        if not self._key and "API key" in fault.what:
+            line += " None was sent: set OPENAI_API_KEY beside OPENAI_BASE_URL, or pass api_key."
         if said := _without_key(" ".join(whole_characters(fault.said).split()), self._key):
             line += f" Detail: {''.join(filter(str.isprintable, said[:300]))}"
         return (ModelTimeoutError if isinstance(fault, Stalled) else ModelError)(line)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 MAX_DEPTH = 64
-CUT_OFF = "they were cut off before the end"
+CUT_OFF = "the arguments were cut off before their end"
 
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
 _QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’", "＂": "＂", "「": "」"}
@@ -44,7 +44,7 @@ class Reader:
 
     def value(self, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
-            raise ValueError(f"they nest more than {MAX_DEPTH} levels deep")
+            raise ValueError(f"the arguments nest more than {MAX_DEPTH} levels deep")
         if self.take("{｛"):
             return self._object(depth + 1)
         if self.take("[［【"):
@@ -54,9 +54,7 @@ class Reader:
         if self.peek() in _QUOTES:
             return self._string()
         if number := self.match(_NUMBER):
-            if len(number[0]) > 300 or not math.isfinite(float(number[0])):
-                raise ValueError("a number is too large")
-            return float(number[0]) if number[1] or number[2] else int(number[0])
+            return _number(number[0], whole=not (number[1] or number[2]))
         word = _WORD.match(self.text, self.position)
         if word and word[0].lower() in _CONSTANTS:
             self.position = word.end()
@@ -124,9 +122,16 @@ def put(arguments: dict[str, Any], key: str, value: Any) -> None:
         raise ValueError(f"{key!r} is given twice, with different values")
 
 
+def _number(text: str, whole: bool) -> float:
+    # LangGraph cannot checkpoint an integer of over 64 bits.
+    if not math.isfinite(float(text)) or (whole and not -(2**63) <= int(text) < 2**64):
+        raise ValueError("a number is too large; write it with an exponent, or as a string")
+    return int(text) if whole else float(text)
+
+
 def _unescape(body: str, python: bool) -> str:
     def meaning(code: str) -> str | None:
-        if len(code) > 1 and (python or code[0] == "u"):
+        if len(code) > 1 and (python or code.startswith(("u", "x0", "x1"))):  # not "C:\x64"
             return chr(int(code[1:], 16))
         return _ESCAPES.get(code)
 

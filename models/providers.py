@@ -105,8 +105,10 @@ def _endpoint(
         return None
     prefix, _, rest = (name or "").partition(":")
     provider = PROVIDERS.get(ALIASES.get(prefix.lower(), prefix.lower()))
-    if provider and base_url:  # a mirror of that provider, or a local server on another port
-        return _at(base_url, rest or provider.model, api_key, env)
+    if re.match(r"latest|[\d.]+b\b", rest):  # qwen:7b is a model in Ollama's spelling
+        provider = None
+    if provider and base_url:  # that provider's other region, or a local server on another port
+        return _at(base_url, rest or provider.model, api_key, env, provider.keys)
     if provider and (provider is not PROVIDERS["openai"] or "OPENAI_BASE_URL" not in env):
         return _at(provider.base_url, rest or provider.model, api_key, env)
     if provider:
@@ -116,7 +118,7 @@ def _endpoint(
     if name and re.fullmatch(r"[\w.-]+/[\w.-]+(:[\w.-]+)?", name):
         return None
     provider = _recognise(name, api_key, env)
-    return provider and _at(provider.base_url, name, api_key, env)
+    return _at(provider.base_url, name, api_key, env) if provider else None
 
 
 def _recognise(name: str | None, api_key: str | None, env: Mapping[str, str]) -> Provider | None:
@@ -137,11 +139,17 @@ def _recognise(name: str | None, api_key: str | None, env: Mapping[str, str]) ->
     )
 
 
-def _at(url: str, model: str | None, api_key: str | None, env: Mapping[str, str]) -> Endpoint:
-    """The endpoint at `url`, with the key that belongs to that host and no other."""
+def _at(
+    url: str,
+    model: str | None,
+    api_key: str | None,
+    env: Mapping[str, str],
+    keys: tuple[str, ...] = (),
+) -> Endpoint:
+    """The endpoint at `url`, with that host's key. `keys` are for a host that is not known."""
     url = url.strip().rstrip("/").removesuffix("/chat/completions")
     known = (p for p in PROVIDERS.values() if _origin(p.base_url) == _origin(url))
-    provider = next(known, Provider(url))
+    provider = next(known, Provider(url, keys))
     if _same_origin(url, env.get("OPENAI_BASE_URL")):
         provider = replace(provider, keys=(*provider.keys, "OPENAI_API_KEY"))
     elif provider is PROVIDERS["openai"] and "OPENAI_BASE_URL" in env:
@@ -169,7 +177,7 @@ def _same_origin(url: str, other: str | None) -> bool:
 def _origin(url: str) -> tuple[str, str, int]:
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname:
+        if parts.scheme in ("http", "https") and parts.hostname and url.isprintable():
             return parts.scheme, parts.hostname, parts.port or (80, 443)[parts.scheme == "https"]
     except ValueError:
         pass

@@ -99,7 +99,7 @@ class _Turn:
 
     def _answer_start(self) -> int | None:
         for label in LABEL.finditer(self._text):
-            if label["action"]:
+            if label["action"] or self._text.count("```", 0, label.start()) % 2:
                 return None
             if label["final"]:  # once the label's closing stars, if any, have passed
                 return label.end() if self._text[label.end() :].strip("*_") else None

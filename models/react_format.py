@@ -3,7 +3,16 @@
 import re
 from dataclasses import dataclass, field
 
-from toolrail.models.calls import FENCE, UNNAMED, Draft, Json, Schemas, read_bare, read_call_style
+from toolrail.models.calls import (
+    FENCE,
+    UNNAMED,
+    Draft,
+    Json,
+    Schemas,
+    offered_name,
+    read_bare,
+    read_call_style,
+)
 from toolrail.models.literals import CUT_OFF, Reader
 from toolrail.models.text_calls import json_calls, split_calls
 
@@ -19,8 +28,9 @@ _LABELLED = rf"(?P<bold>\*\*|__)?[【\[]?{_NAMES} ?\d*(?:\*\*|__)?(?:[】\]][:�
 _LABELLED += r"(?(bold)(?:\*\*|__)?)[ \t]*"
 LABEL = re.compile(rf"^[ \t>#-]{{0,8}}(?:\d+[.)] ?)?{_LABELLED}", re.IGNORECASE | re.MULTILINE)
 _INLINE_LABEL = re.compile(rf"(?<![A-Za-z]){_LABELLED}", re.IGNORECASE)
-_TOOL = re.compile(r"[\s`*\"'“\[]*(?:(?:python|json|text)\n)?([\w.-]+)[`*\"'”\]]*")
-_NO_ACTION = re.compile(r"\s*(?:none|null|n/a|no action.*|无|不需要.*)?[.。]?\s*", re.IGNORECASE)
+_BLOCK = re.compile(r"\s*```(?:\w*\r?\n)?")
+_TOOL = re.compile(r"[\s`*\"'“\[]*([\w.-]+)[`*\"'”\]]*")
+_NO_ACTION = re.compile(r"(?:none|null|n/a|no action.*|无|不需要.*)?[.。]?", re.IGNORECASE)
 _FINISH = re.compile(r"\s*(?:finish|final[ _]answer)\b[ :：]*", re.IGNORECASE)
 _AFTER_CALL = re.compile(r"[ \t`*.。;；]*(?:#.*)?(?:\r?\n|\Z)")
 _HOW = 'write "Action: tool(name=value)" to use a tool, or "Final Answer: ..." to answer'
@@ -38,8 +48,11 @@ def read_step(text: str, schemas: Schemas, cut: bool = False) -> Step:
     labelled = starts_with_label(text)
     for pattern in (LABEL, _INLINE_LABEL) if labelled else (LABEL,):
         for label in pattern.finditer(text):
-            if label["final"] or (label["answer"] and labelled):
-                return Step(_thought(text[: label.start()]), text[label.end() :].strip())
+            final = label["final"] or (label["answer"] and labelled)
+            if final and (answer := text[label.end() :].strip()):
+                if text.count("```", 0, label.start()) % 2:  # the whole reply is fenced
+                    answer = answer.removesuffix("```").rstrip()
+                return Step(_thought(text[: label.start()]), answer)
             if label["action"] and (step := _act(text, label, schemas, cut, labelled)):
                 step.thought = _thought(text[: label.start()])
                 return step
@@ -64,7 +77,7 @@ def _thought(text: str) -> str:
 def _act(text: str, label: re.Match[str], schemas: Schemas, cut: bool, sure: bool) -> Step | None:
     """The step that starts at an Action label. Unless `sure`, it may be a line of an answer."""
     body, given = _until_label(text, label.end()), _input_label(text, label.end())
-    if _NO_ACTION.fullmatch(body) and body.strip() not in schemas:
+    if _NO_ACTION.fullmatch(body.strip()) and body.strip() not in schemas:
         return None
     if (finish := _FINISH.match(body)) and finish[0].strip() not in schemas:
         answer = text[given.end() if given else label.end() + finish.end() :].strip()
@@ -82,21 +95,21 @@ def _act(text: str, label: re.Match[str], schemas: Schemas, cut: bool, sure: boo
 
 
 def _read_action(reader: Reader, schemas: Schemas, cut: bool) -> list[Draft]:
-    text, start = reader.text, reader.position
-    reader.match(FENCE if text[start:].lstrip().startswith("```") else re.compile(""))
+    text = reader.text
+    reader.match(_BLOCK)
     if reader.peek() == "{":
         return json_calls(reader)
     spaced = (name for name in schemas if " " in name and text.startswith(name, reader.position))
     if name := max(spaced, key=len, default=""):
         reader.position += len(name)
     elif tool := reader.match(_TOOL):
-        name = tool[1].rstrip(".")
+        name = offered_name(tool[1].rstrip("."), schemas)
     else:
         return []
     schema, start = schemas.get(name, {}), reader.position
     given, rest = _input_label(text, start), _until_label(text, start).strip()
     try:
-        if given and not re.search("[=＝]", text[start : given.start()]):
+        if given:
             reader.position = start = given.end()
             return [Draft(name, _read_input(reader, schema, cut))]
         if (name in schemas or text.startswith(("(", "（"), start)) and reader.take("(（"):
@@ -137,7 +150,7 @@ def _read_input(reader: Reader, schema: Json, cut: bool) -> str | Json:
     inner = Reader(f"{raw})")
     arguments = read_call_style(inner, schema)
     if inner.peek():
-        raise ValueError("they must be one JSON object")
+        raise ValueError("the input must be one JSON object")
     return arguments
 
 
@@ -147,10 +160,12 @@ def _until_label(text: str, start: int) -> str:
 
 
 def _input_label(text: str, start: int) -> re.Match[str] | None:
+    """The Action Input label of the action at `start`; not those words inside its arguments."""
     label = _INLINE_LABEL.search(text, start)
-    near = (
+    if (
         label
         and label["input"]
-        and not re.search("[\"'“].*[=(（]|[=(（].*[\"'“]", text[start : label.start()][:200])
-    )
-    return label if near else None
+        and not re.search(r"[(（{][^)）}]*[\"'“]", text[start : label.start()][:200])
+    ):
+        return label
+    return None

@@ -1,12 +1,13 @@
 """One attempt's reply: the bytes of a JSON body or an event stream in, a repaired message out."""
 
+import codecs
 import json
 from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, UsageMetadata
 
-from toolrail.models.calls import Json, check_calls, whole_characters
+from toolrail.models.calls import Json, check_calls, offered_name, whole_characters
 from toolrail.models.deltas import CallDeltas
 from toolrail.models.faults import Fault, refusal
 from toolrail.models.gate import Gate
@@ -32,7 +33,7 @@ class Reply:
         self._usage: Any = None
         self._model: Any = None
         self._size = 0
-        self._line = self._event = b""
+        self._line, self._event = bytearray(), b""
         self._body: list[bytes] = []
 
     def feed(self, data: bytes) -> list[str]:
@@ -40,11 +41,15 @@ class Reply:
         self._size += len(data)
         if self._size > MAX_BYTES:
             raise Fault(f"sent a reply of over {MAX_BYTES // 10**6} MB", retry=False)
-        *lines, self._line = (self._line + data).split(b"\n")
-        pieces = [self._read_line(line.removeprefix(b"\xef\xbb\xbf").strip()) for line in lines]
+        self._line += data
+        if b"\n" not in data:
+            return []
+        *lines, self._line = self._line.split(b"\n")
+        pieces = [self._read_line(line) for line in lines]
         return self._gate.feed(pieces) if any(pieces) else []
 
-    def _read_line(self, line: bytes) -> str:
+    def _read_line(self, received: bytearray) -> str:
+        line = bytes(received).removeprefix(codecs.BOM_UTF8).strip()
         if line.startswith(b"data:"):
             self._event += line[5:].strip()
             if self._event == b"[DONE]":
@@ -90,7 +95,7 @@ class Reply:
 
     def close(self) -> None:
         """The body has ended: read what is left, which for a plain reply is all of it."""
-        self._gate.text += self._read_line(self._line.removeprefix(b"\xef\xbb\xbf").strip())
+        self._gate.text += self._read_line(self._line)
         if self._body and not self.finish_reason:
             body = _json(b"\n".join(self._body))
             if body is None:
@@ -116,9 +121,9 @@ class Reply:
                 raise Fault("withheld its reply (content filter)", retry=False)
             spent = self.finish_reason in _TOO_LONG
             raise Fault("ran out of tokens before answering" if spent else "sent an empty reply")
+        for draft in drafts:
+            draft.name = self._names.real(offered_name(draft.name, self._names.schemas))
         valid, invalid = check_calls(drafts, self._names.schemas, self._history, cut)
-        for call in (*valid, *invalid):
-            call["name"] = self._names.real(call["name"] or "")
         metadata: Json = {"finish_reason": "length" if cut else "tool_calls" if drafts else "stop"}
         if self._model:
             metadata["model_name"] = whole_characters(str(self._model))

@@ -44,6 +44,9 @@ _NAME = re.compile(
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
 _NAME_IN_JSON = re.compile(rf"[\"'“](?:{'|'.join(_NAME_KEYS)})[\"'”]\s*[:：]\s*[\"'“]([^\"'”]+)")
+_CALL_SHAPED = re.compile(
+    rf"\[?\s*\{{.{{0,200}}?\b(?:{'|'.join(_ARGUMENT_KEYS)})\W?\s*[:：]", re.DOTALL
+)
 
 
 def split_calls(text: str, schemas: Schemas) -> tuple[str, list[Draft]]:
@@ -76,6 +79,8 @@ def _whole_reply(text: str, schemas: Schemas) -> list[Draft]:
     while reader.peek() in ("{", "["):
         found = json_calls(reader)
         if not found or any(offered_name(draft.name, schemas) not in schemas for draft in found):
+            return []
+        if found[0].problem and not _CALL_SHAPED.match(str(found[0].arguments)):
             return []
         drafts += found
         reader.take(",;")

@@ -6,6 +6,7 @@ replies that can be repaired, and its async client breaks on a second event loop
 
 import asyncio
 import json
+import re
 import ssl
 import time
 from collections.abc import AsyncGenerator, Generator, Iterator
@@ -13,15 +14,28 @@ from contextlib import aclosing, contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
+from toolrail.models.errors import ModelError
 from toolrail.models.faults import Fault, Stalled, refusal
 
 CONNECT_TIMEOUT = 10
 _ERROR_BYTES = 20_000  # of an error's body, which is only quoted
 
-_async_clients: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, object]] = {}
+_async_clients: dict[tuple[asyncio.AbstractEventLoop, bool], tuple[httpx.AsyncClient, object]] = {}
+
+
+def prepare(url: str) -> None:
+    """Load certificates and proxy settings now, so that no event loop waits for them."""
+    try:
+        _client(_is_remote(url))
+    except (ImportError, ValueError, httpx.InvalidURL):
+        raise ModelError(
+            "The proxy in ALL_PROXY or HTTPS_PROXY cannot be used. Give an http:// address, "
+            "or socks5:// after `pip install socksio`."
+        ) from None
 
 
 def post(
@@ -29,7 +43,7 @@ def post(
 ) -> Generator[bytes, None, None]:
     deadline, error = time.monotonic() + timeout, b""
     with _as_faults(timeout):
-        response = client().send(_request(url, headers, body, timeout), stream=True)
+        response = _client(_is_remote(url)).send(_request(url, headers, body, timeout), stream=True)
         try:
             for data in response.iter_bytes():
                 if response.is_success:
@@ -49,7 +63,7 @@ async def apost(
     deadline, error = asyncio.get_running_loop().time() + timeout, b""
     with _as_faults(timeout):
         async with asyncio.timeout_at(deadline):
-            sender = await _async_client()
+            sender = await _async_client(_is_remote(url))
             response = await sender.send(_request(url, headers, body, timeout), stream=True)
         async with aclosing(response):
             parts = response.aiter_bytes()
@@ -101,33 +115,34 @@ def _retry_after(headers: httpx.Headers) -> float | None:
     return None
 
 
-@cache
-def _options() -> dict[str, Any]:
-    return {
-        "verify": httpx.create_ssl_context(),
-        "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),
-        # A proxy from the environment cannot reach this machine's own servers.
-        "mounts": dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),
-    }
+def _is_remote(url: str) -> bool:
+    """A proxy from the environment cannot reach this machine's own servers, and is not asked."""
+    return not re.fullmatch(r"localhost|127(\.\d+){3}|::1", urlsplit(url).hostname or "")
 
 
 @cache
-def client() -> httpx.Client:
-    return httpx.Client(**_options())
+def _options(remote: bool) -> dict[str, Any]:
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+    return {"verify": httpx.create_ssl_context(), "limits": limits, "trust_env": remote}
 
 
-async def _async_client() -> httpx.AsyncClient:
+@cache
+def _client(remote: bool) -> httpx.Client:
+    return httpx.Client(**_options(remote))
+
+
+async def _async_client(remote: bool) -> httpx.AsyncClient:
     """The running loop's client, since a connection belongs to the loop that opened it."""
-    loop = asyncio.get_running_loop()
-    if loop not in _async_clients:
+    key = asyncio.get_running_loop(), remote
+    if key not in _async_clients:
         for other in list(_async_clients):
-            if other.is_closed():
+            if other[0].is_closed():
                 _async_clients.pop(other, None)
-        lifetime = _until_the_loop_ends()
-        _async_clients[loop] = await anext(lifetime), lifetime
-    return _async_clients[loop][0]
+        lifetime = _until_the_loop_ends(remote)
+        _async_clients[key] = await anext(lifetime), lifetime
+    return _async_clients[key][0]
 
 
-async def _until_the_loop_ends() -> AsyncGenerator[httpx.AsyncClient, None]:
-    async with httpx.AsyncClient(**_options()) as opened:
-        yield opened  # asyncio.run closes unfinished generators as it ends
+async def _until_the_loop_ends(remote: bool) -> AsyncGenerator[httpx.AsyncClient, None]:
+    async with httpx.AsyncClient(**_options(remote)) as client:
+        yield client  # asyncio.run closes unfinished generators as it ends

@@ -23,7 +23,7 @@ RETRIES = 3
 _NO_KEY = "none"  # given to ChatOpenAI, which would otherwise take OPENAI_API_KEY to any host
 
 
-class WireChatModel(CorrectedModel, ChatOpenAI):  # type: ignore[override]
+class WireChatModel(CorrectedModel, ChatOpenAI):
     """Settings and `bind_tools` are ChatOpenAI's. Bound keywords go into the request's body."""
 
     # Whether the last reply began inside thinking, so that the next is held back until its end.
@@ -38,13 +38,14 @@ class WireChatModel(CorrectedModel, ChatOpenAI):  # type: ignore[override]
         timeout: float | None = None,
         **fields: Any,
     ) -> None:
-        if ignored := fields.keys() & {"default_query", "openai_proxy", "organization"}:
-            raise ValueError(f"Not supported: {', '.join(sorted(ignored))}.")
-        defaults = {"max_retries": RETRIES, "require_finish_signal": False}
-        given = {"model": model, "base_url": base_url, "api_key": api_key or _NO_KEY}
-        fixed = {"timeout": timeout or TIMEOUT, "use_responses_api": False}
-        super().__init__(**defaults | fields | given | fixed)
-        transport.client()  # loads certificates, which an event loop should not wait for
+        if unused := fields.keys() & {"default_query", "openai_proxy", "organization"}:
+            raise ValueError(f"These ChatOpenAI options are not supported: {sorted(unused)}.")
+        settings = {"max_retries": RETRIES, "require_finish_signal": False, **fields}
+        settings |= {"model": model, "base_url": base_url, "api_key": api_key or _NO_KEY}
+        settings |= {"timeout": timeout or TIMEOUT, "use_responses_api": False}
+        settings |= {"client": "transport", "async_client": "transport"}  # so no SDK's are built
+        super().__init__(**settings)
+        transport.prepare(self._url)
 
     @classmethod
     def is_lc_serializable(cls) -> bool:
@@ -55,7 +56,11 @@ class WireChatModel(CorrectedModel, ChatOpenAI):  # type: ignore[override]
         return BaseChatModel.with_structured_output(self, schema, **kwargs)
 
     def _generate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **kwargs: Any,
     ) -> ChatResult:
         exchange = self._exchange(messages, stop, kwargs | {"stream": False})
         for _piece in self._run(exchange):
@@ -63,7 +68,11 @@ class WireChatModel(CorrectedModel, ChatOpenAI):  # type: ignore[override]
         return chat_result(self._result(exchange))
 
     async def _agenerate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **kwargs: Any,
     ) -> ChatResult:
         exchange = self._exchange(messages, stop, kwargs | {"stream": False})
         async for _piece in self._arun(exchange):
@@ -71,14 +80,22 @@ class WireChatModel(CorrectedModel, ChatOpenAI):  # type: ignore[override]
         return chat_result(self._result(exchange))
 
     def _stream(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
         exchange = self._exchange(messages, stop, kwargs | {"stream": True})
         yield from map(text_chunk, self._run(exchange))
         yield last_chunk(self._result(exchange), exchange.shown)
 
     async def _astream(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
         exchange = self._exchange(messages, stop, kwargs | {"stream": True})
         async for piece in self._arun(exchange):
@@ -113,7 +130,7 @@ class WireChatModel(CorrectedModel, ChatOpenAI):  # type: ignore[override]
     def _exchange(
         self, messages: list[BaseMessage], stop: list[str] | None, kwargs: dict[str, Any]
     ) -> Exchange:
-        params = self._default_params | kwargs | ({"stop": stop} if stop else {})
+        params: dict[str, Any] = self._default_params | kwargs | ({"stop": stop} if stop else {})
         params = {k: v for k, v in params.items() if v is not None and not re.match("_|ls_", k)}
         limit = params.pop("max_completion_tokens", None)
         if limit := params.pop("max_tokens", limit):  # only OpenAI knows the newer name

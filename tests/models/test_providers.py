@@ -1,0 +1,141 @@
+"""Choosing a model. Nothing here calls a hosted provider: the models are only built."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from chat_server import ChatServer
+
+from toolrail.models import ModelError, chat_model
+from toolrail.models.environment import environment
+from toolrail.models.providers import PROVIDERS
+
+ALL_KEYS = {
+    provider.keys[0]: f"{name}-key" for name, provider in PROVIDERS.items() if provider.keys
+}
+GATEWAY = "https://gateway.invalid/v1"
+
+
+@pytest.fixture
+def choose(monkeypatch):
+    def choose(env, *args, **kwargs):
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("toolrail.models.embedded.embedded_model", lambda name, **_: [name])
+        model = chat_model(*args, **kwargs)
+        if isinstance(model, list):
+            return "embedded", model[0]
+        return model.model_name, model.openai_api_base, model.openai_api_key.get_secret_value()
+
+    return choose
+
+
+@pytest.mark.parametrize("provider, key", [(n, k) for n, p in PROVIDERS.items() for k in p.keys])
+def test_a_key_alone_chooses_its_provider(choose, provider, key):
+    assert choose({key: " secret\n"}) == (
+        PROVIDERS[provider].model,
+        PROVIDERS[provider].base_url,
+        "secret",
+    )
+
+
+@pytest.mark.parametrize(
+    "name, provider, model",
+    [
+        ("DeepSeek", "deepseek", PROVIDERS["deepseek"].model),
+        ("deepseek:other", "deepseek", "other"),
+        ("zhipu:glm-4.7", "glm", "glm-4.7"),
+        ("GLM-4.7", "glm", "GLM-4.7"),
+        ("qwen3-max", "qwen", "qwen3-max"),
+        ("qwen:deepseek-v3", "qwen", "deepseek-v3"),
+        ("moonshot-v1-8k", "kimi", "moonshot-v1-8k"),
+        ("gpt-6-sol", "openai", "gpt-6-sol"),
+        ("ollama:qwen3:8b", "ollama", "qwen3:8b"),
+        ("vllm:Qwen/Qwen3-8B", "vllm", "Qwen/Qwen3-8B"),
+    ],
+)
+def test_a_name_chooses_its_provider_and_only_that_key(choose, name, provider, model):
+    key = f"{provider}-key" if PROVIDERS[provider].keys else "none"
+    assert choose(ALL_KEYS | {"TOOLRAIL_MODEL": name}) == (model, PROVIDERS[provider].base_url, key)
+
+
+def test_a_configured_endpoint_gets_any_name_and_its_own_key(choose):
+    env = ALL_KEYS | {"OPENAI_BASE_URL": f"{GATEWAY}/chat/completions"}
+    for name in ("deepseek-chat", "Qwen/Qwen3-8B", "qwen3:8b", "qwen:7b"):
+        assert choose(env, name) == (name, GATEWAY, "openai-key")
+    assert choose(env, "deepseek")[1:] == (PROVIDERS["deepseek"].base_url, "deepseek-key")
+    assert choose(env, "deepseek", base_url=PROVIDERS["qwen"].base_url)[2] == "qwen-key"
+    with pytest.raises(ModelError, match="No key"):
+        choose(env, "m", base_url=PROVIDERS["openai"].base_url)
+
+
+def test_a_known_endpoint_brings_its_default_model(choose):
+    env = {"OPENAI_BASE_URL": "https://api.deepseek.com/v1", "OPENAI_API_KEY": "mine"}
+    assert choose(env) == (PROVIDERS["deepseek"].model, "https://api.deepseek.com/v1", "mine")
+
+
+def test_no_key_goes_to_a_host_it_was_not_set_for(monkeypatch):
+    for name, value in ALL_KEYS.items():
+        monkeypatch.setenv(name, value)
+    with ChatServer(lambda _: "ok") as server:
+        chat_model("deepseek-flash", base_url=server.url).invoke("hi")
+        chat_model("deepseek", base_url=server.url).invoke("hi")  # said to be DeepSeek's
+        model = chat_model("m", base_url=server.url, api_key="given-secret")
+        model.invoke("hi")
+    assert [headers["Authorization"] for headers in server.headers] == [
+        None,
+        "Bearer deepseek-key",
+        "Bearer given-secret",
+    ]
+    assert "given-secret" not in f"{model!r} {model.to_json()}"
+
+
+@pytest.mark.parametrize("name", [None, "models/small.GGUF", "Qwen/Qwen3-4B-GGUF"])
+def test_the_rest_is_embedded(choose, name):
+    assert choose(ALL_KEYS if name else {"OPENAI_API_KEY": ""}, name) == ("embedded", name)
+
+
+@pytest.mark.parametrize(
+    "env, arguments, words",
+    [
+        ({"OPENAI_API_KEY": "k"}, {"name": "deepseek"}, "Set DEEPSEEK_API_KEY"),
+        ({}, {"name": "mystery"}, "PROVIDER:MODEL"),
+        ({}, {"name": "ollama"}, "Which model"),
+        ({}, {"api_key": "k"}, "which provider"),
+        ({"OPENAI_BASE_URL": GATEWAY}, {}, "TOOLRAIL_MODEL"),
+        ({"OPENAI_BASE_URL": "localhost:8000"}, {"name": "m"}, "must look like"),
+        ({}, {"name": "m", "base_url": "http://host:port"}, "must look like"),
+        ({}, {"name": "m", "base_url": "http://ho\tst/v1\x01"}, "must look like"),
+        ({"DEEPSEEK_API_KEY": "你的密钥"}, {}, "Copy it again"),
+        ({}, {"driver": "magic"}, "Unknown driver"),
+        ({}, {"timeout": 0}, "positive"),
+        ({}, {"temperature": 1}, "embedded model takes no"),
+    ],
+)
+def test_a_bad_setting_says_what_to_do(choose, env, arguments, words):
+    with pytest.raises((ModelError, ValueError), match=words):
+        choose(env, **arguments)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_dotenv_is_read_as_people_save_it(tmp_path, monkeypatch, encoding):
+    text = 'TOOLRAIL_DOCS=手册\r\nexport TOOLRAIL_A="file"  # 注释\r\n'
+    text += "TOOLRAIL_B=file\r\nTOOLRAIL_C=\r\n"
+    (tmp_path / ".env").write_bytes(text.encode(encoding))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TOOLRAIL_A", "")
+    monkeypatch.setenv("TOOLRAIL_B", "real")
+    assert "TOOLRAIL_DOCS" not in environment()
+    monkeypatch.delenv("PYTHON_DOTENV_DISABLED")
+    found = [environment().get(f"TOOLRAIL_{name}") for name in ("DOCS", "A", "B", "C")]
+    assert found == ["手册", "file", "real", None]
+    assert "TOOLRAIL_DOCS" not in os.environ
+
+
+def test_embeddings_come_without_the_chat_stack():
+    script = (
+        "import sys; from toolrail.models import local_embeddings, ModelError; print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"openai", "langchain_openai"} & set(loaded)
