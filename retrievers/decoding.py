@@ -30,15 +30,20 @@ _WESTERN = re.compile(
 )
 _CHINESE = re.compile(f"[{HAN}]+")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff]")
+_COLOUR_CODES = re.compile("\x1b\\[[0-9;]*m")
 _LINE_ENDS = re.compile("\r\r?\n|[\r\x0b\x0c]")
 
 
+class Unreadable(ValueError):
+    """A file gives no passages. The message is the reason, as the user will read it."""
+
+
 def decode(data: bytes) -> str:
-    """The text, with \\n for every line end. Raises ValueError if it is not text."""
-    text = _decode(data)
+    """The text, with \\n for every line end. Raises Unreadable if it is not text."""
+    text = _COLOUR_CODES.sub("", _decode(data))
     cleaned = _CONTROLS.sub("", text)
     if len(text.rstrip("\0")) - len(cleaned) > 4 + len(text) / 20:
-        raise ValueError("binary data, not text")
+        raise Unreadable("binary data, not text")
     return _LINE_ENDS.sub("\n", cleaned)
 
 
@@ -61,7 +66,7 @@ def _decode(data: bytes) -> str:
     if utf8 is not None:
         return best if _plausibility(best) > _plausibility(utf8) + 1 else utf8
     if _plausibility(best) < 0.4:
-        raise ValueError("not text in a known encoding; save it as UTF-8")
+        raise Unreadable("not text in a known encoding; save it as UTF-8")
     return best
 
 

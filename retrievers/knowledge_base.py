@@ -32,6 +32,8 @@ class KnowledgeBase:
     """
 
     def __init__(self, path: str | os.PathLike[str], embeddings: Embeddings | None = None) -> None:
+        if os.fspath(path) in ("", ":memory:"):
+            raise ValueError("The index is a file. Give it a path, such as 'index.db'.")
         self.path = Path(path).expanduser().resolve()
         self.embeddings = embeddings
         self._database = Database(self.path)
@@ -44,6 +46,8 @@ class KnowledgeBase:
 
         `progress(stage, done, total)` is called as files are read and passages embedded.
         """
+        if not os.fspath(folder):  # as from an unset variable; Path would read it as "."
+            raise ValueError("The folder's name is empty. Say which folder to index.")
         report = sync(self._database, Path(folder).expanduser(), progress)
         if self._vectors:
             self._vectors.fill(progress)
@@ -57,6 +61,8 @@ class KnowledgeBase:
         with self._database.writing() as db:
             writer = store.Writer(db)
             for document in documents:
+                if not isinstance(document, Document):
+                    raise ValueError("add_documents takes Documents. Wrap text as Document(text).")
                 ids.append(store.storable(store.document_id(document)))
                 metadata = json.dumps({"source": ids[-1], **document.metadata}, default=str)
                 writer.put(store.Passage(ids[-1], store.storable(document.page_content), metadata))

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.outline import Block, Heading
 from toolrail.retrievers.splitting import Section
 from toolrail.retrievers.tables import Row, sheet_sections, table_text
@@ -51,10 +52,10 @@ def xlsx_sections(data: bytes, name: str) -> Iterator[Section]:
 
 def _check_archive(data: bytes) -> None:
     if data.startswith(_OLE_MARK):
-        raise ValueError("encrypted, or in an old Office format; save a copy without a password")
+        raise Unreadable("encrypted, or in an old Office format; save a copy without a password")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise ValueError(f"too large: over {MAX_UNPACKED_BYTES >> 20} MB unpacked; split it")
+            raise Unreadable(f"too large: over {MAX_UNPACKED_BYTES >> 20} MB unpacked; split it")
 
 
 def _blocks(parent: Any, levels: dict[str, int | None]) -> Iterator[Block]:
@@ -109,7 +110,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record the wrong size
     for number, row in enumerate(sheet.iter_rows(), 1):
         if (seen := seen + len(row) + 1) > _MAX_CELLS:
-            raise ValueError(f"too large: sheet {sheet.title} has over {_MAX_CELLS:,} cells")
+            raise Unreadable(f"too large: sheet {sheet.title} has over {_MAX_CELLS:,} cells")
         cells = [_shown(cell) for cell in row]
         if any(cells):
             for column, last in merged_from.get(number, ()):

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterator
 
+from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.splitting import Section
 from toolrail.retrievers.tokenizer import HAN
 
@@ -23,13 +24,13 @@ def pdf_sections(data: bytes) -> Iterator[Section]:
     reader = PdfReader(io.BytesIO(data))
     # A file that only restricts printing or copying opens with the empty password.
     if reader.is_encrypted and not reader.decrypt(""):
-        raise ValueError("encrypted; save a copy without a password")
+        raise Unreadable("encrypted; save a copy without a password")
     if len(reader.pages) > MAX_PAGES:
-        raise ValueError(f"too large: over {MAX_PAGES} pages; split it")
+        raise Unreadable(f"too large: over {MAX_PAGES} pages; split it")
     has_text = False
     for number, page in enumerate(reader.pages, 1):
         text = _HYPHENATED.sub("", _WRAPPED_CHINESE.sub("", page.extract_text()))
         has_text = has_text or bool(text.strip())
         yield Section(text.replace("\0", ""), place={"page": number})
     if not has_text:
-        raise ValueError("no text, so probably scanned; run OCR on it first")
+        raise Unreadable("no text, so probably scanned; run OCR on it first")

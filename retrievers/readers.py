@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
-from toolrail.retrievers.decoding import decode
+from toolrail.retrievers.decoding import Unreadable, decode
 from toolrail.retrievers.markup import html_blocks, markdown_blocks
 from toolrail.retrievers.office import docx_blocks, xlsx_sections
 from toolrail.retrievers.outline import sections
@@ -15,7 +15,7 @@ from toolrail.retrievers.store import Passage, storable
 from toolrail.retrievers.tables import csv_rows, sheet_sections
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 
@@ -37,17 +37,17 @@ warnings.filterwarnings("ignore", module=r"toolrail\.retrievers\.markup")
 
 
 def check_readable(name: str, size: int) -> None:
-    """Raise ValueError, with the reason, for a file that is not worth opening."""
+    """Raise Unreadable, with the reason, for a file that is not worth opening."""
     if _kind(name) not in _READERS:
-        raise ValueError(f"not a supported type; save it as one of {', '.join(_READERS)}")
+        raise Unreadable(f"not a supported type; save it as one of {', '.join(_READERS)}")
     if size > MAX_FILE_BYTES:
-        raise ValueError(f"too large: over {MAX_FILE_BYTES >> 20} MB; split it")
+        raise Unreadable(f"too large: over {MAX_FILE_BYTES >> 20} MB; split it")
 
 
 def read_passages(name: str, data: bytes) -> list[Passage]:
-    """Passages with the ids `name#1`, `name#2` and so on. Raises ValueError with the reason."""
+    """Passages with the ids `name#1`, `name#2` and so on. Raises Unreadable with the reason."""
     if not data:
-        raise ValueError("empty")
+        raise Unreadable("empty")
     passages: list[Passage] = []
     try:
         for section in _READERS[_kind(name)](data, PurePosixPath(name).stem):
@@ -55,16 +55,16 @@ def read_passages(name: str, data: bytes) -> list[Passage]:
             for text in passages_of(section):
                 passages.append(Passage(f"{name}#{len(passages) + 1}", storable(text), metadata))
             if len(passages) > MAX_PASSAGES:
-                raise ValueError(f"too large: over {MAX_PASSAGES:,} passages; split it")
+                raise Unreadable(f"too large: over {MAX_PASSAGES:,} passages; split it")
     except ImportError:  # a broken installation must not be remembered as a broken file
         raise
     except Exception as error:  # parsers fail in every way on a damaged file
-        if type(error) is ValueError:
+        if isinstance(error, Unreadable):
             raise
         detail = " ".join(str(error).split())[:100] or type(error).__name__
-        raise ValueError(f"damaged, or not a {_kind(name).upper()} file ({detail})") from error
+        raise Unreadable(f"damaged, or not a {_kind(name).upper()} file ({detail})") from error
     if not passages:
-        raise ValueError("no text in it")
+        raise Unreadable("no text in it")
     return passages
 
 

@@ -16,6 +16,7 @@ from toolrail.retrievers.store import Passage, Writer
 Progress = Callable[[str, int, int], None]
 """Called with the stage ("Reading" or "Embedding"), the number done and the total."""
 
+_HIDDEN = (".", "~$")  # the second starts the lock files of Word and Excel
 _PASSAGES_PER_COMMIT = 4096
 _COARSEST_CLOCK_NS = 2 * 10**9  # FAT keeps modification times to two seconds
 
@@ -83,12 +84,12 @@ def _walk(
         entries = sorted(listing, key=lambda entry: entry.name)
     own_files = {f"{index}{ending}" for ending in ("", "-wal", "-shm", "-journal")}
     for entry in entries:
-        if entry.name.startswith((".", "~$")) or entry.path in own_files:
+        if entry.name.startswith(_HIDDEN) or entry.path in own_files:
             continue
         name = prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
         try:
-            if entry.is_symlink() and not Path(entry.path).resolve().is_relative_to(root):
-                raise ValueError("a link that leaves the folder")
+            if entry.is_symlink() or _is_junction(entry):
+                _check_link(Path(entry.path).resolve(), root)
             if entry.is_dir(follow_symlinks=False):
                 yield from _walk(root, entry.path, f"{name}/", index, skipped)
             elif stat.S_ISREG((status := entry.stat()).st_mode):
@@ -96,6 +97,18 @@ def _walk(
                 yield name, entry.path, _stamp(status)
         except (OSError, ValueError, RuntimeError) as error:
             skipped[name] = _reason(error)
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows has links to folders that do not count as symbolic links."""
+    return bool(os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0))
+
+
+def _check_link(target: Path, root: Path) -> None:
+    if not target.is_relative_to(root):
+        raise ValueError("a link that leaves the folder")
+    if any(part.startswith(_HIDDEN) for part in target.relative_to(root).parts):
+        raise ValueError("a link to a hidden file")
 
 
 def _stamp(status: os.stat_result) -> str:

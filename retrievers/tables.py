@@ -65,7 +65,7 @@ def _labelled(table: Iterable[Row]) -> tuple[list[str], list[tuple[int, str]]]:
         return [], [(number, " | ".join(filter(None, cells))) for number, cells in rows]
     titles = [" ".join(filter(None, cells)) for _, cells in rows[:start]]
     header, body = rows[start][1], rows[start + 1 :]
-    if len(body) > 1 and header[0] and header[0] == body[0][1][0]:  # a header of two rows
+    if len(body) > 1 and _is_two_row_header(header, body[0][1], body[1][1]):
         header = _joined_header(header, body.pop(0)[1])
     lines = []
     for number, cells in body:
@@ -80,9 +80,24 @@ def _header_position(rows: list[list[str]]) -> int | None:
     filled = [len(list(filter(None, cells))) for cells in rows]
     usual = max(Counter(filled).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
     for position, cells in enumerate(rows[:-1]):
-        if filled[position] > max(1, usual / 2):
-            return None if any(_NUMBER.fullmatch(cell) for cell in cells) else position
+        if not _has_figures(cells) and filled[position] > max(1, usual / 2):
+            return position
+        if _has_figures(cells) and filled[position] >= usual:
+            break
     return None
+
+
+def _is_two_row_header(upper: list[str], lower: list[str], data: list[str]) -> bool:
+    """Merged cells show as a first cell repeated below, or as gaps that the next row fills."""
+    if upper[0] and upper[0] == lower[0]:
+        return True
+    pairs = list(zip_longest(upper, lower))[1:]
+    has_gaps = any(below and not above for above, below in pairs)
+    return has_gaps and not _has_figures(lower) and _has_figures(data)
+
+
+def _has_figures(cells: list[str]) -> bool:
+    return any(_NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _joined_header(upper: list[str], lower: list[str]) -> list[str]:
