@@ -26,7 +26,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     mode = "words and meaning" if settings.semantic else "words only"
     out.print(f"{result['queries']} queries, {result['passages']} passages, {mode}")
     for name in ("nDCG@10", "Recall@10", "MRR@10"):
-        out.print(f"{name:10} {result[name.lower()]:.3f}")
+        out.print(f"{name:10} {result[name.lower()]:.4f}")
     out.print(f"{'Median':10} {result['median_ms']:.1f} ms")
     if missed := result["missed"]:
         out.print(one_line(f"Nothing relevant found for {len(missed)}: {', '.join(missed)}"))

@@ -14,10 +14,9 @@ from toolrail.retrievers import store
 from toolrail.retrievers.bm25 import Scorer
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.evidence import evidence
-from toolrail.retrievers.fusion import fuse
 from toolrail.retrievers.sync import Progress, SyncReport, sync
 from toolrail.retrievers.tokenizer import tokenize
-from toolrail.retrievers.vectors import Vectors
+from toolrail.retrievers.vectors import Vectors, fuse
 
 if TYPE_CHECKING:
     from langchain_community.retrievers import BM25Retriever
@@ -83,7 +82,7 @@ class KnowledgeBase:
         with self._database.reading() as db:
             scores, ideal = self._scorer(db).scores(db, tokenize(query))
             if self._vectors:
-                scores = fuse(scores, ideal, *self._vectors.similarities(db, meaning))
+                scores = fuse(scores, ideal, self._vectors.similarities(db, meaning, len(scores)))
             return store.best(db, scores, k)
 
     def as_retriever(self, k: int = 5) -> "BM25Retriever":

@@ -44,7 +44,8 @@ def markdown_blocks(text: str) -> Iterator[Block]:
 
 
 def html_blocks(text: str) -> Iterator[Block]:
-    from bs4 import BeautifulSoup, NavigableString, Tag
+    from bs4 import BeautifulSoup
+    from bs4.element import NavigableString, Tag
 
     page = BeautifulSoup(text, "lxml")
     for unseen in [*page.find_all(_UNSEEN), *page.find_all(hidden=True)]:

@@ -1,8 +1,10 @@
 """Passage vectors: stored once for each embedding model, and compared in memory."""
 
 import hashlib
+import math
 import sqlite3
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +13,15 @@ from numpy.typing import NDArray
 
 from toolrail.retrievers import store
 from toolrail.retrievers.database import Database
+from toolrail.retrievers.splitting import SIZE
 from toolrail.retrievers.sync import Progress
 
+_WEIGHT_OF_WORDS = 0.75
 _BATCH = 32
+_PART_OVERLAP = 15
 _PROBE = "Which model is this? 这是哪个模型？"
 _UNEMBEDDED = (
-    "FROM passages WHERE row > ? AND NOT EXISTS "
+    "FROM passages WHERE row > ? AND text != '' AND NOT EXISTS "
     "(SELECT 1 FROM vectors WHERE vectors.row = passages.row AND model = ?)"
 )
 
@@ -52,20 +57,22 @@ class Vectors:
         return _unit(self._embeddings.embed_query(store.storable(query)))
 
     def similarities(
-        self, db: sqlite3.Connection, query: NDArray[np.float32]
-    ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """The rows that have a vector, and the cosine of each with the query."""
+        self, db: sqlite3.Connection, query: NDArray[np.float32], size: int
+    ) -> NDArray[np.float32]:
+        """For each passage row, the cosine of its closest part with the query, or else 0."""
         revision, rows, matrix = self._loaded
         if revision != store.revision(db):
             numbers, packed = [], bytearray()
             stored = db.execute("SELECT row, vector FROM vectors WHERE model = ?", (self._model,))
             for row, vector in stored:
-                numbers.append(row)
+                numbers += [row] * (len(vector) // query.nbytes)
                 packed += vector
             rows = np.array(numbers, np.intp)
             matrix = np.frombuffer(packed, np.float32).reshape(-1, len(query))
             self._loaded = (store.revision(db), rows, matrix)
-        return rows, matrix @ query
+        closest = np.zeros(size, np.float32)
+        np.maximum.at(closest, rows, matrix @ query)
+        return closest
 
     def _identify_model(self) -> int:
         """A model is known by its name and by the vector that it gives a fixed text."""
@@ -94,17 +101,40 @@ class Vectors:
             return db.execute(query, (after, self._model)).fetchall()
 
     def _embed(self, batch: list[tuple[int, str]]) -> None:
-        vectors = self._embeddings.embed_documents([text for _, text in batch])
+        parts = [(row, part) for row, text in batch for part in _parts(text)]
+        vectors = self._embeddings.embed_documents([part for _, part in parts])
+        packed: defaultdict[int, bytes] = defaultdict(bytes)
+        for (row, _), vector in zip(parts, vectors, strict=True):
+            packed[row] += _unit(vector).tobytes()
         with self._database.writing() as db:
             # The SELECT passes over a passage that was deleted while the model worked.
             db.executemany(
                 "REPLACE INTO vectors SELECT row, ?, ? FROM passages WHERE row = ?",
-                [
-                    (self._model, _unit(vector).tobytes(), row)
-                    for (row, _), vector in zip(batch, vectors, strict=True)
-                ],
+                [(self._model, vector, row) for row, vector in packed.items()],
             )
             db.execute("UPDATE state SET revision = revision + 1")
+
+
+def fuse(
+    words: NDArray[np.float64], ideal: float, cosines: NDArray[np.float32]
+) -> NDArray[np.float64]:
+    """Add BM25 scores to cosines.
+
+    Dividing by the best score alone would make a chance match look perfect, as when a query in
+    another language shares one number. So the scale is halfway to that of matching every term.
+    """
+    scale = math.sqrt(words.max() * ideal) or 1.0
+    return _WEIGHT_OF_WORDS * words / scale + cosines
+
+
+def _parts(text: str) -> list[str]:
+    """A full Chinese passage is three times what a small model reads, so it gets three parts."""
+    count = round(len(text[:SIZE].encode()) / SIZE) or 1
+    step = min(len(text), SIZE) // count
+    starts = [max(0, part * step - _PART_OVERLAP) for part in range(count)]
+    return [text[start : start + step + _PART_OVERLAP] for start in starts[:-1]] + [
+        text[starts[-1] :]
+    ]
 
 
 def _unit(vector: Sequence[float]) -> NDArray[np.float32]:

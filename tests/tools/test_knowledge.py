@@ -1,0 +1,110 @@
+import asyncio
+import re
+
+import pytest
+from langchain_core.documents import Document
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import ToolException
+from sample_files import TopicEmbeddings
+
+from toolrail.retrievers import KnowledgeBase
+from toolrail.tools import knowledge_domain
+from toolrail.tools.knowledge import citable, format_passages
+
+
+@pytest.fixture
+def kb(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/rules.md").write_text(
+        "# Annual leave\nStaff get 12 days.\n# Sick leave\nBring a doctor's note.\n"
+        "# Parking\nUse the north gate.\n# 住宿\n出差住宿标准为每晚 650 元。\n",
+        "utf-8",
+    )
+    with KnowledgeBase(tmp_path / "index.db") as opened:
+        opened.sync(tmp_path / "docs")
+        yield opened
+
+
+def call(tool, **args):
+    return tool.invoke({"type": "tool_call", "id": "1", "name": tool.name, "args": args})
+
+
+def test_search_gives_labelled_passages_and_their_documents(kb):
+    search, _ = knowledge_domain(kb).tools
+    result = call(search, query="住宿标准")
+    assert result.content == "[rules.md#4] 住宿\n出差住宿标准为每晚 650 元。"
+    assert [(d.id, d.metadata["source"]) for d in result.artifact] == [("rules.md#4", "rules.md")]
+    assert asyncio.run(search.ainvoke({"query": "住宿标准"})) == result.content
+    nothing = call(search, query="zebra")
+    assert "No passage matches" in nothing.content
+    assert nothing.artifact == []
+
+
+@pytest.mark.parametrize("source_id", ["rules.md#2", " [rules.md#2]"])
+def test_reading_gives_the_neighbours(kb, source_id):
+    result = call(knowledge_domain(kb).tools[1], source_id=source_id)
+    assert [document.id for document in result.artifact] == [f"rules.md#{n}" for n in (1, 2, 3)]
+
+
+def test_reading_an_unknown_id_fails(kb):
+    with pytest.raises(ToolException, match="No passage has the id"):
+        call(knowledge_domain(kb).tools[1], source_id="rules.md#5")
+
+
+def test_the_description_says_what_is_matched(kb):
+    hybrid = KnowledgeBase(kb.path, TopicEmbeddings())
+    assert "words, not meaning" in knowledge_domain(kb).tools[0].description
+    assert "words and meaning" in knowledge_domain(hybrid).tools[0].description
+
+
+def test_domains_can_stand_side_by_side(kb):
+    names = ["knowledge", "legal docs", "法务", "人事"]
+    tools = [tool.name for name in names for tool in knowledge_domain(kb, name=name).tools]
+    assert tools[:3] == ["search_documents", "read_passage", "search_documents_legal_docs"]
+    assert len(set(tools)) == 8
+    assert all(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII) for name in tools)
+
+
+@pytest.mark.parametrize("question", ["Do I need a doctor's note?", "parking?", "出差住宿多少钱"])
+def test_the_documents_vote_for_their_questions(kb, question):
+    assert 0.5 <= knowledge_domain(kb).evidence(question) <= 1
+
+
+@pytest.mark.parametrize(
+    "question", ["", "hello", "你好", "What is 12 * 650?", "北京明天天气怎么样", "zebra " * 300]
+)
+def test_the_documents_do_not_vote_for_others(kb, question):
+    assert knowledge_domain(kb).evidence(question) < 0.5
+
+
+def test_a_long_document_is_cut_to_the_part_that_answers():
+    text = "Nothing of note. " * 200 + "The gate code is 4711. " + "Nothing of note. " * 200
+    (passage,) = citable([Document(text), Document(text)], "gate code")
+    assert "The gate code is 4711." in passage.page_content
+    assert len(passage.page_content) <= 700
+    assert passage.id == citable([Document(text)])[0].id == passage.metadata["source"]
+    assert format_passages([passage]) == f"[{passage.id}] {passage.page_content}"
+
+
+def test_any_runnable_that_retrieves_works_and_anything_else_is_refused():
+    (search,) = knowledge_domain(RunnableLambda(lambda query: [Document(query, id="a")])).tools
+    assert call(search, query="echo").content == "[a] echo"
+    with pytest.raises(ValueError, match="as_retriever"):
+        knowledge_domain("handbook/")
+
+
+def test_a_chroma_store(tmp_path):
+    from chromadb.config import Settings
+    from langchain_chroma import Chroma
+
+    store = Chroma(
+        embedding_function=TopicEmbeddings(),
+        persist_directory=str(tmp_path),
+        client_settings=Settings(anonymized_telemetry=False),
+    )
+    store.add_texts(["Annual leave", "Hotels"], [{"source": "hr"}] * 2, ids=["leave", "hotel"])
+    (search,) = knowledge_domain(store.as_retriever(search_kwargs={"k": 1})).tools
+    result = call(search, query="年假")
+    assert result.content == "[leave] Annual leave"
+    assert result.artifact[0].metadata["source"] == "hr"
+    assert "Matches" not in search.description
