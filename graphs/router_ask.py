@@ -1,0 +1,46 @@
+"""Asking the chat model for a second opinion, in plain text, which every provider accepts."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from toolrail.tools.domain import Domain
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+_PROMPT = """Which of these groups of tools does the request need?
+
+{domains}
+
+{earlier}Request: {query}
+
+Reply with one to three of the names, best first, separated by commas, and nothing else."""
+_THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+
+
+def ask_model(
+    model: "BaseChatModel", domains: Sequence[Domain], query: str, history: Sequence[str]
+) -> list[str]:
+    """The names that the model replies with, in its order. A useless reply gives none."""
+    prompt = _PROMPT.format(
+        domains="\n".join(
+            f"- {domain.name}: {' '.join(domain.description.split())[:200]}" for domain in domains
+        ),
+        earlier="".join(f"Earlier request: {turn}\n" for turn in history[-2:]),
+        query=query,
+    )
+    # The tag keeps the reply out of a graph's message stream, where it would pass for the answer.
+    reply = model.invoke(prompt, {"tags": ["nostream"], "run_name": "route"})
+    return _names_in(_THINKING.sub("", reply.text), [domain.name for domain in domains])
+
+
+def _names_in(reply: str, names: Sequence[str]) -> list[str]:
+    """Names that stand alone between separators. In a sentence, "not weather" would count."""
+    # Longer names go first, and whole, since a name may itself hold a separator.
+    names = sorted(names, key=len, reverse=True)
+    name = "|".join(f"({re.escape(name)})" for name in names)
+    before = r"(?:^|[,，、;；:：\n\[\"'`*“「]|\band\b|和|\d[.)])[ \t-]{0,8}"
+    after = r"(?=[ \t]{0,8}(?:$|[,，、;；:：.。(（\r\n\]\"'`*”」]|\band\b|和| - ))"
+    found = re.finditer(f"{before}(?:{name}){after}", reply[:2000].strip(), re.IGNORECASE)
+    return list(dict.fromkeys(names[(match.lastindex or 1) - 1] for match in found))
