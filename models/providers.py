@@ -49,6 +49,7 @@ PROVIDERS = {
     "vllm": Provider("http://localhost:8000/v1"),
 }
 ALIASES = {"zhipu": "glm", "zhipuai": "glm", "dashscope": "qwen", "moonshot": "kimi"}
+_SDK_OPTIONS = {"http_client", "http_async_client", "default_query", "openai_proxy", "organization"}
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def chat_model(
         from toolrail.models.embedded import embedded_model
 
         return embedded_model(name, driver=driver, timeout=timeout)
+    if unused := options.keys() & _SDK_OPTIONS:
+        raise ValueError(f"chat_model makes its own requests, so takes no {', '.join(unused)}.")
     from toolrail.models.wire import WireChatModel
 
     model = WireChatModel(**vars(endpoint), timeout=timeout, **options)

@@ -24,10 +24,11 @@ _NAMES = (
     r"|(?P<final>final[ _]?answer|最终(?:答案|回答|回复|答复))"
     r"|(?P<answer>answer|答案|回答))"
 )
-_LABELLED = rf"(?P<bold>\*\*|__)?[【\[]?{_NAMES} ?\d*(?:\*\*|__)?(?:[】\]][:：]?| ?[:：])"
-_LABELLED += r"(?(bold)(?:\*\*|__)?)[ \t]*"
-LABEL = re.compile(rf"^[ \t>#-]{{0,8}}(?:\d+[.)] ?)?{_LABELLED}", re.IGNORECASE | re.MULTILINE)
-_INLINE_LABEL = re.compile(rf"(?<![A-Za-z]){_LABELLED}", re.IGNORECASE)
+_START = rf"(?P<bold>\*\*|__)?[【\[]?{_NAMES} ?\d*(?:\*\*|__)?"
+_COLON = r"(?:[】\]][:：]?| ?[:：])(?(bold)(?:\*\*|__)?)[ \t]*"
+_HEADING = r"(?(final)(?=\r?\n)|(?!))"  # Final Answer alone on its line needs no colon
+LABEL = re.compile(rf"(?im)^[ \t>#-]{{0,8}}(?:\d+[.)] ?)?{_START}(?:{_COLON}|{_HEADING})")
+_INLINE_LABEL = re.compile(rf"(?i)(?<![A-Za-z]){_START}{_COLON}")
 _BLOCK = re.compile(r"\s*```(?:\w*\r?\n)?")
 _TOOL = re.compile(r"[\s`*\"'“\[]*([\w.-]+)[`*\"'”\]]*")
 _NO_ACTION = re.compile(r"(?:none|null|n/a|no action.*|无|不需要.*)?[.。]?", re.IGNORECASE)
@@ -141,11 +142,13 @@ def _read_input(reader: Reader, schema: Json, cut: bool) -> str | Json:
     raw = re.sub(r"(?s)\A(?:```\w*\n|`+)(.*?)`+\Z|\n```\Z", r"\1", raw.strip()).strip()
     if not raw or (not schema.get("required") and _NO_ACTION.fullmatch(raw)):
         return ""
-    keyword = re.match(r"(\w+)\s*[=＝]", raw)
+    keyword = re.match(r"(\w+)\s*[=＝:：]", raw)
     lone = list(parameters) if len(parameters) == 1 else schema.get("required", [])
     if re.match(r"[\"']\{", raw):
         return raw  # encoded twice
     if len(lone) == 1 and raw[0] not in "\"'“" and not (keyword and keyword[1] in parameters):
+        if "\n" in raw:  # the later lines may be the value, or the model talking on
+            raise ValueError("an input of several lines must be quoted")
         return {lone[0]: read_bare(raw, parameters.get(lone[0], {}))}
     inner = Reader(f"{raw})")
     arguments = read_call_style(inner, schema)

@@ -16,7 +16,7 @@ from toolrail.models.calls import (
     read_call_style,
 )
 from toolrail.models.literals import CUT_OFF, Reader, put
-from toolrail.models.thinking import MAX_TAGS, in_code
+from toolrail.models.thinking import MAX_TAGS, in_code, starts_sentence
 
 _OWNER = r"(?:[|｜]+DSML[|｜]+ ?|minimax:|seed:)?"
 _WRAPPER = (
@@ -25,6 +25,7 @@ _WRAPPER = (
 )
 OPENER = re.compile(rf"(?!</)(?:{_WRAPPER})|<function=|<{_OWNER}invoke name=", re.IGNORECASE)
 _BETWEEN = re.compile(rf"(?:\s|```|{_WRAPPER}|<\|eo[mt]_id\|>)*", re.IGNORECASE)
+_UNREADABLE = re.compile(rf"\s*|\r?\n.*|.*(?:{_WRAPPER})\s*", re.IGNORECASE | re.DOTALL)
 _NEXT_WRAPPER = re.compile(rf"{_WRAPPER}|\Z", re.IGNORECASE)
 
 # Qwen's <function=name><parameter=key>, and <invoke name=><parameter name=> of DeepSeek and others.
@@ -62,11 +63,10 @@ def split_calls(text: str, schemas: Schemas) -> tuple[str, list[Draft]]:
         reader = Reader(text, opener.start())
         drafts = _tagged(reader, schemas)
         after = text[reader.position :].strip()
-        if not drafts and not after and not before.rpartition("\n")[2].strip():
-            drafts = [Draft(UNNAMED, "", problem=CUT_OFF)]
+        if not drafts and _UNREADABLE.fullmatch(text, opener.end()) and starts_sentence(before):
+            drafts, after = [Draft(UNNAMED, after, problem="it is empty or unreadable")], ""
         offered = all(offered_name(draft.name, schemas) in schemas for draft in drafts)
-        starts_line = not before.rpartition("\n")[2].strip()
-        if drafts and (not before.strip() or not after or (starts_line and offered)):
+        if drafts and (not before.strip() or not after or (starts_sentence(before) and offered)):
             return before.strip(), drafts
     return text, []
 

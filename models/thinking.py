@@ -6,7 +6,7 @@ _NAME = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 OPENER = re.compile(rf"<{_NAME}>|◁think▷|\[THINK\]", re.IGNORECASE)
 CLOSER = re.compile(rf"</{_NAME}>|◁/think▷|\[/THINK\]", re.IGNORECASE)
 _TAG = re.compile(f"{OPENER.pattern}|{CLOSER.pattern}", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?:^|[\n.!?。！？>])[ \t]*\Z")
+_PLACEHOLDER = re.compile(r"[\s.…、和与及]*|思考(?:内容|过程)?")
 _NAMED = re.compile(r"[\"'”’」]|[ \t]*(?:tags?\b|tokens?\b|标签|标记|是|表示)")
 MAX_TAGS = 200  # past this many, the text is about tags
 
@@ -29,29 +29,41 @@ def thinking_spans(text: str) -> list[tuple[int, int]]:
     for _ in range(MAX_TAGS):
         if not (tag := _TAG.search(text, position)):
             break
-        before, position = text[answer_start : tag.start()], tag.end()
+        before = text[answer_start : tag.start()]
         if OPENER.match(tag[0]):
-            closer = CLOSER.search(text, position)
-            position = closer.end() if closer else len(text)
-            start = tag.start()
-            new_sentence = _SENTENCE_END.search(before[-40:])
-            trailing = closer and not before.endswith(" ") and not text[position:].strip()
-            real = not before.strip() or (new_sentence or trailing)
-            real = real and not _inside_markup(before, tag[0])
+            closer = CLOSER.search(text, tag.end())
+            start, position = tag.start(), closer.end() if closer else len(text)
+            real = _opens_thinking(
+                before, tag[0], text[tag.end() : closer.start()] if closer else ""
+            )
         else:  # the chat template opened it
-            start, after = answer_start, text[position : position + 12]
-            in_sentence = before.endswith(" ") and not _SENTENCE_END.search(before[-40:])
-            real = not spans and not _NAMED.match(after)
-            real = real and (not in_sentence or after.startswith("\n"))
-        if real and not in_code(before):
+            start, position = answer_start, tag.end()
+            real = not before.strip() if spans else _closes_thinking(before, text[position:])
+        if real:
             spans.append((start, position))
             answer_start = position
     return spans
 
 
-def _inside_markup(before: str, tag: str) -> bool:
-    """Whether this is an element of some XML that the answer shows, such as <reasoning>."""
-    return "think" not in tag.lower() and bool(before.strip())
+def _opens_thinking(before: str, tag: str, inside: str) -> bool:
+    if not before.strip():
+        return True
+    if in_code(before) or "think" not in tag.lower():  # <reasoning> is also ordinary XML
+        return False
+    return starts_sentence(before) or not (before.endswith(" ") or _PLACEHOLDER.fullmatch(inside))
+
+
+def _closes_thinking(before: str, after: str) -> bool:
+    if in_code(before) and "`" in after:  # thinking may leave a fence open, but an answer won't
+        return False
+    if starts_sentence(before) or after.startswith("\n"):
+        return True
+    mid_sentence = before.endswith(" ") and not after.lstrip()[:1].isupper()
+    return not (mid_sentence or _NAMED.match(after))
+
+
+def starts_sentence(before: str) -> bool:
+    return before.rstrip(" \t")[-1:] in "\n.!?。！？>"
 
 
 def in_code(before: str) -> bool:

@@ -38,8 +38,6 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         timeout: float | None = None,
         **fields: Any,
     ) -> None:
-        if unused := fields.keys() & {"default_query", "openai_proxy", "organization"}:
-            raise ValueError(f"These ChatOpenAI options are not supported: {sorted(unused)}.")
         settings = {"max_retries": RETRIES, "require_finish_signal": False, **fields}
         settings |= {"model": model, "base_url": base_url, "api_key": api_key or _NO_KEY}
         settings |= {"timeout": timeout or TIMEOUT, "use_responses_api": False}

@@ -109,6 +109,7 @@ def test_the_rest_is_embedded(choose, name):
         ({}, {"name": "m", "base_url": "http://ho\tst/v1\x01"}, "must look like"),
         ({"DEEPSEEK_API_KEY": "你的密钥"}, {}, "Copy it again"),
         ({}, {"driver": "magic"}, "Unknown driver"),
+        (ALL_KEYS, {"openai_proxy": GATEWAY}, "takes no openai_proxy"),
         ({}, {"timeout": 0}, "positive"),
         ({}, {"temperature": 1}, "embedded model takes no"),
     ],

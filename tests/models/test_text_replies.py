@@ -72,9 +72,25 @@ def test_prose_stays_beside_good_and_cut_written_calls(mode):
     assert "<" not in "".join(pieces)
 
 
-def test_cut_bare_json_is_an_error_and_not_an_answer():
-    message, _, _ = play([JSON[:-3]], "invoke")
-    assert (message.text, message.invalid_tool_calls[0]["name"]) == ("", "penalty")
+@pytest.mark.parametrize(
+    "text", [JSON[:-3], "<tool_call>", "<tool_call>\nthe fee, please", "<tool_call>a b</tool_call>"]
+)
+def test_an_unreadable_call_is_an_error_and_not_an_answer(text):
+    message, _, _ = play([text], "invoke")
+    assert (message.text, len(message.invalid_tool_calls)) == ("", 1)
+
+
+def test_a_call_between_sentences_runs():
+    message, _, _ = play([f"好的。<tool_call>{JSON}</tool_call>请稍等。"], "invoke")
+    assert (message.text, calls_of(message)) == ("好的。", MEANT)
+
+
+@pytest.mark.parametrize(
+    "thought, answer",
+    [("easy ", " Yes."), ("想一下。", "是的。"), ("想一下", "好。"), ("use ``` here\n", '"Yes."')],
+)
+def test_a_lone_closing_tag_ends_thinking(thought, answer):
+    assert split_thinking(f"{thought}</think>{answer}") == (thought.strip(), answer.strip())
 
 
 def test_an_unquoted_value_keeps_its_parameters_type():
@@ -122,6 +138,8 @@ def test_an_answer_that_shows_markup_stays_an_answer(answer):
         "[THINK]想一想。[/THINK]Done.",
         "<think></think><think>想一想。</think>Done.",
         "Done.<think>想一想。</think>",
+        "Do<think>想一想。</think>ne.",
+        "<think>想一想。</think></think>\nDone.",
         "Done.\n<think>想一想。",
     ],
 )
