@@ -1,0 +1,38 @@
+"""toolrail route: show which domains a request opens, and why."""
+
+import argparse
+from dataclasses import asdict
+
+from rich.cells import cell_len, set_cell_size
+
+from toolrail.cli.progress import indexing
+from toolrail.cli.terminal import one_line, out, print_json
+from toolrail.graphs.router import Router
+from toolrail.graphs.settings import Settings
+
+_CLOSED_SHOWN = 10
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    with indexing() as progress:
+        domains = settings.domains(progress)
+    route = Router(domains, settings.embeddings()).route(args.query, args.history)
+    if args.json:
+        print_json(asdict(route))
+        return 0
+    closed = [name for name in route.scores if name not in route.domains]
+    closed.sort(key=lambda name: -route.scores[name])
+    shown = route.domains + closed[:_CLOSED_SHOWN]
+    width = max(cell_len(one_line(name)) for name in shown)
+    for name in shown:
+        state = "open" if name in route.domains else "closed"
+        words = one_line(", ".join(route.words.get(name, ())))
+        line = (
+            f"{state:6}  {set_cell_size(one_line(name), width)}  {route.scores[name]:.2f}  {words}"
+        )
+        out.print(line.rstrip(), style="bold" if state == "open" else "dim")
+    if hidden := closed[_CLOSED_SHOWN:]:
+        out.print(f"{len(hidden)} more are closed. --json lists them all.", style="dim")
+    if not route.domains:
+        out.print("Nothing is opened: this needs no tool.")
+    return 0
