@@ -47,7 +47,11 @@ class Scorer:
         for term, emphasis in query_weights(terms).items():
             rows, counts = self.holders(db, term)
             weight = emphasis * self.idf(len(rows))
-            scores[rows] += weight * (K1 + 1) * counts / (counts + self._damping[rows])
+            gains = self._damping.take(rows)  # then in place: common terms have long lists
+            gains += counts
+            np.divide(counts, gains, out=gains)
+            gains *= weight * (K1 + 1)
+            np.add.at(scores, rows, gains)
             ideal += weight
         return scores, ideal
 

@@ -16,30 +16,25 @@ _BLOCK_TAG = re.compile(
     "p|div|li|d[dt]|[ou]l|pre|blockquote|section|article|aside|header|footer|main|figcaption|"
     "caption|table|t[rdh]|hr|summary|address|form|option"
 )
+_LINES_AT_ONCE = 5000
 _MAX_SPAN = 100
 
 
 def markdown_blocks(text: str) -> Iterator[Block]:
     """The source text stays as it is, apart from headings and tables."""
-    from markdown_it import MarkdownIt
-
     if front := _FRONT_MATTER.match(text):
         yield front[1]
         text = text[front.end() :]
     lines = text.split("\n")
-    tokens = MarkdownIt().enable("table").disable("inline").parse(text)
     done = 0
-    for position, token in enumerate(tokens):
-        if token.level or not token.map or token.type not in ("heading_open", "table_open"):
-            continue
-        yield "\n".join(lines[done : token.map[0]])
-        done = token.map[1]
-        if token.type == "heading_open":
-            yield Heading(int(token.tag[1]), tokens[position + 1].content)
+    for start, end, heading in _headings_and_tables(lines):
+        yield "\n".join(lines[done:start])
+        done = end
+        if heading:
+            yield heading
         else:
-            header, _rule, *body = lines[token.map[0] : done]
-            rows = [re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in (header, *body)]
-            yield table_text(rows)
+            rows = (line.strip().strip("|") for line in [lines[start], *lines[start + 2 : end]])
+            yield table_text([re.split(r"(?<!\\)\|", row) for row in rows])
     yield "\n".join(lines[done:])
 
 
@@ -71,6 +66,26 @@ def html_blocks(text: str) -> Iterator[Block]:
                 stack += reversed(node.contents)
 
 
+def _headings_and_tables(lines: list[str]) -> Iterator[tuple[int, int, Heading | None]]:
+    """The lines that each one spans. A long file is parsed in stretches, to bound the memory."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt().enable("table").disable("inline")
+    offset, stretch = 0, _LINES_AT_ONCE
+    while offset < len(lines):
+        tokens = parser.parse("\n".join(lines[offset : offset + stretch]))
+        blocks = [(at, *t.map) for at, t in enumerate(tokens) if t.map and not t.level]
+        # The last block may go on beyond this stretch, so the next stretch starts with it.
+        advance = blocks.pop()[1] if blocks and offset + stretch < len(lines) else stretch
+        for at, start, end in blocks:
+            if tokens[at].type == "heading_open":
+                heading = Heading(int(tokens[at].tag[1]), tokens[at + 1].content)
+                yield offset + start, offset + end, heading
+            elif tokens[at].type == "table_open":
+                yield offset + start, offset + end, None
+        offset, stretch = offset + advance, _LINES_AT_ONCE if advance else stretch * 4
+
+
 def _whole_block(tag: "Tag") -> Block | None:
     """A heading, a table of data or preformatted text. None for a tag to be walked through."""
     if tag.name == "title":
@@ -95,7 +110,7 @@ def _grid(table: "Tag") -> list[list[str]]:
             while column in grid[number]:
                 column += 1
             for separate in cell.find_all(["br", "p", "div", "li"]):
-                separate.insert_before(" ")
+                separate.insert(0, " ")
             width = _span(cell, "colspan")
             texts = [cell.get_text(), *[""] * (width - 1)]
             for covered in grid[number : number + _span(cell, "rowspan")]:

@@ -11,9 +11,10 @@ from toolrail.retrievers.splitting import SIZE, Section, room_under
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
-_SEPARATORS = "\t,;|，"
+_SEPARATORS = "\t,;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\n"])"?[ \t]*\n', re.IGNORECASE)
 _SAMPLE_ROWS = 50
+_LONG = 100_000  # characters; the csv module refuses a cell that is much longer
 _NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+¥$€£]?\d[\d,.:/ -]*%?")  # a year can name a column
 
 
@@ -25,7 +26,10 @@ def csv_rows(text: str) -> list[Row]:
     try:
         rows = list(_parse(text, separator, strict=True))
     except csv.Error:  # a quote that never closes would swallow the rest of the file
-        rows = [next(_parse(line, separator), []) for line in text.split("\n")]
+        rows = [
+            next(_parse(line, separator), []) if len(line) < _LONG else line.split(separator)
+            for line in text.split("\n")
+        ]
     return list(enumerate(rows, 1))
 
 
@@ -110,7 +114,7 @@ def _joined_header(upper: list[str], lower: list[str]) -> list[str]:
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
     """How many of the first rows this separator cuts into the same number of cells, and that."""
-    rows = islice(_parse(text[:100_000], separator), _SAMPLE_ROWS)
+    rows = islice(_parse(text[:_LONG], separator), _SAMPLE_ROWS)
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Annotated
 
 from langchain_core.documents import Document
 from langchain_core.retrievers import RetrieverLike
@@ -14,6 +15,7 @@ from toolrail.retrievers.store import document_id
 from toolrail.tools.domain import Domain
 
 _RESULTS = 3
+_WEAK = 0.4
 _EXCERPT_SIZE = 700
 _READ_SIZE = 3000
 _DESCRIPTION = "The user's own documents: policies, manuals, notes. 文档、制度、手册、资料。"
@@ -52,7 +54,7 @@ def knowledge_domain(
             if source.embeddings is None
             else " Matches words and meaning."
         )
-        search = _search_tool(source.as_retriever(k=_RESULTS), suffix, about, how)
+        search = _search_tool(source.as_retriever(k=_RESULTS) | _strong, suffix, about, how)
         tools, evidence = [search, _read_tool(source, suffix)], source.evidence
     elif hasattr(source, "invoke"):
         tools, evidence = [_search_tool(source, suffix, about, "")], None
@@ -82,13 +84,21 @@ def format_passages(documents: Iterable[Document]) -> str:
     return "\n\n".join(f"[{document.id}] {document.page_content}" for document in documents)
 
 
+def _strong(documents: list[Document]) -> list[Document]:
+    """A passage far behind the best costs the model time, and distracts a small one."""
+    floor = _WEAK * documents[0].metadata["score"] if documents else 0
+    return [document for document in documents if document.metadata["score"] >= floor]
+
+
 def _search_tool(retriever: RetrieverLike, suffix: str, about: str, how: str) -> BaseTool:
     @tool(
         f"search_documents{suffix}",
         description=f"Search {about.rstrip('.。')}.{how}",
         response_format="content_and_artifact",
     )
-    def search_documents(query: str, config: RunnableConfig) -> tuple[str, list[Document]]:
+    def search_documents(
+        query: Annotated[str, "The words to look for."], config: RunnableConfig
+    ) -> tuple[str, list[Document]]:
         passages = citable(retriever.invoke(query, config), query)
         return format_passages(passages) or "No passage matches. Try other words.", passages
 
@@ -97,7 +107,9 @@ def _search_tool(retriever: RetrieverLike, suffix: str, about: str, how: str) ->
 
 def _read_tool(kb: KnowledgeBase, suffix: str) -> BaseTool:
     @tool(f"read_passage{suffix}", response_format="content_and_artifact")
-    def read_passage(source_id: str) -> tuple[str, list[Document]]:
+    def read_passage(
+        source_id: Annotated[str, "The [id] of a search result."],
+    ) -> tuple[str, list[Document]]:
         """Read a passage that a search found, with the text before and after it."""
         for id_ in (source_id, source_id.strip().removeprefix("[").removesuffix("]")):
             if kb.get_by_ids([id_]):

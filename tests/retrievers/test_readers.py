@@ -235,3 +235,17 @@ def test_damage_anywhere_gives_passages_or_a_reason(read, capfd):
             damaged[start : start + rng.randrange(9)] = rng.randbytes(rng.randrange(4))
             assert read(name, bytes(damaged))
     assert capfd.readouterr().err == ""
+
+
+def test_a_long_markdown_file_is_read_as_a_short_one(read):
+    code = "```\n" + "# code\n" * 6000 + "```\n"
+    passages = read("a.md", "# Top\n" + "\n" * 4997 + "Setext\n===\n" + code + "# End\ntext")
+    assert {passage.metadata["heading"] for passage in passages} == {"Top", "Setext", "End"}
+
+
+def test_a_very_long_cell(read):
+    assert texts(read("t.csv", "a,b\n1," + "word " * 30_000 + "end"))[-1].endswith("end")
+
+
+def test_lines_in_an_html_cell_stay_apart(read):
+    assert texts(read("a.html", "<table><tr><td>one<br>t<b>w</b>o<td>x")) == ["one two | x"]

@@ -108,3 +108,9 @@ def test_a_chroma_store(tmp_path):
     assert result.content == "[leave] Annual leave"
     assert result.artifact[0].metadata["source"] == "hr"
     assert "Matches" not in search.description
+
+
+def test_a_passage_far_behind_the_best_is_left_out(kb):
+    query = "sick leave doctor's note"
+    assert len(kb.search(query)) == 2
+    assert len(call(knowledge_domain(kb).tools[0], query=query).artifact) == 1
