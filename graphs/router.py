@@ -10,15 +10,13 @@ import numpy as np
 from toolrail.graphs.router_ask import ask_model
 from toolrail.graphs.router_meaning import MeaningScorer
 from toolrail.graphs.router_text import (
-    Terms,
     clip,
     is_small_talk,
     parts,
     refers_back,
-    terms,
     topics_of,
 )
-from toolrail.graphs.router_words import Floats, WordScorer
+from toolrail.graphs.router_words import Floats, Match, WordScorer
 from toolrail.tools.domain import Domain, require_distinct
 
 if TYPE_CHECKING:
@@ -29,9 +27,10 @@ _MAX_OPEN = 3
 _MAX_TURNS = 6
 _MAX_PARTS = 6
 _MAX_SHOWN_TO_MODEL = 30
+_LONG = 100  # terms, about 15 words: a longer request leans less on earlier turns
 
 # On the scale of the scores, where a request that is just like a domain's examples gets about 1.
-_NO_MATCH = 0.06  # below this, the order is a guess
+_NO_MATCH = 0.1  # below this, the order is a guess
 _CLEAR_PART = 0.2  # a clause needs the domain that it fits this well
 _CLEAR = 0.32  # below this, earlier turns make up the difference
 _CLEAR_DESPITE_PRONOUN = 0.44
@@ -97,15 +96,14 @@ class Router:
         earlier = [history] if isinstance(history, str) else list(history)[-_MAX_TURNS:]
         earlier = [clip(turn) for turn in earlier]
         call = _Call(self._candidates(allowed))
-        found = terms(query)
+        match = self._words.match(query)
         if is_small_talk(query):
-            scores = self._words.scores(found)
             # It needs no tool, unless a domain has small talk among its examples.
-            greeters = [i for i in call.candidates if found and i in self._greeters]
-            opened = _choose(scores, greeters if len(call.candidates) > 1 else call.candidates)
-            return self._explained(opened, scores, found, {})
+            greeters = [i for i in call.candidates if match.terms and i in self._greeters]
+            among = greeters if len(call.candidates) > 1 else call.candidates
+            return self._explained(_choose(match.scores, among), match.scores, match, {})
 
-        scores, reasons = self._scores(query, found, earlier, call)
+        scores, reasons = self._scores(query, match, earlier, call)
         needed = self._needed(query, scores, reasons, call)
         opened = _choose(scores, call.candidates, needed)
         if chosen := self._second_opinion(query, earlier, scores, opened, needed, call):
@@ -113,7 +111,7 @@ class Router:
             lifted[chosen] = scores.max() + _CLEAR * np.linspace(1, 0.5, len(chosen))
             scores, reasons["chat model"] = lifted, lifted - scores
             opened = _ranked(scores, list(dict.fromkeys([*chosen, *needed])))[:_MAX_OPEN]
-        return self._explained(opened, scores, found, reasons)
+        return self._explained(opened, scores, match, reasons)
 
     def _candidates(self, allowed: Collection[str] | None) -> list[int]:
         if allowed is None:
@@ -126,10 +124,10 @@ class Router:
         return [i for i, name in enumerate(self._names) if name in names]
 
     def _scores(
-        self, text: str, found: Terms, earlier: list[str], call: "_Call"
+        self, text: str, match: Match, earlier: list[str], call: "_Call"
     ) -> tuple[Floats, dict[str, Floats]]:
         """How well a turn fits each domain, and what besides its words went into that."""
-        scores = self._words.scores(found)
+        scores = match.scores
         reasons = {"documents": _DOCUMENTS * self._votes(text, call) ** 2}
         if self._meaning is not None:
             meaning = call.attempt("embeddings", self._meaning.scores, text)
@@ -142,10 +140,11 @@ class Router:
         room = _CLEAR - best
         if earlier and refers_back(text):
             room = max(_CLEAR_DESPITE_PRONOUN - best, _STILL_THE_SUBJECT * best)
+        room *= (_LONG / max(_LONG, len(match.terms))) ** 0.5
         while room > 0 and earlier:
             *earlier, last = earlier
             if not is_small_talk(last):
-                before, _ = self._scores(last, terms(last), earlier, call)
+                before, _ = self._scores(last, self._words.match(last), earlier, call)
                 reasons["earlier turn"] = room * (before / max(before.max(), _NO_MATCH)) ** 2
                 return scores + reasons["earlier turn"], reasons
         return scores, reasons
@@ -164,7 +163,7 @@ class Router:
         needed: list[int] = np.flatnonzero(reasons["documents"] >= _DOCUMENTS * 0.5**2).tolist()
         clauses = parts(query)
         for clause in clauses[-_MAX_PARTS:] if len(clauses) > 1 else ():
-            fit = self._words.scores(terms(clause))
+            fit = self._words.match(clause).scores
             if fit.max() >= _CLEAR_PART:
                 needed.append(int(fit.argmax()))
         return _ranked(scores, [i for i in set(needed) if i in call.candidates])
@@ -182,19 +181,19 @@ class Router:
             return []
         best = scores[opened[0]]
         rivals = [i for i in opened[1:] if scores[i] >= _CLOSE * best and i not in needed]
-        if best >= 2 * _NO_MATCH and not rivals:
+        if best >= _NO_MATCH and not rivals:
             return []
         shown = [self.domains[i] for i in _ranked(scores, call.candidates)[:_MAX_SHOWN_TO_MODEL]]
         names = call.attempt("chat model", ask_model, self._model, shown, query, earlier) or []
         return [self._names.index(name) for name in names]
 
     def _explained(
-        self, opened: list[int], scores: Floats, found: Terms, reasons: dict[str, Floats]
+        self, opened: list[int], scores: Floats, match: Match, reasons: dict[str, Floats]
     ) -> Route:
         words = {}
-        for i, own in zip(opened, self._words.words(found, opened), strict=True):
+        for i in opened:
             others = [f"({name})" for name, part in reasons.items() if part[i] > scores[i] / 5]
-            words[self._names[i]] = own + others
+            words[self._names[i]] = match.words(i) + others
         return Route(list(words), dict(zip(self._names, scores.tolist(), strict=True)), words)
 
 

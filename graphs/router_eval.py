@@ -75,7 +75,7 @@ def confused_pairs(domains: Sequence[Domain]) -> list[tuple[str, str, str]]:
         kept = [pair for position, pair in enumerate(texts) if position % _FOLDS != fold]
         scorer = WordScorer([text for _, text in kept], [label for label, _ in kept])
         for label, text in texts[fold::_FOLDS]:
-            scores = scorer.scores(terms(text))
+            scores = scorer.match(text).scores
             if (lead := scores.max() - scores[label]) >= _MISTAKEN_BY:
                 mistakes[label, int(scores.argmax())].append((lead, text))
 

@@ -1,6 +1,7 @@
 """How the router reads: a domain's texts; a request's terms and parts; small talk."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ _MAX_CHARACTERS = 2000
 _MAX_WORD = 30
 _FAINT = 0.5  # for grammar words and the values of numbers, which say little about the subject
 _PAIR = 0.7
+_NUMBER = "<number>"
 
 _UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u0e7f"  # Chinese, Japanese, Thai
 _TOKEN = re.compile(
@@ -26,8 +28,8 @@ _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _GRAMMAR_WORD = re.compile(
     "an?|the|is|are|was|were|be|been|am|do|does|did|i|me|my|your?|we|our|its?|this|that|these"
     "|those|to|of|in|on|at|for|from|with|by|about|and|or|but|as|if|so|can|could|would|will|should"
-    "|please|what|how|have|has|had|there|s|t|m|d|ll|ve|re"
-    "|[的了吗呢吧啊呀我你您他她它们是有在和请帮给一下个这那么什]+"
+    "|please|what|which|how|many|much|have|has|had|there|s|t|m|d|ll|ve|re"
+    "|[的了吗呢吧啊呀我你您他她它们是有在和请帮给一下个这那么什几多少哪怎样如何]+"
 )
 _BETWEEN_PARTS = re.compile(
     r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|then|also|plus)\b|然后|顺便|另外|以及|还有|同时|[再并和]"
@@ -50,7 +52,7 @@ _PLEASANTRY = re.compile(
 _FILLER = re.compile(
     r"\b(?:ok|okay|oh|ah|well|great|cool|nice|perfect|awesome|got it|that.?s|that is|all|for|now"
     r"|you|your|the|help|so|very|much|many|a|lot|again|there|everyone|today|doing|later|soon|and"
-    r"|i|it|really|friend|assistant|bot)\b"
+    r"|i|it|really|friend|assistant|bot|that|this|was|is|helps|helped|helpful|no|to|talk)\b"
     "|没有?(?:其[他它]|别的)?问题|没有|没事|知道|明白|清楚|了解|收到|记[住下]|帮[助忙]|非常|十分"
     r"|最近|助手|[我你您好的了啦啊呀哦嗯恩哈呢吗太真是很棒]|[\W_]"
 )
@@ -97,19 +99,29 @@ def terms(text: str) -> Terms:
     """Stems, pairs of words and pieces of words; for Chinese, runs of one to three characters."""
     found: Terms = {}
     last_stem, last_word, last_weight = "", "", 1.0
+    nearby: deque[str] = deque(maxlen=3)
     for run, word, date, number in _TOKEN.findall(fold(_CAMEL_HUMP.sub(" ", text))):
         if run:
             found.update(_run_terms(run))
-            last_stem = last_word = ""
+            if last_stem == _NUMBER:  # a unit, as in 50万
+                found[f"{last_stem}_{run[0]}"] = (_PAIR, last_word + run[0])
+            last_stem = last_word = run[-1]
+            last_weight = _FAINT
             continue
         if word:
             stem, weight, own = _word_terms(word[:_MAX_WORD])
             found.update(own)
         else:
-            stem, weight, word = "<date>" if date else "<number>", _FAINT, date or number
+            stem, weight, word = "<date>" if date else _NUMBER, _FAINT, date or number
             found[stem] = found[word] = (weight, word)
-        pair = _PAIR * max(weight, last_weight)
-        found[f"{last_stem}_{stem}"] = (pair, word if weight >= last_weight else last_word or word)
+        if weight >= last_weight:
+            found[f"{last_stem}_{stem}"] = (_PAIR * weight, word)
+        else:
+            found[f"{last_stem}_{stem}"] = (_PAIR * last_weight, last_word or word)
+        if weight > _FAINT:  # near each other in any order: "book a table", "table booking"
+            for other in nearby:
+                found[f"{other}&{stem}" if other < stem else f"{stem}&{other}"] = (_FAINT, word)
+            nearby.append(stem)
         last_stem, last_word, last_weight = stem, word, weight
     return found
 

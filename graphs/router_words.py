@@ -4,8 +4,11 @@ A weight exists only where a domain has used a term. So time and memory grow wit
 text, and not with terms times domains.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,7 @@ _RIDGE = 0.5
 _STEPS = 12
 _TRAINED_PER_TERM = 8  # a term that more domains use says little, and would make training quadratic
 _CENTROID = 0.15
+_PRIOR_USES = 0.25
 _WORDS_SHOWN = 5
 
 
@@ -48,8 +52,9 @@ class WordScorer:
             * (len(texts) / self._count / np.bincount(label))[self._link_domain]
         )
         rarity = np.sqrt(1 + np.log((1 + len(texts)) / (1 + np.bincount(term_of))))
-        self._importance = rarity * (0.25 + _concentration(uses, link_term, self._count))
-        self._typical = float(np.median(self._importance)) if ids else 1.0
+        importance = rarity * (0.25 + _concentration(uses, link_term, self._count))
+        # The last one, at index -1, is for unknown terms.
+        self._importance = np.append(importance, np.median(importance) if ids else 1)
         value = _unit(np.array(weights) * self._importance[term_of], text_of)
 
         rank = np.argsort(np.lexsort((-uses, link_term))) - self._first_link[link_term]
@@ -73,38 +78,49 @@ class WordScorer:
 
         return _conjugate_gradient(normal_matrix_times, _sums(link, value * own))
 
-    def scores(self, found: Terms) -> Floats:
-        _, link, votes = self._votes(found)
-        return np.maximum(_sums(self._link_domain[link], votes, self._count), 0)
-
-    def words(self, found: Terms, domains: Sequence[int]) -> list[list[str]]:
-        """For each of the domains, the words that spoke most for it."""
-        term, link, votes = self._votes(found)
-        shown = [word for _, word in found.values()]
-        lists = []
-        for domain in domains:
-            mine = self._link_domain[link] == domain
-            totals: dict[str, float] = Counter()
-            for index, vote in zip(term[mine].tolist(), votes[mine].tolist(), strict=True):
-                totals[shown[index]] += vote
-            lists.append(_strongest(totals))
-        return lists
-
-    def _votes(self, found: Terms) -> tuple[Ints, Ints, Floats]:
-        ids = np.array([self._ids.get(term, -1) for term in found], dtype=np.intp)
+    def match(self, text: str) -> "Match":
+        found = terms(text)
+        ids = np.fromiter(map(self._ids.get, found, repeat(-1)), np.intp, len(found))
         known = np.flatnonzero(ids >= 0)
         # Unknown terms count in the length, so that a mostly unknown request scores low.
-        value = np.full(len(ids), self._typical)
-        value[known] = self._importance[ids[known]]
-        value *= [weight for weight, _ in found.values()]
+        value = self._importance[ids] * np.fromiter(map(itemgetter(0), found.values()), float)
         value /= np.sqrt(value @ value) or 1
         position, link = _spans(self._first_link, ids[known])
-        return known[position], link, value[known[position]] * self._weights[link]
+        term, domain = known[position], self._link_domain[link]
+        votes = value[term] * self._weights[link]
+        return Match(np.maximum(_sums(domain, votes, self._count), 0), found, term, domain, votes)
+
+
+class Match(NamedTuple):
+    """A score for each domain, and the votes, each of a term for a domain, that add up to it."""
+
+    scores: Floats
+    terms: Terms
+    term: Ints
+    domain: Ints
+    votes: Floats
+
+    def words(self, domain: int) -> list[str]:
+        """The words of the text that spoke most for a domain."""
+        shown = list(self.terms.values())
+        mine = self.domain == domain
+        totals: dict[str, float] = defaultdict(float)
+        for term, vote in zip(self.term[mine].tolist(), self.votes[mine].tolist(), strict=True):
+            totals[shown[term][1]] += vote
+        floor = max([0, *totals.values()]) / 4
+        strong = [word for word, total in totals.items() if total > floor]
+        strong = sorted(strong, key=totals.__getitem__, reverse=True)[: 3 * _WORDS_SHOWN]
+        # Runs of Chinese overlap, and a longer one stands for those inside it.
+        return [
+            word
+            for word in strong
+            if word.isascii() or not any(word != other and word in other for other in strong)
+        ][:_WORDS_SHOWN]
 
 
 def _concentration(uses: Floats, term: Ints, domains: int) -> Floats:
     """One minus each term's entropy: 1 if a single domain uses it often, 0 if all do alike."""
-    prior = 0.5 / domains
+    prior = _PRIOR_USES / domains
     total = _sums(term, uses) + prior * domains
     share, unused = (uses + prior) / total[term], prior / total
     entropy = -_sums(term, share * np.log(share))
@@ -140,15 +156,3 @@ def _sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
 
 def _unit(values: Floats, group: Ints) -> Floats:
     return values / np.sqrt(_sums(group, values**2))[group]
-
-
-def _strongest(totals: dict[str, float]) -> list[str]:
-    # Runs of Chinese overlap, so a longer one goes first and stands for those inside it.
-    floor = max(totals.values(), default=0) / 4
-    strong = [word for word, total in totals.items() if total > max(floor, 0)]
-    strong = sorted(strong, key=lambda word: -totals[word])[: 3 * _WORDS_SHOWN]
-    return [
-        word
-        for word in strong
-        if word.isascii() or not any(word != other and word in other for other in strong)
-    ][:_WORDS_SHOWN]
