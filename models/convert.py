@@ -97,7 +97,8 @@ def _tensors(source: Path, names: gguf.TensorNameMap) -> Iterator[tuple[str, Flo
 
 def _floats(data: bytes, dtype: str) -> Floats:
     if dtype == "BF16":  # the upper half of a float32
-        return np.left_shift(np.frombuffer(data, "<u2"), 16, dtype=np.uint32).view(np.float32)
+        bits: NDArray[np.uint32] = np.left_shift(np.frombuffer(data, "<u2"), 16, dtype=np.uint32)
+        return bits.view(np.float32)
     return np.frombuffer(data, {"F32": "<f4", "F16": "<f2"}[dtype]).astype(np.float32, copy=False)
 
 

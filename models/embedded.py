@@ -2,11 +2,12 @@
 
 import json
 import re
+import threading
 from functools import cache
 from pathlib import Path
 
+import httpx
 from langchain_core.language_models import BaseChatModel
-from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 
 from toolrail.models import hub
 from toolrail.models.driver import with_driver
@@ -22,6 +23,7 @@ TIMEOUT = 600  # a CPU needs minutes to read a full context
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _SAFETENSORS = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+_loading = threading.Lock()
 _OTHER_WAYS = (
     "Or set a model: a provider's key such as DEEPSEEK_API_KEY, OPENAI_BASE_URL, "
     "or --model FILE.gguf."
@@ -40,7 +42,8 @@ def embedded_model(
         path = _file(name)
     except ModelError as error:
         raise ModelError(f"{error} {_OTHER_WAYS}") from error
-    runtime, takes_tools = _load(path.absolute())
+    with _loading:
+        runtime, takes_tools = _load(path.absolute())
     model = WireChatModel(
         model=name if _is_repository(name) else path.stem,
         base_url=f"{runtime.url}/v1",
@@ -48,9 +51,7 @@ def embedded_model(
         timeout=timeout or TIMEOUT,
         temperature=0,
         profile={"max_input_tokens": CONTEXT_TOKENS - REPLY_TOKENS},
-        # A proxy from the environment would be sent the conversation, and could not answer.
-        http_client=DefaultHttpxClient(trust_env=False),
-        http_async_client=DefaultAsyncHttpxClient(trust_env=False),
+        max_retries=0,  # a second try would be as slow, and give the same reply
     )
     return with_driver(model, driver or ("native" if takes_tools else "guided"))
 
@@ -119,7 +120,6 @@ def _load(path: Path) -> tuple[Runtime, bool]:
         cache_ram_mib=384,  # for the prompts that are not in use just now
         default_template_kwargs={"enable_thinking": "false"},  # too slow on a CPU
     )
-    with DefaultHttpxClient(trust_env=False) as client:
-        key = {"Authorization": f"Bearer {runtime.key}"}
-        properties = client.get(f"{runtime.url}/props", headers=key).json()
+    key = {"Authorization": f"Bearer {runtime.key}"}
+    properties = httpx.get(f"{runtime.url}/props", headers=key, trust_env=False, timeout=60).json()
     return runtime, properties["chat_template_caps"]["supports_tools"]

@@ -48,7 +48,7 @@ class GuidedModel(Driver):
         if call := guide.next_call():
             yield last_chunk(guide.account(call))
             return
-        answer = AIMessageChunk("")
+        answer = AIMessageChunk(content="")
         for chunk in self.model.stream(guide.last_prompt, INNER, stop=stop, **kwargs):
             answer += chunk
             if chunk.text:
