@@ -114,7 +114,7 @@ class Settings:
         if self.mcp:
             from toolrail.tools.mcp import load_mcp
 
-            served, failures = load_mcp(self.mcp)
+            served, failures = load_mcp(self.mcp, offline=self.offline)
             own += served
             for failure in failures:
                 logger.warning("%s", failure)
@@ -152,7 +152,11 @@ def _not_replaced(builtin: "list[Domain]", own: "list[Domain]") -> "list[Domain]
 
     domains = {domain.name for domain in own}
     tools = {tool.name for domain in own for tool in domain.tools}
-    kept = [
-        t.name for d in builtin if d.name not in domains for t in d.tools if t.name not in tools
-    ]
+    kept: list[str] = []
+    replaced: list[str] = []
+    for domain in builtin:
+        for tool in domain.tools:
+            (replaced if domain.name in domains or tool.name in tools else kept).append(tool.name)
+    if replaced:
+        logger.warning("Your own tools take the place of the built-in %s.", ", ".join(replaced))
     return only(builtin, kept) if kept else []

@@ -1,0 +1,73 @@
+"""The folders' import directions, what light commands load, and the installed package."""
+
+import ast
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from chat_server import Reply, call
+
+ROOT = Path(__file__).parents[1]
+MAY_IMPORT = {
+    "retrievers": set(),
+    "models": set(),
+    "tools": {"retrievers"},
+    "graphs": {"retrievers", "models", "tools"},
+    "cli": {"retrievers", "models", "tools", "graphs"},
+}
+MODEL_STACK = {"langchain", "langgraph", "langchain_openai", "openai", "xllamacpp"}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_import_directions(folder):
+    names = [name for path in (ROOT / folder).glob("*.py") for name in imports_of(path)]
+    used = {name.split(".")[1] for name in names if name.startswith("toolrail.")}
+    assert used - {folder} == MAY_IMPORT[folder]
+
+
+@pytest.mark.parametrize(
+    "args", [["--help"], ["stats"], ["search", "leave", "--docs", str(ROOT / "examples/handbook")]]
+)
+def test_light_commands_do_not_load_the_model_stack(args):
+    program = (
+        "import atexit, sys; from toolrail.cli.main import main;"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); sys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", program, *args], capture_output=True, check=True)
+    assert not MODEL_STACK & set(done.stderr.decode().split())
+
+
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv builds the wheel")
+def test_the_wheel_runs_beside_a_users_own_tools_py(tmp_path, serve):
+    source, site, home = tmp_path / "source", tmp_path / "site", tmp_path / "home"
+    for folder in MAY_IMPORT:
+        shutil.copytree(ROOT / folder, source / folder)
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, source)
+    install = ["uv", "pip", "install", "--no-deps", "--python", sys.executable, "--target", site]
+    subprocess.run([*install, source], check=True, capture_output=True)
+    assert {path.name for path in (site / "toolrail").iterdir()} == set(MAY_IMPORT)
+
+    home.mkdir()
+    (home / "tools.py").write_text('def greet() -> str:\n    "Say hello."\n    return "hello"\n')
+    serve([Reply(calls=[call("greet")]), "Done."])
+    done = subprocess.run(
+        [site / "bin/toolrail", "ask", "greet", "--tools", "tools.py", "--only", "greet", "--json"],
+        cwd=home,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(home), str(site)])},
+        capture_output=True,
+        check=True,
+    )
+    assert json.loads(done.stdout)["steps"][0]["result"] == "hello"
