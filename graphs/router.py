@@ -1,6 +1,7 @@
 """The router: which domains a request opens. It needs no model call and no download."""
 
 import logging
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
@@ -11,6 +12,7 @@ from toolrail.graphs.router_ask import ask_model
 from toolrail.graphs.router_meaning import MeaningScorer
 from toolrail.graphs.router_text import (
     clip,
+    is_fragment,
     is_small_talk,
     parts,
     refers_back,
@@ -39,7 +41,16 @@ _DOCUMENTS = 0.4  # what the documents add when they are certain
 # As shares of the best score.
 _RIVAL = 0.23  # enough to be opened too
 _STILL_THE_SUBJECT = 0.35  # the least that a pronoun gives the earlier subject
+_ALMOST_LEVEL = 0.9  # and the least that "what about ...?" gives it
 _CLOSE = 0.5  # a rival this close leaves the router unsure
+
+# The embeddings' share of a score. One vector blurs a request of several clauses.
+_MEANING = 0.7
+_MEANING_OF_SEVERAL_PARTS = 0.45
+
+# On the scale of `Domain.evidence`.
+_YES = 0.5
+_FIRM_YES = 0.65
 
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -127,20 +138,21 @@ class Router:
         self, text: str, match: Match, earlier: list[str], call: "_Call"
     ) -> tuple[Floats, dict[str, Floats]]:
         """How well a turn fits each domain, and what besides its words went into that."""
-        scores = match.scores
-        reasons = {"documents": _DOCUMENTS * self._votes(text, call) ** 2}
+        scores, reasons = match.scores, {}
         if self._meaning is not None:
             meaning = call.attempt("embeddings", self._meaning.scores, text)
             if meaning is not None:
-                scores, reasons["meaning"] = scores / 2, meaning / 2
-        scores = sum(reasons.values(), scores)
+                share = _MEANING if len(parts(text)) < 2 else _MEANING_OF_SEVERAL_PARTS
+                reasons["meaning"] = share * meaning
+                scores = (1 - share) * scores + reasons["meaning"]
+        if self._voters:
+            votes = self._votes(text, call)
+            # A no still breaks ties. Against a clear match, a bare yes is likelier an accident.
+            yes = votes >= (_FIRM_YES if scores.max() >= _CLEAR else _YES)
+            reasons["documents"] = _DOCUMENTS * np.where(yes, votes, votes / 2) ** 2
+            scores = scores + reasons["documents"]
 
-        # The less a turn says by itself, the more the subject so far counts.
-        best = scores.max()
-        room = _CLEAR - best
-        if earlier and refers_back(text):
-            room = max(_CLEAR_DESPITE_PRONOUN - best, _STILL_THE_SUBJECT * best)
-        room *= (_LONG / max(_LONG, len(match.terms))) ** 0.5
+        room = _room_for_history(text, scores.max(), len(match.terms)) if earlier else 0
         while room > 0 and earlier:
             *earlier, last = earlier
             if not is_small_talk(last):
@@ -160,7 +172,7 @@ class Router:
         self, query: str, scores: Floats, reasons: dict[str, Floats], call: "_Call"
     ) -> list[int]:
         """Domains to open whatever their rank: the documents' choice, and that of each clause."""
-        needed: list[int] = np.flatnonzero(reasons["documents"] >= _DOCUMENTS * 0.5**2).tolist()
+        needed = [i for i in self._voters if reasons["documents"][i] >= _DOCUMENTS * _YES**2]
         clauses = parts(query)
         for clause in clauses[-_MAX_PARTS:] if len(clauses) > 1 else ():
             fit = self._words.match(clause).scores
@@ -213,6 +225,16 @@ class _Call:
                 self.failed.add(name)
                 _log.warning("Routing without the %s: %s", name, error)
         return None
+
+
+def _room_for_history(text: str, best: float, length: int) -> float:
+    """The less a turn says by itself, the more the subject so far may add."""
+    if is_fragment(text):
+        return max(_CLEAR_DESPITE_PRONOUN - best, _ALMOST_LEVEL * best)
+    room = _CLEAR - best
+    if refers_back(text):
+        room = max(_CLEAR_DESPITE_PRONOUN - best, _STILL_THE_SUBJECT * best)
+    return room * math.sqrt(_LONG / max(_LONG, length))
 
 
 def _vote(evidence: Callable[[str], float], text: str) -> float:

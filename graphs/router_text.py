@@ -34,6 +34,7 @@ _GRAMMAR_WORD = re.compile(
 _BETWEEN_PARTS = re.compile(
     r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|then|also|plus)\b|然后|顺便|另外|以及|还有|同时|[再并和]"
 )
+_FRAGMENT = re.compile(r"(?:and|what about|how about)(?: \S+){1,3}|.{1,8}呢\W*", re.IGNORECASE)
 _REFERS_BACK = re.compile(
     r"^(?:and|what about|how about)\b|\b(?:it|its|they|them|their|that|those|there|same|nearby)\b"
     r"|[它他她该此]|[这那][个些家里儿边]|附近|周[边围]|呢\W*$",
@@ -83,6 +84,11 @@ def is_small_talk(text: str) -> bool:
     """A greeting, thanks or a goodbye that asks for nothing, or a text with no words."""
     rest, pleasantries = _PLEASANTRY.subn(" ", fold(text))
     return not _FILLER.sub("", rest) if pleasantries else not any(map(str.isalnum, rest))
+
+
+def is_fragment(text: str) -> bool:
+    """Whether it only varies an earlier request, as "and tomorrow?" and "那上海呢？" do."""
+    return bool(_FRAGMENT.fullmatch(text.strip()))
 
 
 def refers_back(text: str) -> bool:
