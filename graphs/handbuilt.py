@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Checkpointer, Send
 
 from toolrail.graphs.account import last_round
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.node import Node
 from toolrail.graphs.policy import Policy
 from toolrail.graphs.router import Router
 from toolrail.graphs.runlog import RunLog
@@ -37,8 +37,8 @@ def handbuilt_agent(
     )
 
     graph = StateGraph(State, Context, input_schema=Input, output_schema=Output)
-    graph.add_node("router", RunnableLambda(policy.route, policy.aroute))
-    graph.add_node("model", RunnableLambda(policy.think, policy.athink))
+    graph.add_node("router", Node(policy.route, policy.aroute))
+    graph.add_node("model", Node(policy.think, policy.athink))
     graph.add_node("tools", tools)
 
     graph.add_edge(START, "router")

@@ -7,7 +7,6 @@ from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 from langchain_core.retrievers import RetrieverLike
-from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import BaseTool, tool
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer
@@ -17,6 +16,7 @@ from toolrail.graphs.account import answer_of, close_turn
 from toolrail.graphs.deadline import Overdue, spawn, within
 from toolrail.graphs.history import fit, questions
 from toolrail.graphs.limits import Limits, fitted
+from toolrail.graphs.node import Node
 from toolrail.graphs.recovery import start_turn
 from toolrail.graphs.replies import as_answer
 from toolrail.graphs.request import Request, aconsult, consult
@@ -88,7 +88,7 @@ def rag_pipeline(
 
     graph = StateGraph(RagState, Context, input_schema=Input, output_schema=Output)
     graph.add_node("retrieve", retrieve)
-    graph.add_node("model", RunnableLambda(answer, aanswer))
+    graph.add_node("model", Node(answer, aanswer))
     graph.add_edge(START, "retrieve")
     graph.add_edge("retrieve", "model")
     graph.add_edge("model", END)

@@ -35,8 +35,12 @@ class Context(BaseModel):
     model_timeout: float | None = Field(default=None, gt=0, description="Seconds per model call.")
 
     def narrow(self, limits: Limits) -> Limits:
-        asked = self.model_dump(include=set(vars(limits)), exclude_none=True)
-        return replace(limits, **{key: min(asked[key], getattr(limits, key)) for key in asked})
+        lower = {
+            name: asked
+            for name, limit in vars(limits).items()
+            if (asked := vars(self).get(name)) and asked < limit
+        }
+        return replace(limits, **lower) if lower else limits
 
 
 class Turn(TypedDict):
