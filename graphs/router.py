@@ -34,19 +34,19 @@ _LONG = 100  # terms, about 15 words: a longer request leans less on earlier tur
 # On the scale of the scores, where a request that is just like a domain's examples gets about 1.
 _NO_MATCH = 0.1  # below this, the order is a guess
 _CLEAR_PART = 0.2  # a clause needs the domain that it fits this well
-_CLEAR = 0.32  # below this, earlier turns make up the difference
-_CLEAR_DESPITE_PRONOUN = 0.44
+_CLEAR = 0.33  # below this, earlier turns make up the difference
+_CLEAR_DESPITE_PRONOUN = 0.5
 _DOCUMENTS = 0.4  # what the documents add when they are certain
 
 # As shares of the best score.
 _RIVAL = 0.23  # enough to be opened too
-_STILL_THE_SUBJECT = 0.35  # the least that a pronoun gives the earlier subject
+_STILL_THE_SUBJECT = 0.45  # the least that a pronoun gives the earlier subject
 _ALMOST_LEVEL = 0.9  # and the least that "what about ...?" gives it
 _CLOSE = 0.5  # a rival this close leaves the router unsure
 
 # The embeddings' share of a score. One vector blurs a request of several clauses.
 _MEANING = 0.7
-_MEANING_OF_SEVERAL_PARTS = 0.45
+_MEANING_OF_SEVERAL_PARTS = 0.3
 
 # On the scale of `Domain.evidence`.
 _YES = 0.5

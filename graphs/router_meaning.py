@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
 _NEIGHBOURS = 50
-_RIDGE = 0.03
+_RIDGE = 0.05
 _TEXTS_AT_ONCE = 256
 
 

@@ -21,7 +21,7 @@ Ints = NDArray[np.intp]
 _RIDGE = 0.5
 _STEPS = 12
 _TRAINED_PER_TERM = 8  # a term that more domains use says little, and would make training quadratic
-_CENTROID = 0.15
+_CENTROID = 0.1
 _PRIOR_USES = 0.25
 _WORDS_SHOWN = 5
 
