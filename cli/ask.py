@@ -21,5 +21,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     with settings.threads() if args.thread else nullcontext(InMemorySaver()) as checkpointer:
         graph = build_graph(args, settings, checkpointer)
         approver = decide if sys.stdin and sys.stdin.isatty() else refuse
-        result = Conversation(graph, args.thread or "ask", approver, args.json).ask(args.question)
+        conversation = Conversation(graph, args.thread or "ask", approver, args.json)
+        try:
+            result = conversation.ask(args.question)
+        except EOFError:
+            raise ValueError("The approval got no answer, so the call did not run.") from None
     return int(result["stop_reason"] in _FAILURES)

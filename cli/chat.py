@@ -46,7 +46,7 @@ def _chat(args: argparse.Namespace, settings: Settings, store: ThreadStore) -> i
     conversation = Conversation(build_graph(args, settings, store), thread, decide, args.json)
     again = f"toolrail chat --thread {one_line(shlex.quote(thread))}"
     err.print(f"Leave with /exit or Ctrl-D. Come back with: {again}", style="dim")
-    earlier = store.transcript(thread)
+    earlier = conversation.messages()
     _replay([message for turn in split_turns(earlier)[-_TURNS_RECALLED:] for message in turn], err)
     read = _line_reader(questions(earlier))
     failed = False

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any
 
-from langchain_core.messages import AIMessageChunk
+from langchain_core.messages import AIMessageChunk, AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.types import Command
@@ -55,6 +55,9 @@ class Conversation:
     def ask(self, question: str) -> dict[str, Any]:
         question = question.encode(errors="replace").decode()
         return self._play({"messages": [("user", question)]})
+
+    def messages(self) -> list[AnyMessage]:
+        return list(self._graph.get_state(self._config).values.get("messages", []))
 
     def resume(self) -> None:
         """Go on with a turn that was left waiting for approval."""

@@ -32,6 +32,7 @@ class Guard:
                 for name in toolset.tools
                 if toolset.setting(name, "needs_approval")
             },
+            edit_notice="The user edited this call. Do not repeat the original.",
             interrupt_mode="per_call",
         )
 

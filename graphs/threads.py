@@ -66,10 +66,9 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
         """All of a thread's messages, with the old turns that have left its state."""
         config: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
         messages: dict[str | None, AnyMessage] = {}
-        for query in ({"limit": 1}, {"filter": {"source": "input"}}):  # newest first
-            for saved in self.list(config, **query):
-                for message in reversed(saved.checkpoint["channel_values"].get("messages", [])):
-                    messages.setdefault(message.id, message)
+        for saved in self.list(config):  # newest first
+            for message in reversed(saved.checkpoint["channel_values"].get("messages", [])):
+                messages.setdefault(message.id, message)
         return list(messages.values())[::-1]
 
     @abstractmethod

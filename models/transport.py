@@ -23,6 +23,7 @@ from toolrail.models.faults import Fault, Stalled, refusal
 
 CONNECT_TIMEOUT = 10
 _ERROR_BYTES = 20_000  # of an error's body, which is only quoted
+_parsed = cache(httpx.URL)
 
 _async_clients: dict[tuple[asyncio.AbstractEventLoop, bool], tuple[httpx.AsyncClient, object]] = {}
 
@@ -81,7 +82,8 @@ async def apost(
 
 def _request(url: str, headers: dict[str, str], body: bytes, timeout: float) -> httpx.Request:
     limits = httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)).as_dict()
-    return httpx.Request("POST", url, headers=headers, content=body, extensions={"timeout": limits})
+    options = {"timeout": limits}
+    return httpx.Request("POST", _parsed(url), headers=headers, content=body, extensions=options)
 
 
 @contextmanager
@@ -115,6 +117,7 @@ def _retry_after(headers: httpx.Headers) -> float | None:
     return None
 
 
+@cache
 def _is_remote(url: str) -> bool:
     """A proxy from the environment cannot reach this machine's own servers, and is not asked."""
     return not re.fullmatch(r"localhost|127(\.\d+){3}|::1", urlsplit(url).hostname or "")

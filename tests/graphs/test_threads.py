@@ -30,6 +30,17 @@ def test_a_long_thread_keeps_every_turn_and_grows_linearly(shop, tmp_path):
     assert sizes[29] - sizes[19] < 1.1 * (sizes[19] - sizes[9])
 
 
+def test_a_history_that_is_passed_in_at_once_is_kept_whole(shop, tmp_path):
+    history = [message for n in range(5) for message in [("user", f"q{n}"), ("ai", f"a{n}")]]
+    with open_threads(tmp_path / "threads.db") as store:
+        limits = Limits(history_turns=2)
+        agent = prebuilt_agent(
+            ScriptedModel(["a4"]), shop.domains, limits=limits, checkpointer=store
+        )
+        play(agent, {"messages": history[:-1]})
+        assert [message.text for message in store.transcript("1")] == [text for _, text in history]
+
+
 def test_either_graph_goes_on_with_the_others_thread(shop, tmp_path, mode):
     for build in (prebuilt_agent, handbuilt_agent, prebuilt_agent):
         with open_threads(tmp_path / "threads.db") as store:
