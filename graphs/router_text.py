@@ -28,8 +28,9 @@ _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _GRAMMAR_WORD = re.compile(
     "an?|the|is|are|was|were|be|been|am|do|does|did|i|me|my|your?|we|our|its?|this|that|these"
     "|those|to|of|in|on|at|for|from|with|by|about|and|or|but|as|if|so|can|could|would|will|should"
-    "|please|what|which|how|many|much|have|has|had|there|s|t|m|d|ll|ve|re"
-    "|[的了吗呢吧啊呀我你您他她它们是有在和请帮给一下个这那么什几多少哪怎样如何]+"
+    "|please|what|which|who|when|where|why|how|many|much"
+    "|have|has|had|there|s|t|m|d|ll|ve|re"
+    "|[的了吗呢吧啊呀我你您他她它们是有在和请帮给一下个这那么什几多少谁哪怎样如何]+"
 )
 _BETWEEN_PARTS = re.compile(
     r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|then|also|plus)\b|然后|顺便|另外|以及|还有|同时|[再并和]"
