@@ -3,13 +3,16 @@
 import math
 import sqlite3
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
+from toolrail.retrievers import store
 from toolrail.retrievers.bm25 import Scorer
-from toolrail.retrievers.tokenizer import is_chinese, words
+from toolrail.retrievers.tokenizer import fold, is_chinese, words
 
 _MAX_CHARACTERS = 1000
+_CANDIDATES = 5
 _CHARACTER = 0.3  # what one Chinese character counts beside a word
 _CHANCE = 0.235  # set so that about 97% of the questions of public sets pass on their corpus
 _LARGE_CORPUS = 1000
@@ -27,10 +30,7 @@ _EVERYDAY = """
 def evidence(db: sqlite3.Connection, scorer: Scorer, question: str) -> float:
     """0.5 where the match just beats chance, and toward 1 the further it does."""
     weights = _subject(question[:_MAX_CHARACTERS])
-    held = np.zeros(scorer.rows)
-    for term, weight in weights.items():
-        held[scorer.holders(db, term)[0]] += weight
-    matched, asked = float(held.max()), sum(weights.values())
+    matched, asked = _most_held(db, scorer, weights), sum(weights.values())
     if not matched:
         return 0.0
     # More words and more passages both make a match by accident likelier. Weighing the words by
@@ -41,12 +41,34 @@ def evidence(db: sqlite3.Connection, scorer: Scorer, question: str) -> float:
     return float(matched**3 / (matched**3 + chance**3))
 
 
+def _most_held(db: sqlite3.Connection, scorer: Scorer, weights: dict[str, float]) -> float:
+    """The greatest weight of these terms that one passage holds."""
+    # Chinese is cut into words differently in different sentences, so its words are looked up
+    # in the text of the passages that hold most of the other terms.
+    phrases = [term for term in weights if len(term) > 1 and is_chinese(term)]
+    held = np.zeros(scorer.rows)
+    for term in weights:
+        if term not in phrases:
+            held[scorer.holders(db, term)[0]] += weights[term]
+    if not phrases:
+        return float(held.max())
+    most = 0.0
+    for passage in store.best(db, held, _CANDIDATES):
+        text = fold(passage.page_content)
+        most = max(most, passage.metadata["score"] + sum(weights[p] for p in phrases if p in text))
+    return most
+
+
 def _subject(question: str) -> dict[str, float]:
     """The terms that say what a question is about. Bare numbers do not: any sum has them."""
     weights = {}
-    for word in words(question):
-        if word.isdigit() or word in _everyday():
-            continue
+    found = [word for word in words(question) if not word.isdigit() and word not in _everyday()]
+    # A word that jieba does not know comes as single characters, side by side.
+    pairs = [
+        a + b for a, b in pairwise(found) if len(a + b) == 2 and is_chinese(a) and is_chinese(b)
+    ]
+    folded = fold(question)
+    for word in [*found, *(pair for pair in pairs if pair in folded)]:
         weights[word] = 1.0
         if is_chinese(word):
             weights.update(dict.fromkeys(word, _CHARACTER))

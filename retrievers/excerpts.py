@@ -20,10 +20,12 @@ def matching_spans(text: str, query: str) -> list[tuple[int, int]]:
 
 
 def excerpt(text: str, query: str, size: int) -> str:
-    """The text if it is short enough, or else its part that holds most of the query."""
+    """The text if it is short enough, or else its part that ranks best for the query."""
     if len(text) <= size:
         return text
-    wanted = set(tokenize(query))
+    from rank_bm25 import BM25Plus  # unlike BM25Okapi, it ranks one or two parts rightly
+
     parts = list(split(text, size - 2)) or [""]
-    best = max(range(len(parts)), key=lambda at: len(wanted.intersection(tokenize(parts[at]))))
+    terms = [tokenize(part) for part in parts]
+    best = int(BM25Plus(terms).get_scores(set(tokenize(query))).argmax()) if any(terms) else 0
     return "…" * (best > 0) + parts[best] + "…" * (best < len(parts) - 1)

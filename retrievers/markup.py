@@ -38,34 +38,6 @@ def markdown_blocks(text: str) -> Iterator[Block]:
     yield "\n".join(lines[done:])
 
 
-def html_blocks(text: str) -> Iterator[Block]:
-    from bs4 import BeautifulSoup
-    from bs4.element import NavigableString, Tag
-
-    page = BeautifulSoup(text, "lxml")
-    for unseen in [*page.find_all(_UNSEEN), *page.find_all(hidden=True)]:
-        unseen.extract()
-    paragraph: list[str] = []
-    # A stack rather than recursion, for pages that never close their tags. None ends a block.
-    stack: list[object] = [None, page]
-    while stack:
-        node = stack.pop()
-        if type(node) is NavigableString:  # its subclasses are comments and the like
-            paragraph.append(re.sub(r"\s+", " ", node))
-        elif isinstance(node, Tag) and node.name == "br":
-            paragraph.append("\n")
-        elif node is None or isinstance(node, Tag):
-            whole = None if node is None else _whole_block(node)
-            if node is None or whole is not None or _BLOCK_TAG.fullmatch(node.name):
-                yield re.sub(" *\n *", "\n", re.sub(" +", " ", "".join(paragraph))).strip()
-                paragraph = []
-            if whole is not None:
-                yield whole
-            elif node is not None:
-                stack += [None] if _BLOCK_TAG.fullmatch(node.name) else []
-                stack += reversed(node.contents)
-
-
 def _headings_and_tables(lines: list[str]) -> Iterator[tuple[int, int, Heading | None]]:
     """The lines that each one spans. A long file is parsed in stretches, to bound the memory."""
     from markdown_it import MarkdownIt
@@ -86,6 +58,35 @@ def _headings_and_tables(lines: list[str]) -> Iterator[tuple[int, int, Heading |
         offset, stretch = offset + advance, _LINES_AT_ONCE if advance else stretch * 4
 
 
+def html_blocks(text: str) -> Iterator[Block]:
+    from bs4 import BeautifulSoup
+    from bs4.element import NavigableString, Tag
+
+    page = BeautifulSoup(text, "lxml")
+    for unseen in [*page.find_all(_UNSEEN), *page.find_all(hidden=True)]:
+        unseen.extract()
+    paragraph: list[str] = []
+    # A stack rather than recursion, for pages that never close their tags. It holds the nodes to
+    # visit and finished blocks; a block, even an empty one, ends the paragraph before it.
+    stack: list[object] = ["", page]
+    while stack:
+        node = stack.pop()
+        if type(node) is NavigableString:  # its subclasses are comments and the like
+            paragraph.append(re.sub(r"\s+", " ", node))
+        elif isinstance(node, Tag):
+            if node.name == "br":
+                paragraph.append("\n")
+            elif (whole := _whole_block(node)) is not None:
+                stack.append(whole)
+            else:
+                edge = [""] if _BLOCK_TAG.fullmatch(node.name) else []
+                stack += [*edge, *reversed(node.contents), *edge]
+        elif isinstance(node, Block) and not isinstance(node, NavigableString):
+            yield "\n".join(" ".join(line.split()) for line in "".join(paragraph).split("\n"))
+            yield node
+            paragraph = []
+
+
 def _whole_block(tag: "Tag") -> Block | None:
     """A heading, a table of data or preformatted text. None for a tag to be walked through."""
     if tag.name == "title":
@@ -93,7 +94,7 @@ def _whole_block(tag: "Tag") -> Block | None:
     if re.fullmatch("h[1-6]", tag.name):
         return Heading(int(tag.name[1]), tag.get_text())
     if tag.name == "pre":
-        return tag.get_text()
+        return str(tag.get_text())
     if tag.name == "table" and tag.find("tr") and not tag.find(["table", "h1", "h2", "h3"]):
         caption = tag.find("caption")
         return f"{caption.get_text() if caption else ''}\n{table_text(_grid(tag))}"

@@ -114,3 +114,17 @@ def test_a_passage_far_behind_the_best_is_left_out(kb):
     query = "sick leave doctor's note"
     assert len(kb.search(query)) == 2
     assert len(call(knowledge_domain(kb).tools[0], query=query).artifact) == 1
+
+
+def test_a_chinese_word_votes_however_it_is_cut(kb):
+    kb.add_documents([Document("员工年假能结转。")])
+    assert min(map(kb.evidence, ["年假", "年假有几天", "我有几天年假？"])) >= 0.5
+
+
+def test_a_rare_word_picks_the_part_before_words_that_are_everywhere():
+    text = (
+        "Staff leave rules apply. " * 90 + "\n\n" + "Other matters. " * 60 + "Sabbatical: a year."
+    )
+    (passage,) = citable([Document(text)], "leave sabbatical")
+    assert "Sabbatical: a year." in passage.page_content
+    assert len(citable([Document("-" * 2000)], "leave")[0].page_content) <= 700
