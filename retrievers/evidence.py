@@ -3,18 +3,17 @@
 import math
 import sqlite3
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
 from toolrail.retrievers import store
 from toolrail.retrievers.bm25 import Scorer
-from toolrail.retrievers.tokenizer import fold, is_chinese, words
+from toolrail.retrievers.tokenizer import fold, is_chinese, tokenize
 
 _MAX_CHARACTERS = 1000
 _CANDIDATES = 5
-_CHARACTER = 0.3  # what one Chinese character counts beside a word
-_CHANCE = 0.235  # set so that about 97% of the questions of public sets pass on their corpus
+_CHARACTER = 0.35  # what one Chinese character counts beside a word
+_CHANCE = 0.225  # set so that about 97% of the questions of public sets pass on their corpus
 _LARGE_CORPUS = 1000
 
 # Words of conversation, which say nothing of a request's subject.
@@ -61,20 +60,13 @@ def _most_held(db: sqlite3.Connection, scorer: Scorer, weights: dict[str, float]
 
 def _subject(question: str) -> dict[str, float]:
     """The terms that say what a question is about. Bare numbers do not: any sum has them."""
-    weights = {}
-    found = [word for word in words(question) if not word.isdigit() and word not in _everyday()]
-    # A word that jieba does not know comes as single characters, side by side.
-    pairs = [
-        a + b for a, b in pairwise(found) if len(a + b) == 2 and is_chinese(a) and is_chinese(b)
-    ]
-    folded = fold(question)
-    for word in [*found, *(pair for pair in pairs if pair in folded)]:
-        weights[word] = 1.0
-        if is_chinese(word):
-            weights.update(dict.fromkeys(word, _CHARACTER))
-    return weights
+    return {
+        term: _CHARACTER if len(term) == 1 and is_chinese(term) else 1.0
+        for term in tokenize(question)
+        if not term.isdigit() and term not in _everyday()
+    }
 
 
 @cache
 def _everyday() -> frozenset[str]:
-    return frozenset(word if is_chinese(word) else words(word)[0] for word in _EVERYDAY.split())
+    return frozenset(tokenize(_EVERYDAY))

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import Stemmer
 
 # Raise this when tokenize() changes: every index then rebuilds its postings.
-VERSION = 2
+VERSION = 3
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _CHINESE = re.compile(f"[{HAN}]+")
@@ -39,29 +40,28 @@ def fold(text: str) -> str:
     return _CHINESE.sub(lambda run: _simplifier().convert(run[0]), text)
 
 
-def words(text: str) -> list[str]:
-    """Chinese words and English stems, without the stop words."""
-    found: list[str] = []
+def tokenize(text: str) -> list[str]:
+    """Chinese gives words and characters, so that 年假 finds 年休假. English gives stems."""
+    terms: list[str] = []
     for chinese, other in _RUNS.findall(fold(_THOUSANDS_COMMA.sub("", text))):
         if chinese:
-            import rjieba  # loads its dictionary, which English text never needs
-
-            found += [word for word in rjieba.cut(chinese) if word not in _STOP_WORDS]
+            terms += _chinese_terms(chinese)
         elif other not in _STOP_WORDS:
-            found.append(_stem(other))
-    return found
-
-
-def tokenize(text: str) -> list[str]:
-    """The words, and the characters of each Chinese word, so that 年假 finds 年休假."""
-    found = words(text)
-    if text.isascii():
-        return found
-    return found + list("".join(word for word in found if len(word) > 1 and is_chinese(word)))
+            terms.append(_stem(other))
+    return terms
 
 
 def is_chinese(term: str) -> bool:
     return _CHINESE.match(term) is not None
+
+
+def _chinese_terms(run: str) -> list[str]:
+    import rjieba  # loads its dictionary, which English text never needs
+
+    words = ["" if word in _STOP_WORDS else word for word in rjieba.cut(run)]
+    # A word that jieba does not know comes as single characters, side by side.
+    unknown = [a + b for a, b in pairwise(words) if len(a) == len(b) == 1]
+    return [*(word for word in words if len(word) > 1), *unknown, *"".join(words)]
 
 
 @lru_cache(maxsize=50_000)

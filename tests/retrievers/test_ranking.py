@@ -132,3 +132,8 @@ kb.as_retriever()"""
     command = [sys.executable, "-W", "always", "-c", script, tmp_path / "index.db"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "sunset" not in result.stderr
+
+
+def test_a_word_that_jieba_does_not_know_beats_its_scattered_characters(kb):
+    add(kb, "每年病假五天", "正式员工入职后享有带薪年假，共十天")
+    assert kb.search("年假")[0].id == "1"
