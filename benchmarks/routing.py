@@ -43,16 +43,16 @@ class EmbeddedOnce(Embeddings):
 
 
 def langchain_bm25(domains):
-    """Each tool is indexed with its examples, and each example of a domain as one more tool."""
+    """Each tool gets its domain's texts too, which was the best of four ways tried."""
     tools = [
         StructuredTool(
             name=f"_{number}",
-            description=" ".join(topic),
+            description=" ".join([domain.description, *domain.examples, *topic]),
             args_schema={"type": "object", "properties": {}},
             metadata={"domain": domain.name},
         )
         for domain in domains
-        for number, topic in enumerate(topics_of(domain))
+        for number, topic in enumerate(list(topics_of(domain))[-len(domain.tools) :])
     ]
     with warnings.catch_warnings(action="ignore"):  # it is in beta
         retriever = BM25ToolRetriever(k=len(tools))
