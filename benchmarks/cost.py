@@ -8,6 +8,7 @@ The model runs in a process of its own, so the CPU times are the agent's alone.
 import argparse
 import asyncio
 import gc
+import json
 import multiprocessing
 import os
 import re
@@ -73,7 +74,8 @@ def script(request):
         name = "audit" if "ledger" in question else ["find_order", "track_parcel"][step]
         return Reply(calls=[call(name, number=number)])
     if step == 1 and (cut := re.search(r'call_id="(.+)", offset=(\d+)', messages[-1]["content"])):
-        return Reply(calls=[call("read_result", call_id=cut[1], offset=int(cut[2]))])
+        arguments = json.dumps({"call_id": cut[1], "offset": int(cut[2])})
+        return Reply(calls=[call("read_result", arguments)])
     return messages[-1]["content"][:60]
 
 
@@ -115,6 +117,7 @@ def turn(model, url):
             for name, spent in times.items():
                 median = statistics.median(spent)
                 print(f"{mode:8} {name:18} {median:5.1f} ms  {median / bare:.2f}x")
+        runner.run(stock.root_async_client.close())
 
 
 def thread(model, url):
@@ -141,14 +144,16 @@ def thread(model, url):
 
 
 def crowd(model, url):
-    """200 conversations at once, for 10 turns each; half use a tool that misbehaves."""
+    """2,000 turns, 200 conversations at once, two turns each; half use a tool that misbehaves."""
 
-    async def converse(agent, number):
+    async def converse(agent, number, batch):
         is_audit = number // 4 % 2
         inputs = asks(number, "Audit the ledger" if is_audit else "Where is my order")
-        state = await agent.ainvoke(inputs, {"configurable": {"thread_id": str(number)}})
+        state = await agent.ainvoke(inputs, {"configurable": {"thread_id": f"{batch}-{number}"}})
         said = " ".join(message.text for message in state["messages"])
-        others = set(re.findall(r"(?:[Oo]rder|[Pp]arcel|[Ll]edger) (\d+)\b", said)) - {str(number)}
+        others = set(
+            re.findall(r"(?:[Oo]rder|[Pp]arcel|[Ll]edger) (\d+)(?:[?.]| is| left)", said)
+        ) - {str(number)}
         expected = [["ok"], ["error"], ["timeout"], ["ok", "ok"]][number % 4 if is_audit else 3]
         return (
             not others
@@ -160,7 +165,8 @@ def crowd(model, url):
     async def rounds(name, agent):
         right = 0
         for done in range(200, 2001, 200):
-            right += sum(await asyncio.gather(*(converse(agent, n) for n in range(200))))
+            turns = (converse(agent, number, (done - 1) // 400) for number in range(200))
+            right += sum(await asyncio.gather(*turns))
             if done in (400, 1200, 2000):
                 await asyncio.sleep(3)  # for the calls that timed out to end
                 gc.collect()
