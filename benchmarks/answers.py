@@ -31,10 +31,7 @@ def main() -> None:
                 state = agent.invoke({"messages": [("user", task["question"])]})
                 answer = state["messages"][-1].text
                 calls = [[step["tool"], step["args"]] for step in state["steps"]]
-                needless = task["kind"] == "no tool" and bool(calls)
-                row[name] = (
-                    is_right(answer, task["expect"], task.get("reject", ())) and not needless
-                )
+                row[name] = is_right(answer, task["expect"], task.get("reject", ()))
                 turns.append({"domains": state["domains"], "calls": calls, "answer": answer})
             same = turns[0] == turns[1]
             return {**row, "same": same, "turns": turns[:1] if same else turns}

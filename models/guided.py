@@ -18,7 +18,7 @@ from toolrail.models import guided_prompts as prompts
 from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver import INNER, Driver
 from toolrail.models.errors import ModelError
-from toolrail.models.guided_turn import PLAN, Schema, Turn, read_turn
+from toolrail.models.guided_turn import PLAN, Schema, Turn, is_search, read_turn, takes_ids
 
 MAX_PLAN = 3
 PLAN_TOKENS = 100
@@ -91,21 +91,31 @@ class _Guide:
         return reply
 
     def _remaining(self) -> list[str]:
-        steps, plan = self.turn.steps, self.turn.plan
+        steps, names = self.turn.steps, self.turn.plan["next"]
         if self.turn.failed:  # one more try, with the error in view
             again = len(steps) > 1 and steps[-2].failed
-            names = [] if again else [steps[-1].tool, *plan["next"]]
-        elif set(self.tools) - set(
-            plan["offered"]
-        ):  # the turn's start, or a call brought new tools
-            names = self._plan()
-        else:
-            names = plan["next"]
+            names = [] if again else [steps[-1].tool, *names]
+        elif self._has_new_tools():
+            names = self._plan(self._unused())
+        elif not names and self._must_calculate():
+            names = self._plan([t for t in self._unused() if not (is_search(t) or takes_ids(t))])
         return [name for name in names if name in self.tools]
 
-    def _plan(self) -> list[str]:
+    def _has_new_tools(self) -> bool:
+        """True at the start of a turn, and after a call that brought more tools."""
+        return bool(set(self.tools) - set(self.turn.plan["offered"]))
+
+    def _must_calculate(self) -> bool:
+        """A small model cannot foresee that a fact it looks up will need arithmetic."""
+        searches = {name for name, tool in self.tools.items() if is_search(tool)}
+        steps = self.turn.steps
+        return bool(steps) and steps[-1].tool in searches and self.turn.has_new_number
+
+    def _unused(self) -> list[Schema]:
         used = {step.tool for step in self.turn.steps}
-        tools = [tool for name, tool in self.tools.items() if name not in used]
+        return [tool for name, tool in self.tools.items() if name not in used]
+
+    def _plan(self, tools: list[Schema]) -> list[str]:
         if not tools:
             return []
         names = {"type": "string", "enum": [tool["name"] for tool in tools]}
@@ -127,6 +137,10 @@ class _Guide:
         tool, call_id = self.tools[name], f"call_{uuid4().hex[:12]}"
         if not tool.get("parameters", {}).get("properties"):
             return AIMessage("", tool_calls=[{"name": name, "args": {}, "id": call_id}])
+        if is_search(tool) and not (self.turn.steps or self.turn.earlier):
+            # The user's own words find more than the few that a small model would pick.
+            args = {"query": self.turn.question}
+            return AIMessage("", tool_calls=[{"name": name, "args": args, "id": call_id}])
         reply = self._ask(prompts.arguments(self.turn, tool), tool["parameters"], ARGUMENT_TOKENS)
         if (args := _object(reply.text)) is not None:
             return AIMessage("", tool_calls=[{"name": name, "args": args, "id": call_id}])

@@ -1,56 +1,70 @@
-"""What the guided driver asks. Each prompt starts with its fixed part, which llama.cpp caches.
-
-The worked examples use invented tools, so they teach the form of a reply and no real tool.
-"""
+"""What the guided driver asks. Each prompt starts with its fixed part, which llama.cpp caches."""
 
 import json
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from toolrail.models.guided_turn import Schema, Step, Turn
+from toolrail.models.guided_turn import Schema, Step, Turn, is_search
 
 # Budgets in UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 RESULT_BYTES = 5000
-EARLIER_BYTES = 1200
+EARLIER_BYTES = 300  # for each of the last two questions, and for each answer
 DESCRIPTION_BYTES = 300
+MOST_EXAMPLES = 12
 
-PLAN = [
-    SystemMessage("List the tools needed for the request, in order. Small talk needs none."),
-    HumanMessage(
-        "Tools:\n- find_price: Look up a product's price.\n- convert: Convert between currencies."
-        "\nRequest: What is 20 euros in yen?"
-    ),
-    AIMessage('{"tools": ["convert"]}'),
-    HumanMessage("Request: Thanks, bye!"),
-    AIMessage('{"tools": []}'),
-    HumanMessage("Request: What does the lamp cost in yen?"),
-    AIMessage('{"tools": ["find_price", "convert"]}'),
+_QUOTED_REQUEST = re.compile(r'(?:,? as in )?["“]((?=[^"”]*[ ？])[^"”]{6,120})["”]')
+_SAMPLE_VALUES = re.compile(r",? such as .*")  # a small model would copy them
+_MYRIADS = re.compile(
+    r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?万(?![\d亿一二三四五六七八九零])"
+)  # 50 万
+_SEARCH_REQUESTS = [
+    "How many weeks of notice must I give?",
+    "保修期有多久？",
+    "Who led the project?",
 ]
-
-ARGUMENTS = [
-    SystemMessage("Write the arguments of the tool. Copy values from the request or the results."),
+_ARGUMENTS = [
+    SystemMessage("Write the arguments of the tool. Copy the values from the text."),
     HumanMessage(
-        "Tool convert: Convert between currencies.\nArguments: amount, to\n"
-        "Results:\nThe lamp costs 35 euros.\nRequest: What does the lamp cost in yen?"
+        "Tool: convert(amount: string, to: string, digits: integer)\n"
+        "The lamp costs 1,350 euros.\nRequest: What is that in yen, to 2 digits?"
     ),
-    AIMessage('{"amount": 35, "to": "yen"}'),
+    AIMessage('{"amount": "1350", "to": "yen", "digits": 2}'),
 ]
 
 
 def plan(turn: Turn, tools: Sequence[Schema]) -> list[BaseMessage]:
-    menu = "\n".join(f"- {tool['name']}: {_summary(tool)}" for tool in tools)
-    return [*PLAN, HumanMessage(f"Tools:\n{menu}\n{_request(turn)}")]
+    """A small model learns little from a list of tools, and much from a request for each."""
+    menu = "\n".join(f"- {tool['name']}: {_purpose(tool)}" for tool in tools)
+    # The last examples weigh most. So searches go last, since a needless one does the least harm,
+    # and before them the tools that were offered first.
+    ranked = sorted(tools, key=lambda tool: not is_search(tool))
+    examples = [(text, [tool["name"]]) for tool in ranked for text in _requests(tool)]
+    messages: list[BaseMessage] = [
+        SystemMessage(
+            "Choose the best tool for the request, and more only if it asks for several things. "
+            f"A greeting or thanks needs none.\nTools:\n{menu}"
+        )
+    ]
+    for text, names in [("Hi, how are you?", []), *reversed(examples[:MOST_EXAMPLES])]:
+        messages += [HumanMessage(text), AIMessage(json.dumps({"tools": names}))]
+    known = "".join(f"{_clip(step.gist, DESCRIPTION_BYTES)}\n" for step in turn.steps)
+    return [*messages, HumanMessage(f"{_earlier(turn)}{known}{turn.question}")]
 
 
 def arguments(turn: Turn, tool: Schema) -> list[BaseMessage]:
-    fields = "".join(
-        f"\n- {name}: {_clip(field.get('description') or field.get('type', ''), DESCRIPTION_BYTES)}"
-        for name, field in tool["parameters"]["properties"].items()
-    )
-    head = f"Tool {tool['name']}: {_summary(tool)}\nArguments:{fields}"
-    return [*ARGUMENTS, HumanMessage(f"{head}\n{_results(turn.steps)}{_request(turn)}")]
+    names, notes = [], ""
+    for name, field in tool["parameters"]["properties"].items():
+        field = field if isinstance(field, dict) else {}
+        names.append(f"{name}: {field['type']}" if "type" in field else name)
+        if note := _SAMPLE_VALUES.sub("", _clip(field.get("description", ""), DESCRIPTION_BYTES)):
+            notes += f"- {name}: {note}\n"
+    head = f"Tool: {tool['name']}({', '.join(names)})\n{_purpose(tool)}\n{notes}"
+    request = _MYRIADS.sub(lambda m: f"{(Decimal(m[1]) * 10_000).normalize():f}", turn.question)
+    known = f"{_earlier(turn)}{_results(turn.steps)}"
+    return [*_ARGUMENTS, HumanMessage(f"{head}{known}Request: {request}")]
 
 
 def answer(turn: Turn) -> list[BaseMessage]:
@@ -59,18 +73,35 @@ def answer(turn: Turn) -> list[BaseMessage]:
         messages += [HumanMessage(question), AIMessage(reply)]
     if not turn.steps:
         return [*messages, HumanMessage(turn.question)]
-    ask = "Answer from the results, in one sentence."
-    return [*messages, HumanMessage(f"{_results(turn.steps)}\nQuestion: {turn.question}\n{ask}")]
+    language = " in Chinese" if re.search("[\u4e00-\u9fff]", turn.question) else ""
+    ask = f"Answer from the results, in one sentence{language}."
+    if turn.failed:
+        ask = f"Do not guess. Say in one sentence{language} that the tool failed, and why."
+    text = f"Results:\n{_results(turn.steps)}\nQuestion: {turn.question}\n{ask}"
+    return [*messages, HumanMessage(text)]
 
 
-def _request(turn: Turn) -> str:
-    earlier = "".join(f"Earlier: {question} {reply}\n" for question, reply in _recent(turn))
-    return f"{earlier}Request: {turn.question}"
+def _purpose(tool: Schema) -> str:
+    """The description's first sentence and its list items, without the examples."""
+    text = _QUOTED_REQUEST.sub("", tool.get("description", "")[:10_000])
+    sentence = re.split(r"(?<=[.!?])\s|(?<=。)|\n\s*\n", text.strip())[0]
+    items = re.findall(r"^- (.*)", text.removeprefix(sentence), re.MULTILINE)
+    lines = [" ".join(line.split()) for line in [sentence, *items[:MOST_EXAMPLES]]]
+    return "\n  ".join(_clip(line, DESCRIPTION_BYTES) for line in lines)
+
+
+def _requests(tool: Schema) -> list[str]:
+    """The request that the tool's description quotes. A search may be asked about anything."""
+    quoted = _QUOTED_REQUEST.findall(tool.get("description", "")[:10_000])[:1]
+    return quoted or (_SEARCH_REQUESTS if is_search(tool) else [])
+
+
+def _earlier(turn: Turn) -> str:
+    return "".join(f"Earlier: {question} {reply}\n" for question, reply in _recent(turn))
 
 
 def _recent(turn: Turn) -> list[tuple[str, str]]:
-    share = EARLIER_BYTES // 4
-    return [(_clip(question, share), _clip(reply, share)) for question, reply in turn.earlier[-2:]]
+    return [(_clip(q, EARLIER_BYTES), _clip(a, EARLIER_BYTES)) for q, a in turn.earlier[-2:]]
 
 
 def _results(steps: Sequence[Step]) -> str:
@@ -80,15 +111,7 @@ def _results(steps: Sequence[Step]) -> str:
         else step.result
         for step in steps
     ]
-    return (
-        "Results:\n" + "".join(f"{_clip(x, RESULT_BYTES // len(lines))}\n" for x in lines)
-        if lines
-        else ""
-    )
-
-
-def _summary(tool: Schema) -> str:
-    return _clip(re.sub(r"\s+", " ", tool.get("description", "")), DESCRIPTION_BYTES)
+    return "".join(f"{_clip(line, RESULT_BYTES // len(lines))}\n" for line in lines)
 
 
 def _clip(text: str, size: int) -> str:

@@ -1,5 +1,6 @@
 """The current turn of a conversation, read back from its messages for the guided driver."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,11 @@ class Step:
     result: str
     failed: bool
 
+    @property
+    def gist(self) -> str:
+        """The result's first paragraph, which is a search's best passage, without its id."""
+        return re.sub(r"^\[.*?\] ?", "", self.result.strip().split("\n\n")[0])
+
 
 @dataclass
 class Turn:
@@ -30,9 +36,27 @@ class Turn:
     def failed(self) -> bool:
         return bool(self.steps) and self.steps[-1].failed
 
+    @property
+    def has_new_number(self) -> bool:
+        """The question holds a number that the last result does not."""
+        return bool(_numbers(self.question) - _numbers(self.steps[-1].gist))
+
     def has_made(self, reply: AIMessage) -> bool:
         made = [(step.tool, step.args) for step in self.steps]
         return any((call["name"], call["args"]) in made for call in reply.tool_calls)
+
+
+def is_search(tool: Schema) -> bool:
+    return "search" in tool["name"] and tool.get("parameters", {}).get("required") == ["query"]
+
+
+def takes_ids(tool: Schema) -> bool:
+    names = tool.get("parameters", {}).get("required", [])
+    return bool(names) and all(name == "id" or name.endswith("_id") for name in names)
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r",(?=\d{3})", "", text)))
 
 
 def read_turn(messages: Sequence[BaseMessage]) -> Turn:
