@@ -1,15 +1,18 @@
 """Routing quality, beside LangChain's BM25ToolRetriever and semantic-router.
 
-    uv run --with semantic-router==1.1.1 python benchmarks/routing.py DATA [--semantic]
+    uv pip install --target RIVALS semantic-router==1.1.1
+    python benchmarks/routing.py DATA [--semantic --packages RIVALS]
 
 DATA holds routing/ and retrieval/. The rivals get the same texts and the same embeddings as ours,
 and open their best two domains. Neither takes history, so each runs twice: on the request alone,
-and with the turn before it in front. Without semantic-router installed, its rows are left out.
+and with the turn before it in front. Without semantic-router, its rows are left out. It needs
+older versions of openai and tokenizers than toolrail does, hence its own folder.
 """
 
 import argparse
 import json
 import statistics
+import sys
 import tempfile
 import warnings
 from functools import cache
@@ -132,7 +135,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--semantic", action="store_true", help="also with local_embeddings()")
+    parser.add_argument("--packages", help="a folder that holds semantic-router")
     args = parser.parse_args()
+    if args.packages:
+        sys.path.append(args.packages)  # last, so that toolrail keeps its own versions
     for domains in sorted(args.data.glob("routing/*/domains.json")):
         compare(domains.parent, EmbeddedOnce() if args.semantic else None)
     lines = (args.data / "routing/clinc150/dev.jsonl").read_text(encoding="utf-8").splitlines()
