@@ -32,7 +32,8 @@ def start_turn(state: State, limits: Limits) -> Update:
     """A clean account for the new turn, and a history that providers accept."""
     if not questions(state.get("messages", [])):
         raise ValueError('There is no question. Pass {"messages": [("user", "...")]}.')
-    context = (get_runtime(Context).context or Context()).model_dump(exclude_none=True)
+    given = get_runtime(Context).context  # inside another graph, it is that graph's own
+    context = given.model_dump(exclude_none=True) if isinstance(given, Context) else {}
     turn = Turn(context=context, started=time.time(), routed=[], offered=[], rounds=[], repeats=0)
     return {
         "messages": _edits(state["messages"], limits.history_turns),

@@ -4,6 +4,7 @@ import random
 
 import pytest
 from agents import alone, play
+from langchain.agents import create_agent
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
@@ -136,3 +137,10 @@ def test_rag_as_a_tool_passes_on_its_sources(build, kb, mode):
         ["leave.md#1"],
         [],
     )
+
+
+def test_rag_as_a_tool_of_a_foreign_agent_with_its_own_context(kb):
+    tool = rag_tool(rag_pipeline(ScriptedModel(["15 days."]), kb))
+    model = ScriptedModel([call("ask_documents", question="annual leave?"), "Done."])
+    state = play(create_agent(model, [tool]), "Leave?", context={"user": "7"})
+    assert state["messages"][2].text == "15 days."

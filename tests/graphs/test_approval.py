@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 from agents import THREAD, calls, play, statuses
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
 from toolrail.graphs import Limits, open_threads
@@ -78,3 +81,16 @@ def test_a_tool_that_is_gone_after_a_restart_does_not_run(build, shop):
     play(build(model, [shop.orders], checkpointer=saver), "refund")
     state = play(build(model, [shop.weather], checkpointer=saver), APPROVE)
     assert (statuses(state), shop.ran) == (["not_allowed"], [])
+
+
+def test_an_abandoned_approval_on_langgraphs_async_store(build, shop):
+    model = ScriptedModel([calls(REFUND, ("find_order", {"number": 7})), "Hello."])
+
+    async def converse():
+        async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
+            agent = build(model, [shop.orders], checkpointer=saver)
+            for question in ("refund order 7", "never mind"):
+                await agent.ainvoke({"messages": [("user", question)]}, THREAD)
+
+    asyncio.run(converse())
+    assert model.requests[-1].messages[-2].text == "order 7 has shipped"
