@@ -18,7 +18,14 @@ from toolrail.models import guided_prompts as prompts
 from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver import INNER, Driver
 from toolrail.models.errors import ModelError
-from toolrail.models.guided_turn import PLAN, Schema, Turn, is_search, read_turn, takes_ids
+from toolrail.models.guided_turn import (
+    PLAN,
+    Schema,
+    is_calculator,
+    is_search,
+    read_turn,
+    takes_values,
+)
 
 MAX_PLAN = 3
 PLAN_TOKENS = 100
@@ -64,7 +71,7 @@ class _Guide:
         self, driver: Driver, messages: list[BaseMessage], tools: Sequence[Schema]
     ) -> None:
         self.model = driver.model
-        self.turn: Turn = read_turn(messages)
+        self.turn = read_turn(messages)
         self.tools = {tool["function"]["name"]: tool["function"] for tool in tools}
         self.usage: UsageMetadata | None = None
 
@@ -97,19 +104,22 @@ class _Guide:
             names = [] if again else [steps[-1].tool, *names]
         elif self._has_new_tools():
             names = self._plan(self._unused())
-        elif not names and self._must_calculate():
-            names = self._plan([t for t in self._unused() if not (is_search(t) or takes_ids(t))])
+        elif not names and steps:
+            names = self._after_search()
         return [name for name in names if name in self.tools]
 
     def _has_new_tools(self) -> bool:
         """True at the start of a turn, and after a call that brought more tools."""
         return bool(set(self.tools) - set(self.turn.plan["offered"]))
 
-    def _must_calculate(self) -> bool:
-        """A small model cannot foresee that a fact it looks up will need arithmetic."""
-        searches = {name for name, tool in self.tools.items() if is_search(tool)}
-        steps = self.turn.steps
-        return bool(steps) and steps[-1].tool in searches and self.turn.has_new_number
+    def _after_search(self) -> list[str]:
+        """A small model never sees that a fact it looked up needs arithmetic, so a rule does."""
+        last = self.tools.get(self.turn.steps[-1].tool)
+        if not (last and is_search(last) and self.turn.needs_working_out):
+            return []
+        tools = [tool for tool in self._unused() if takes_values(tool)]
+        calculators = [tool["name"] for tool in tools if is_calculator(tool)]
+        return (calculators if calculators and not self.turn.has_date else self._plan(tools))[:1]
 
     def _unused(self) -> list[Schema]:
         used = {step.tool for step in self.turn.steps}

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from toolrail.models.guided_turn import Schema, Step, Turn, is_search
+from toolrail.models.guided_turn import Schema, Step, Turn, is_calculator, is_search
 
 # Budgets in UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 RESULT_BYTES = 5000
@@ -16,10 +16,17 @@ DESCRIPTION_BYTES = 300
 MOST_EXAMPLES = 12
 
 _QUOTED_REQUEST = re.compile(r'(?:,? as in )?["“]((?=[^"”]*[ ？])[^"”]{6,120})["”]')
+_SEVERAL_PARTS = re.compile(
+    r"(?i)\bthen\b|[,;] and\b|\band (?:also|what|how|when|where|who)\b"
+    r"|[?？]\s*\w|[，,；]\s*(?:再|然后|并|顺便)"
+)
 _SAMPLE_VALUES = re.compile(r",? such as .*")  # a small model would copy them
-_MYRIADS = re.compile(
-    r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?万(?![\d亿一二三四五六七八九零])"
-)  # 50 万
+# It also miscounts zeros, so it is shown 50 万 as 500000, and 40000.00 as 40,000.00.
+_UNITS = {"万": 10**4, "million": 10**6, "billion": 10**9}
+_SCALED = re.compile(
+    r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
+)
+_MONEY = re.compile(r"(?<![\w.,/-])[1-9][0-9]{3,14}(?=\.[0-9]{2}(?!\.?\w))")
 _SEARCH_REQUESTS = [
     "How many weeks of notice must I give?",
     "保修期有多久？",
@@ -42,16 +49,19 @@ def plan(turn: Turn, tools: Sequence[Schema]) -> list[BaseMessage]:
     # and before them the tools that were offered first.
     ranked = sorted(tools, key=lambda tool: not is_search(tool))
     examples = [(text, [tool["name"]]) for tool in ranked for text in _requests(tool)]
+    examples = examples[:MOST_EXAMPLES]
+    if len(examples) > 1 and _SEVERAL_PARTS.search(turn.question):
+        (first, one), (second, other) = examples[-1], examples[0]
+        examples.insert(0, (f"{first} And then: {second}", one + other))
     messages: list[BaseMessage] = [
         SystemMessage(
             "Choose the best tool for the request, and more only if it asks for several things. "
             f"A greeting or thanks needs none.\nTools:\n{menu}"
         )
     ]
-    for text, names in [("Hi, how are you?", []), *reversed(examples[:MOST_EXAMPLES])]:
+    for text, names in [("Hi, how are you?", []), *reversed(examples)]:
         messages += [HumanMessage(text), AIMessage(json.dumps({"tools": names}))]
-    known = "".join(f"{_clip(step.gist, DESCRIPTION_BYTES)}\n" for step in turn.steps)
-    return [*messages, HumanMessage(f"{_earlier(turn)}{known}{turn.question}")]
+    return [*messages, HumanMessage(f"{_earlier(turn)}{_gists(turn.steps)}{turn.question}")]
 
 
 def arguments(turn: Turn, tool: Schema) -> list[BaseMessage]:
@@ -62,8 +72,12 @@ def arguments(turn: Turn, tool: Schema) -> list[BaseMessage]:
         if note := _SAMPLE_VALUES.sub("", _clip(field.get("description", ""), DESCRIPTION_BYTES)):
             notes += f"- {name}: {note}\n"
     head = f"Tool: {tool['name']}({', '.join(names)})\n{_purpose(tool)}\n{notes}"
-    request = _MYRIADS.sub(lambda m: f"{(Decimal(m[1]) * 10_000).normalize():f}", turn.question)
-    known = f"{_earlier(turn)}{_results(turn.steps)}"
+    request = _SCALED.sub(
+        lambda m: f"{(Decimal(m[1]) * _UNITS[m[2]]).normalize():f}", turn.question
+    )
+    # Shown every passage of a search, it would put all their figures into the sum.
+    brief = is_calculator(tool) and not turn.failed
+    known = _earlier(turn) + (_gists(turn.steps) if brief else _results(turn.steps))
     return [*_ARGUMENTS, HumanMessage(f"{head}{known}Request: {request}")]
 
 
@@ -74,10 +88,11 @@ def answer(turn: Turn) -> list[BaseMessage]:
     if not turn.steps:
         return [*messages, HumanMessage(turn.question)]
     language = " in Chinese" if re.search("[\u4e00-\u9fff]", turn.question) else ""
-    ask = f"Answer from the results, in one sentence{language}."
+    ask = f"Answer in one sentence{language}, copying figures exactly as the results give them."
     if turn.failed:
         ask = f"Do not guess. Say in one sentence{language} that the tool failed, and why."
-    text = f"Results:\n{_results(turn.steps)}\nQuestion: {turn.question}\n{ask}"
+    results = _MONEY.sub(lambda match: f"{int(match[0]):,}", _results(turn.steps))
+    text = f"Results:\n{results}\nQuestion: {turn.question}\n{ask}"
     return [*messages, HumanMessage(text)]
 
 
@@ -102,6 +117,10 @@ def _earlier(turn: Turn) -> str:
 
 def _recent(turn: Turn) -> list[tuple[str, str]]:
     return [(_clip(q, EARLIER_BYTES), _clip(a, EARLIER_BYTES)) for q, a in turn.earlier[-2:]]
+
+
+def _gists(steps: Sequence[Step]) -> str:
+    return "".join(f"{_clip(step.gist, RESULT_BYTES // len(steps))}\n" for step in steps)
 
 
 def _results(steps: Sequence[Step]) -> str:

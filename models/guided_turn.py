@@ -10,6 +10,14 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 PLAN = "plan"  # in a call's response_metadata: the tools still to call, and those that were offered
 Schema = dict[str, Any]
 
+_ASKS_NO_VALUE = re.compile(
+    r"(?i)(?:^|[.,] )(?:who|whom|whose|which|where|why"
+    r"|is|are|was|were|do|does|did|(?:can|may|must) (?!you)\w+)\b"
+    r"|[谁哪吗]|是否|能否|为什么"
+)
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d ?月 ?\d")
+_YEAR = re.compile(r"(?i)\b(?:in|since|until) [12]\d{3}\b|[12]\d{3} ?年")
+
 
 @dataclass(frozen=True)
 class Step:
@@ -20,8 +28,10 @@ class Step:
 
     @property
     def gist(self) -> str:
-        """The result's first paragraph, which is a search's best passage, without its id."""
-        return re.sub(r"^\[.*?\] ?", "", self.result.strip().split("\n\n")[0])
+        """The result, or of a search only the best passage, without its id."""
+        if "search" not in self.tool:
+            return self.result
+        return re.sub(r'^\[[^]{"\n]*\] ', "", self.result.strip().split("\n\n")[0])
 
 
 @dataclass
@@ -37,26 +47,40 @@ class Turn:
         return bool(self.steps) and self.steps[-1].failed
 
     @property
-    def has_new_number(self) -> bool:
-        """The question holds a number that the last result does not."""
-        return bool(_numbers(self.question) - _numbers(self.steps[-1].gist))
+    def needs_working_out(self) -> bool:
+        """The question asks for a value, and holds a number that the last result does not."""
+        new = _numbers(self.question) - _numbers(self.steps[-1].gist)
+        return bool(new) and not _ASKS_NO_VALUE.search(self.question)
+
+    @property
+    def has_date(self) -> bool:
+        return bool(_DATE.search(self.question))
 
     def has_made(self, reply: AIMessage) -> bool:
         made = [(step.tool, step.args) for step in self.steps]
         return any((call["name"], call["args"]) in made for call in reply.tool_calls)
 
 
+def required(tool: Schema) -> list[str]:
+    return list(tool.get("parameters", {}).get("required", ()))
+
+
 def is_search(tool: Schema) -> bool:
-    return "search" in tool["name"] and tool.get("parameters", {}).get("required") == ["query"]
+    return "search" in tool["name"] and required(tool) == ["query"]
 
 
-def takes_ids(tool: Schema) -> bool:
-    names = tool.get("parameters", {}).get("required", [])
-    return bool(names) and all(name == "id" or name.endswith("_id") for name in names)
+def is_calculator(tool: Schema) -> bool:
+    return required(tool) == ["expression"]
+
+
+def takes_values(tool: Schema) -> bool:
+    """It can be given a figure, as a search or a look-up by id cannot."""
+    return not is_search(tool) and any(not re.search(r"(^|_)id$", n) for n in required(tool))
 
 
 def _numbers(text: str) -> set[str]:
-    return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r",(?=\d{3})", "", text)))
+    plain = re.sub(r",(?=\d{3})", "", _YEAR.sub("", text))
+    return set(re.findall(r"(?<![A-Za-z\d])\d+(?:\.\d+)?", plain))
 
 
 def read_turn(messages: Sequence[BaseMessage]) -> Turn:

@@ -83,12 +83,43 @@ def test_a_search_gets_the_users_own_words():
     assert calls == [("search_notes", "Is a desk 40 a day?")]
 
 
-def test_a_number_that_the_search_did_not_explain_leads_to_a_second_plan():
-    replies = plan("search_notes"), plan("calculator"), expression("40*3"), "120."
-    calls, prompts = ask("What is a desk for 3 days?", *replies)
+@pytest.mark.parametrize(
+    "question", ["What is a desk for 3 days?", "Can you price a desk for 3 days?", "租 3 天多少钱"]
+)
+def test_a_number_that_the_best_passage_lacks_goes_to_the_calculator(question):
+    calls, prompts = ask(question, plan("search_notes"), expression("40*3"), "120.")
     assert calls[1:] == [("calculator", "40*3")]
     assert "A desk costs 40 a day." in prompts[1]
+    assert "A room" not in prompts[1]
+    assert "A room" in prompts[2]
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Who rents 3 desks?", "Can I rent 3 desks?", "What did a desk cost in 2019?", "能租 3 天吗"],
+)
+def test_a_question_that_asks_for_no_value_ends_at_the_search(question):
+    assert len(ask(question, plan("search_notes"), "See the notes.")[0]) == 1
+
+
+def test_with_a_date_the_model_chooses_what_follows_the_search():
+    calls, prompts = ask("What is due on 2025-03-01?", plan("search_notes"), plan(), "40.")
+    assert len(calls) == 1
+    assert "calculator" in prompts[1]
     assert "read_note" not in prompts[1]
+
+
+def test_only_a_request_in_several_parts_is_shown_a_plan_of_two_tools():
+    assert '", "' in ask("Get the time, then find a desk", plan(), "No.")[1][0]
+    assert '", "' not in ask("Find a desk and a chair", plan(), "No.")[1][0]
+
+
+def test_money_is_grouped_for_the_answer_and_ids_are_not():
+    call = ScriptedModel.call("clock")
+    result = ToolMessage("Order 123456: 40000.00.", tool_call_id=call.tool_calls[0]["id"])
+    inner = ScriptedModel(["Done."])
+    GuidedModel(model=inner).invoke([HumanMessage("Cost?"), call, result])
+    assert "Order 123456: 40,000.00." in inner.requests[0].messages[-1].text
 
 
 @pytest.mark.parametrize(
@@ -96,11 +127,12 @@ def test_a_number_that_the_search_did_not_explain_leads_to_a_second_plan():
     [
         ("50 万的一半", "500000的一半"),
         ("1.25万", "12500"),
+        ("1.5 million", "1500000"),
         ("3万5", "3万5"),
         ("1亿2000万", "1亿2000万"),
     ],
 )
-def test_ten_thousands_are_spelt_out_for_the_arguments(written, shown):
+def test_large_units_are_spelt_out_for_the_arguments(written, shown):
     prompts = ask(written, plan("calculator"), expression("1"), "好。")[1]
     assert prompts[1].endswith(f"Request: {shown}")
 
