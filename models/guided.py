@@ -99,9 +99,8 @@ class _Guide:
 
     def _remaining(self) -> list[str]:
         steps, names = self.turn.steps, self.turn.plan["next"]
-        if self.turn.failed:  # one more try, with the error in view
-            again = len(steps) > 1 and steps[-2].failed
-            names = [] if again else [steps[-1].tool, *names]
+        if self.turn.failed:
+            names = [steps[-1].tool, *names] if self.turn.may_retry else []
         elif self._has_new_tools():
             names = self._plan(self._unused())
         elif not names and steps:
@@ -149,8 +148,8 @@ class _Guide:
             return AIMessage("", tool_calls=[{"name": name, "args": {}, "id": call_id}])
         if is_search(tool) and not (self.turn.steps or self.turn.earlier):
             # The user's own words find more than the few that a small model would pick.
-            args = {"query": self.turn.question}
-            return AIMessage("", tool_calls=[{"name": name, "args": args, "id": call_id}])
+            query = {"query": self.turn.question}
+            return AIMessage("", tool_calls=[{"name": name, "args": query, "id": call_id}])
         reply = self._ask(prompts.arguments(self.turn, tool), tool["parameters"], ARGUMENT_TOKENS)
         if (args := _object(reply.text)) is not None:
             return AIMessage("", tool_calls=[{"name": name, "args": args, "id": call_id}])

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 PLAN = "plan"  # in a call's response_metadata: the tools still to call, and those that were offered
 Schema = dict[str, Any]
 
+_FINAL = ("rejected", "timeout", "interrupted")
 _ASKS_NO_VALUE = re.compile(
     r"(?i)(?:^|[.,] )(?:who|whom|whose|which|where|why"
     r"|is|are|was|were|do|does|did|(?:can|may|must) (?!you)\w+)\b"
@@ -25,6 +26,7 @@ class Step:
     args: dict[str, Any]
     result: str
     failed: bool
+    status: str = ""  # as the graphs' policy labels it
 
     @property
     def gist(self) -> str:
@@ -45,6 +47,12 @@ class Turn:
     @property
     def failed(self) -> bool:
         return bool(self.steps) and self.steps[-1].failed
+
+    @property
+    def may_retry(self) -> bool:
+        """Once, and not a call that a person refused or that may have taken effect."""
+        *before, last = self.steps
+        return not (before and before[-1].failed) and last.status not in _FINAL
 
     @property
     def needs_working_out(self) -> bool:
@@ -89,7 +97,9 @@ def read_turn(messages: Sequence[BaseMessage]) -> Turn:
     for message in messages:
         if isinstance(message, ToolMessage):
             tool, args = calls.get(message.tool_call_id, (message.name or "tool", {}))
-            turn.steps.append(Step(tool, args, message.text, message.status == "error"))
+            status = message.response_metadata.get("status", "")
+            text = message.text.replace("<|", "< |")  # or it could pose as the template's markers
+            turn.steps.append(Step(tool, args, text, message.status == "error", status))
             answer = message.text  # a return_direct tool's result is the answer
         elif isinstance(message, AIMessage):
             calls = {call["id"]: (str(call["name"]), {}) for call in message.invalid_tool_calls}
