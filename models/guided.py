@@ -101,21 +101,24 @@ class _Guide:
         steps, names = self.turn.steps, self.turn.plan["next"]
         if self.turn.failed:
             names = [steps[-1].tool, *names] if self.turn.may_retry else []
+        elif not names and self._must_work_out():
+            names = self._after_search()
         elif self._has_new_tools():
             names = self._plan(self._unused())
-        elif not names and steps:
-            names = self._after_search()
         return [name for name in names if name in self.tools]
 
     def _has_new_tools(self) -> bool:
         """True at the start of a turn, and after a call that brought more tools."""
         return bool(set(self.tools) - set(self.turn.plan["offered"]))
 
-    def _after_search(self) -> list[str]:
+    def _must_work_out(self) -> bool:
         """A small model never sees that a fact it looked up needs arithmetic, so a rule does."""
-        last = self.tools.get(self.turn.steps[-1].tool)
-        if not (last and is_search(last) and self.turn.needs_working_out):
-            return []
+        # A call that only brought more tools leaves the question where it was.
+        steps = self.turn.steps[:-1] if self._has_new_tools() else self.turn.steps
+        tool = self.tools.get(steps[-1].tool) if steps else None
+        return bool(tool and is_search(tool) and self.turn.needs_more_than(steps[-1]))
+
+    def _after_search(self) -> list[str]:
         tools = [tool for tool in self._unused() if takes_values(tool)]
         calculators = [tool["name"] for tool in tools if is_calculator(tool)]
         return (calculators if calculators and not self.turn.has_date else self._plan(tools))[:1]

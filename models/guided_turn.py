@@ -55,14 +55,13 @@ class Turn:
         return not (before and before[-1].failed) and last.status not in _FINAL
 
     @property
-    def needs_working_out(self) -> bool:
-        """The question asks for a value, and holds a number that the last result does not."""
-        new = _numbers(self.question) - _numbers(self.steps[-1].gist)
-        return bool(new) and not _ASKS_NO_VALUE.search(self.question)
-
-    @property
     def has_date(self) -> bool:
         return bool(_DATE.search(self.question))
+
+    def needs_more_than(self, step: Step) -> bool:
+        """The question asks for a value, and holds a number that this result does not."""
+        new = _numbers(self.question) - _numbers(step.gist)
+        return bool(new) and not _ASKS_NO_VALUE.search(self.question)
 
     def has_made(self, reply: AIMessage) -> bool:
         made = [(step.tool, step.args) for step in self.steps]

@@ -188,6 +188,17 @@ def test_opening_a_domain_leads_to_a_new_plan():
     assert "time: The time of day." in inner.requests[0].messages[0].text
 
 
+def test_a_calculator_that_is_opened_after_a_search_is_used():
+    opening = plan("search_notes"), plan("open_domain"), '{"name": "sums"}'
+    inner = ScriptedModel([*opening, expression("40*3"), "120."])
+    domains = [Domain("sums", "Sums.", [calculator]), Domain("notes", "Notes.", [search_notes])]
+    state = handbuilt_agent(GuidedModel(model=inner), domains).invoke(
+        {"messages": [("user", "What is a desk for 3 days?")]},
+        context={"pinned_domains": ["notes"]},
+    )
+    assert state["steps"][-1]["result"] == "40*3 = 120"
+
+
 def test_a_later_turn_plans_afresh_and_sees_the_earlier_one():
     inner = ScriptedModel([plan("clock"), "Noon.", plan("search_notes"), '{"query": "x"}', "40."])
     domains = [Domain("office", "The office.", TOOLS)]
