@@ -13,7 +13,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.types import Command
 from pydantic import ValidationError
 
-from toolrail.cli.progress import indexing
+from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import print_json, show_warning
 from toolrail.cli.trace import Trace
 from toolrail.graphs import Router, RunLog, handbuilt_agent, prebuilt_agent, rag_pipeline
@@ -31,7 +31,7 @@ def build_graph(
 ) -> Graph:
     """Documents and tools come first, so that a mistyped path costs no model download."""
     log = RunLog(settings.run_log) if settings.run_log else None
-    with indexing() as progress:
+    with progress_bars() as progress:
         documents = settings.documents(progress) if args.graph == "rag" else None
         domains = [] if documents else settings.domains(progress)
     model = chat_model(args.model, driver=args.driver)

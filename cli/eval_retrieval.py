@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from toolrail.cli.index import progress_bars
+from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json, show_warning
 from toolrail.graphs.settings import Settings
 from toolrail.retrievers.evaluation import evaluate, read_corpus, read_queries

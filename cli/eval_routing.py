@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from toolrail.cli.progress import indexing
+from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.router import Router
 from toolrail.graphs.router_data import read_domains, read_queries
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         domains = only(domains, settings.only) if args.only else domains
     else:
         source = "your toolset"
-        with indexing() as progress:
+        with progress_bars() as progress:
             domains = settings.domains(progress)
     result = evaluate(Router(domains, settings.embeddings()), rows)
     if args.json:

@@ -1,19 +1,13 @@
 """toolrail index: bring the index up to date, and say what changed."""
 
 import argparse
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 
-import rich.progress
-
-from toolrail.cli.terminal import err, one_line, out, print_json
+from toolrail.cli.progress import progress_bars
+from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.settings import Settings
-from toolrail.retrievers.sync import Progress
 
 _NAMES_SHOWN = 20
-_SECONDS_BETWEEN_LINES = 2
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
@@ -33,36 +27,6 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     counts = ", ".join(f"{len(names)} {change}" for change, names in asdict(report).items())
     out.print(f"Files: {counts}. Passages: {passages}.")
     return 0
-
-
-@contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """Bars on a terminal, and a line now and then in a log."""
-    bars = rich.progress.Progress(
-        *rich.progress.Progress.get_default_columns(),
-        rich.progress.MofNCompleteColumn(),
-        console=err,
-        transient=True,
-    )
-    tasks: dict[str, rich.progress.TaskID] = {}
-    last_line = time.monotonic()
-
-    def show(stage: str, done: int, total: int) -> None:
-        nonlocal last_line
-        if err.is_terminal:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage)
-                bars.start()
-            bars.update(tasks[stage], completed=done, total=total)
-        elif time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            err.print(f"{stage} {done}/{total}")
-            last_line = time.monotonic()
-
-    try:
-        yield show
-    finally:
-        if tasks:
-            bars.stop()
 
 
 def _list(change: str, lines: list[str]) -> None:

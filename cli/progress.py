@@ -1,28 +1,42 @@
-"""A progress bar for indexing."""
+"""Showing how far the indexing is."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress
+import rich.progress
 
 from toolrail.cli.terminal import err
+from toolrail.retrievers.sync import Progress
+
+_SECONDS_BETWEEN_LINES = 2
 
 
 @contextmanager
-def indexing() -> Iterator[Callable[[str, int, int], None]]:
-    """Gives the `progress` argument of `KnowledgeBase.sync`. The bar shows once there is work."""
-    bar = Progress(
-        "{task.description}", BarColumn(), MofNCompleteColumn(), console=err, transient=True
+def progress_bars() -> Iterator[Progress]:
+    """Bars on a terminal, and a line now and then in a log."""
+    bars = rich.progress.Progress(
+        *rich.progress.Progress.get_default_columns(),
+        rich.progress.MofNCompleteColumn(),
+        console=err,
+        transient=True,
     )
-    task = bar.add_task("")
+    tasks: dict[str, rich.progress.TaskID] = {}
+    last_line = time.monotonic()
 
-    def report(stage: str, done: int, total: int) -> None:
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal last_line
         if err.is_terminal:
-            bar.start()
-            bar.update(task, description=stage, completed=done, total=total)
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+                bars.start()
+            bars.update(tasks[stage], completed=done, total=total)
+        elif time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            err.print(f"{stage} {done}/{total}")
+            last_line = time.monotonic()
 
     try:
-        yield report
+        yield show
     finally:
-        if err.is_terminal:
-            bar.stop()
+        if tasks:
+            bars.stop()

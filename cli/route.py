@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from rich.cells import cell_len, set_cell_size
 
-from toolrail.cli.progress import indexing
+from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.router import Router
 from toolrail.graphs.settings import Settings
@@ -14,7 +14,7 @@ _CLOSED_SHOWN = 10
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    with indexing() as progress:
+    with progress_bars() as progress:
         domains = settings.domains(progress)
     route = Router(domains, settings.embeddings()).route(args.query, args.history)
     if args.json:

@@ -5,7 +5,7 @@ import argparse
 from langchain_core.documents import Document
 from rich.text import Text
 
-from toolrail.cli.index import progress_bars
+from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import err, one_line, out, plain, print_json
 from toolrail.graphs.settings import Settings
 from toolrail.retrievers.excerpts import matching_spans
