@@ -7,11 +7,13 @@ from pathlib import Path
 from statistics import fmean, median
 
 from answering import MODEL, Row, arguments, read_rows, run, share
+from langchain_core.messages import HumanMessage
 from tokenizers import Tokenizer
 
 from toolrail.graphs import Router
 from toolrail.graphs.router_data import read_domains
 from toolrail.models import chat_model, hub
+from toolrail.models.guided import Guide
 
 SETS = ["clinc150", "bfcl_multi_turn"]  # crosswoz has no tool labels
 
@@ -26,15 +28,18 @@ def main() -> None:
     tokenizer = Tokenizer.from_file(str(tokenizer_file)).compile()
 
     def measure(task: Row) -> Row:
-        # Without parameters the driver asks for no arguments, and it gets one token to answer in.
+        # Without parameters the driver asks for no arguments, so the choice is its only call.
         menu = [{"name": t["name"], "description": t["description"]} for t in task["offered"]]
-        messages = [("user", text) for text in (*task.get("history", ()), task["query"])]
+        messages = [HumanMessage(text) for text in (*task.get("history", ()), task["query"])]
+        guide = Guide(model, messages, [{"function": tool} for tool in menu])
         started = time.perf_counter()
-        reply = model.bind_tools(menu).invoke(messages, max_tokens=1)
+        reply = guide.next_call()
         seconds = time.perf_counter() - started
-        usage = reply.usage_metadata
+        chosen = reply.tool_calls[0]["name"] if reply else None
+        usage = guide.usage or {"input_tokens": 0, "input_token_details": {}}
         return {
-            "right": any(call["name"] in task["tools"] for call in reply.tool_calls),
+            "right": chosen in task["tools"],
+            "chose": chosen is not None,
             "on_offer": any(tool["name"] in task["tools"] for tool in menu),
             "tools": len(menu),
             "schema_tokens": len(tokenizer.encode(json.dumps(task["offered"])).ids),

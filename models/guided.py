@@ -42,7 +42,7 @@ class GuidedModel(Driver):
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
     ) -> ChatResult:
-        guide = _Guide(self, messages, kwargs.pop("tools", ()))
+        guide = Guide(self, messages, kwargs.pop("tools", ()))
         reply = guide.next_call() or self.model.invoke(
             guide.last_prompt, INNER, stop=stop, **kwargs
         )
@@ -51,7 +51,7 @@ class GuidedModel(Driver):
     def _stream(
         self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        guide = _Guide(self, messages, kwargs.pop("tools", ()))
+        guide = Guide(self, messages, kwargs.pop("tools", ()))
         if call := guide.next_call():
             yield last_chunk(guide.account(call))
             return
@@ -64,7 +64,7 @@ class GuidedModel(Driver):
         yield last_chunk(guide.account(answer), shown=answer.text)
 
 
-class _Guide:
+class Guide:
     """The inner calls behind one reply. What must outlast it travels on that reply."""
 
     def __init__(
@@ -128,9 +128,11 @@ class _Guide:
         return [tool for name, tool in self.tools.items() if name not in used]
 
     def _plan(self, tools: list[Schema]) -> list[str]:
-        if not tools:
+        early = () if self.turn.steps else prompts.READERS  # there is nothing to read on in yet
+        choices = [tool["name"] for tool in tools if not tool["name"].startswith(early)]
+        if not choices:
             return []
-        names = {"type": "string", "enum": [tool["name"] for tool in tools]}
+        names = {"type": "string", "enum": choices}
         schema = {
             "type": "object",
             "properties": {"tools": {"type": "array", "items": names, "maxItems": MAX_PLAN}},
@@ -149,7 +151,7 @@ class _Guide:
         tool, call_id = self.tools[name], f"call_{uuid4().hex[:12]}"
         if not tool.get("parameters", {}).get("properties"):
             return AIMessage("", tool_calls=[{"name": name, "args": {}, "id": call_id}])
-        if is_search(tool) and not (self.turn.steps or self.turn.earlier):
+        if is_search(tool) and not self.turn.steps:
             # The user's own words find more than the few that a small model would pick.
             query = {"query": self.turn.question}
             return AIMessage("", tool_calls=[{"name": name, "args": query, "id": call_id}])

@@ -12,8 +12,10 @@ from toolrail.models.guided_turn import Schema, Step, Turn, is_calculator, is_se
 # Budgets in UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 RESULT_BYTES = 5000
 EARLIER_BYTES = 300  # for each of the last two questions, and for each answer
+FOLLOW_UP_BYTES = 40
 DESCRIPTION_BYTES = 300
 MOST_EXAMPLES = 12
+READERS = ("read_result", "read_passage")
 
 _QUOTED_REQUEST = re.compile(r'(?:,? as in )?["“]((?=[^"”]*[ ？])[^"”]{6,120})["”]')
 _SEVERAL_PARTS = re.compile(
@@ -61,7 +63,10 @@ def plan(turn: Turn, tools: Sequence[Schema]) -> list[BaseMessage]:
     ]
     for text, names in [("Hi, how are you?", []), *reversed(examples)]:
         messages += [HumanMessage(text), AIMessage(json.dumps({"tools": names}))]
-    return [*messages, HumanMessage(f"{_earlier(turn)}{_gists(turn.steps)}{turn.question}")]
+    # Shown earlier turns, it tends to choose for them, so only a short follow-up gets them.
+    follows = turn.earlier and len(turn.question.encode(errors="replace")) < FOLLOW_UP_BYTES
+    before = f"{_earlier(turn)}New request: " if follows else ""
+    return [*messages, HumanMessage(f"{_gists(turn.steps)}{before}{turn.question}")]
 
 
 def arguments(turn: Turn, tool: Schema) -> list[BaseMessage]:
@@ -106,9 +111,14 @@ def _purpose(tool: Schema) -> str:
 
 
 def _requests(tool: Schema) -> list[str]:
-    """The request that the tool's description quotes. A search may be asked about anything."""
-    quoted = _QUOTED_REQUEST.findall(tool.get("description", "")[:10_000])[:1]
-    return quoted or (_SEARCH_REQUESTS if is_search(tool) else [])
+    """The request that the tool's description quotes, or else the nearest thing to one."""
+    if quoted := _QUOTED_REQUEST.findall(tool.get("description", "")[:10_000]):
+        return quoted[:1]
+    if is_search(tool):
+        return _SEARCH_REQUESTS
+    if tool["name"].startswith(("open_domain", *READERS)):  # no request asks for these
+        return []
+    return [_purpose(tool) or tool["name"]]
 
 
 def _earlier(turn: Turn) -> str:

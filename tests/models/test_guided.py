@@ -78,6 +78,21 @@ def test_a_quoted_request_becomes_a_worked_example():
     assert f"What time is it?\n{plan('clock')}" in prompt
 
 
+def test_a_tool_that_quotes_no_request_still_gets_an_example():
+    assert f"Read a note.\n{plan('read_note')}" in ask("Hello", plan(), "Hi.")[1][0]
+
+
+def test_a_full_question_is_planned_without_the_earlier_turns():
+    inner = ScriptedModel([plan("clock")])
+    turns = [
+        ("user", "Desks?"),
+        ("ai", "40."),
+        ("user", "Please tell me what time it is in the office."),
+    ]
+    GuidedModel(model=inner).bind_tools(TOOLS).invoke(turns)
+    assert inner.requests[0].messages[-1].text == turns[-1][1]
+
+
 def test_a_search_gets_the_users_own_words():
     calls, _ = ask("Is a desk 40 a day?", plan("search_notes"), "Yes.")
     assert calls == [("search_notes", "Is a desk 40 a day?")]
@@ -200,7 +215,7 @@ def test_a_calculator_that_is_opened_after_a_search_is_used():
 
 
 def test_a_later_turn_plans_afresh_and_sees_the_earlier_one():
-    inner = ScriptedModel([plan("clock"), "Noon.", plan("search_notes"), '{"query": "x"}', "40."])
+    inner = ScriptedModel([plan("clock"), "Noon.", plan("search_notes"), "40."])
     domains = [Domain("office", "The office.", TOOLS)]
     agent = prebuilt_agent(GuidedModel(model=inner), domains, checkpointer=InMemorySaver())
     for question in ("Time?", "And a desk then?"):
@@ -208,8 +223,8 @@ def test_a_later_turn_plans_afresh_and_sees_the_earlier_one():
             {"messages": [("user", question)]}, {"configurable": {"thread_id": "1"}}
         )
         state = asyncio.run(turn)
-    assert [step["args"] for step in state["steps"]] == [{"query": "x"}]
-    assert "Earlier: Time? Noon." in inner.requests[3].messages[-1].text
+    assert [step["args"] for step in state["steps"]] == [{"query": "And a desk then?"}]
+    assert "Earlier: Time? Noon." in inner.requests[2].messages[-1].text
 
 
 def test_prompts_stay_small_whatever_the_history_and_the_results():
