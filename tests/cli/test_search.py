@@ -46,7 +46,7 @@ def test_index_says_what_changed(run, docs):
 
 
 def test_a_long_run_shows_progress_on_stderr(run, docs, monkeypatch):
-    monkeypatch.setattr("toolrail.cli.index._SECONDS_BETWEEN_LINES", -1)
+    monkeypatch.setattr("toolrail.cli.progress._SECONDS_BETWEEN_LINES", -1)
     result = run("index", "--docs", docs, "--json")
     assert "Reading 2/2" in result.err
     assert json.loads(result.out)["added"] == ["休假.md"]
