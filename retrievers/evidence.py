@@ -53,7 +53,7 @@ def _most_held(db: sqlite3.Connection, scorer: Scorer, weights: dict[str, float]
         return float(held.max())
     most = 0.0
     for passage in store.best(db, held, _CANDIDATES):
-        text = fold(passage.page_content)
+        text = fold(f"{passage.metadata['source']} {passage.page_content}")
         most = max(most, passage.metadata["score"] + sum(weights[p] for p in phrases if p in text))
     return most
 

@@ -14,8 +14,6 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from toolrail.retrievers.tokenizer import tokenize
-
 LENGTHS = ""
 DELETED = -1
 _BLOCK_ROWS = 4096
@@ -31,12 +29,11 @@ def read(db: sqlite3.Connection, term: str) -> NDArray[np.int32]:
     return _unpack(b"".join(pairs for (pairs,) in blocks))
 
 
-def add(db: sqlite3.Connection, passages: Iterable[tuple[int, str]]) -> None:
-    """Index (row, text) pairs, whose rows rise and are new."""
+def add(db: sqlite3.Connection, passages: Iterable[tuple[int, list[str]]]) -> None:
+    """Index (row, terms) pairs, whose rows rise and are new."""
     for block, members in groupby(passages, lambda passage: passage[0] // _BLOCK_ROWS):
         found: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
-        for row, text in members:
-            terms = tokenize(text)
+        for row, terms in members:
             found[LENGTHS].extend((row, len(terms)))
             for term, count in Counter(terms).items():
                 pairs = found[term]

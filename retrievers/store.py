@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,12 +46,11 @@ class Writer:
 
     def put(self, passage: Passage, file: str | None = None) -> None:
         """Add a passage, or replace the one with its id."""
-        old = self._db.execute("SELECT row, text FROM passages WHERE id = ?", (passage.id,))
-        for old_row, text in old.fetchall():
-            if text == passage.text:
+        old = self._db.execute("SELECT row, text, file FROM passages WHERE id = ?", (passage.id,))
+        for old_row, text, old_file in old.fetchall():
+            if (text, old_file) == (passage.text, file):
                 self._db.execute(
-                    "UPDATE passages SET file = ?, metadata = ? WHERE row = ?",
-                    (file, passage.metadata, old_row),
+                    "UPDATE passages SET metadata = ? WHERE row = ?", (passage.metadata, old_row)
                 )
                 return
             self._delete(old_row)
@@ -79,7 +79,7 @@ class Writer:
 
     def finish(self) -> None:
         postings.remove(self._db, (row for row in self._deleted if row <= self._last_row))
-        postings.add(self._db, _texts_after(self._db, self._last_row))
+        postings.add(self._db, _terms_after(self._db, self._last_row))
         self._db.execute("UPDATE state SET revision = revision + 1")
 
     def _delete(self, row: int) -> None:
@@ -94,7 +94,7 @@ def refresh_postings(database: Database) -> None:
             return
     with database.writing() as db:
         db.execute("DELETE FROM postings")
-        postings.add(db, _texts_after(db, 0))
+        postings.add(db, _terms_after(db, 0))
         db.execute("UPDATE state SET revision = revision + 1, tokenizer = ?", (tokenizer.VERSION,))
 
 
@@ -130,5 +130,15 @@ def get(db: sqlite3.Connection, ids: Sequence[str]) -> list[Document]:
     ]
 
 
-def _texts_after(db: sqlite3.Connection, row: int) -> Iterator[tuple[int, str]]:
-    return db.execute("SELECT row, text FROM passages WHERE row > ? ORDER BY row", (row,))
+def _terms_after(db: sqlite3.Connection, after: int) -> Iterator[tuple[int, list[str]]]:
+    """A passage's terms, and those of its file's path: often only that says whose lease it is."""
+    query = "SELECT row, text, file FROM passages WHERE row > ? ORDER BY row"
+    for row, text, file in db.execute(query, (after,)):
+        terms = tokenizer.tokenize(text)
+        yield row, terms + [term for term in _path_terms(file or "") if term not in terms]
+
+
+@lru_cache(maxsize=1)
+def _path_terms(file: str) -> list[str]:
+    path = file.rpartition(".")[0]
+    return tokenizer.words(path) if any(map(str.isalpha, path)) else []  # 17.md names nothing

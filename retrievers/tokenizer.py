@@ -9,7 +9,7 @@ from typing import Any
 import Stemmer
 
 # Raise this when tokenize() changes: every index then rebuilds its postings.
-VERSION = 3
+VERSION = 4
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _CHINESE = re.compile(f"[{HAN}]+")

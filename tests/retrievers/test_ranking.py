@@ -137,3 +137,18 @@ kb.as_retriever()"""
 def test_a_word_that_jieba_does_not_know_beats_its_scattered_characters(kb):
     add(kb, "每年病假五天", "正式员工入职后享有带薪年假，共十天")
     assert kb.search("年假")[0].id == "1"
+
+
+def test_a_files_name_and_folder_tell_twins_apart(kb, tmp_path):
+    folder = tmp_path / "twins"
+    names = ["华为采购合同.txt", "小米采购合同.txt", "Acme/lease.txt", "Globex/lease.txt"]
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("付款期限为三十天。 Rent is due monthly.", "utf-8")
+    kb.sync(folder)
+    for query, name in zip(
+        ["华为的付款期限", "小米的付款期限", "Acme rent", "Globex"], names, strict=True
+    ):
+        assert kb.search(query)[0].metadata["source"] == name
+    assert kb.evidence("小米采购合同写了什么") >= 0.5
+    assert kb.search("txt") == []
