@@ -53,7 +53,7 @@ def parser() -> argparse.ArgumentParser:
         added.set_defaults(module=module)
         return added
 
-    command(commands, "ask", agent, "Answer one question.").add_argument("question")
+    command(commands, "ask", agent, "Answer one question.").add_argument("question", type=_text)
 
     chat = command(commands, "chat", agent, "Hold a conversation that is kept as a thread.")
     stored = chat.add_mutually_exclusive_group()
@@ -64,11 +64,11 @@ def parser() -> argparse.ArgumentParser:
     command(commands, "index", documents, "Bring the index of your documents up to date.")
 
     search = command(commands, "search", documents, "Search your documents, with no model.")
-    search.add_argument("query")
+    search.add_argument("query", type=_text)
     search.add_argument("-k", type=int, default=5, metavar="N", help="how many results (5)")
 
     route = command(commands, "route", toolset, "Show which domains a request opens, and why.")
-    route.add_argument("query")
+    route.add_argument("query", type=_text)
     route.add_argument(
         "--history", action="append", default=[], metavar="TEXT", help="an earlier request"
     )
@@ -98,6 +98,11 @@ def parser() -> argparse.ArgumentParser:
         "--domains", dest="domains_file", type=_path, metavar="FILE", help="a domains.json"
     )
     return root
+
+
+def _text(text: str) -> str:
+    """In an ASCII locale, Python passes the bytes of UTF-8 text on undecoded."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _name(text: str) -> str:

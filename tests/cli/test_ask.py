@@ -40,6 +40,12 @@ def test_json(serve, capsys):
     }
 
 
+def test_a_chinese_question_survives_an_ascii_locale(serve):
+    server = serve(["好"])
+    main(["ask", "你好".encode().decode("ascii", "surrogateescape")])
+    assert server.requests[0]["messages"][-1]["content"] == "你好"
+
+
 def test_the_answer_streams(serve, tmp_path):
     seen = threading.Event()
     serve([Reply(deltas=[{"content": "First words, "}, seen, {"content": "last words."}])])
