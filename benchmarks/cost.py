@@ -104,7 +104,9 @@ def turn(model, url):
     with asyncio.Runner() as runner:
         modes = {
             "invoke": lambda agent, n: agent.invoke(asks(n)),
-            "ainvoke": lambda agent, n: runner.run(agent.ainvoke(asks(n))),
+            "ainvoke": lambda agent, n: runner.get_loop().run_until_complete(
+                agent.ainvoke(asks(n))
+            ),
         }
         for mode, run in modes.items():
             times = {name: [] for name in agents}

@@ -43,7 +43,8 @@ class TimedTool:
             if self._is_async():
                 result = await awithin(self.seconds, self._await(call, config))
             else:
-                result = await awithin(self.seconds, in_thread(self.tool.invoke, call, config))
+                running = asyncio.wrap_future(spawn(self.tool.invoke, call, config))
+                result = await awithin(self.seconds, running)
         except Exception as error:
             result = self._observe(call, error)
         return _timed(result, started)
