@@ -49,13 +49,13 @@ def _most_held(db: sqlite3.Connection, scorer: Scorer, weights: dict[str, float]
     for term in weights:
         if term not in phrases:
             held[scorer.holders(db, term)[0]] += weights[term]
-    if not phrases:
-        return float(held.max())
     most = 0.0
-    for passage in store.best(db, held, _CANDIDATES):
-        text = fold(f"{passage.metadata['source']} {passage.page_content}")
+    for passage in store.best(db, held, _CANDIDATES) if phrases else []:
+        text = fold(passage.page_content)
         most = max(most, passage.metadata["score"] + sum(weights[p] for p in phrases if p in text))
-    return most
+    for phrase in phrases:  # the words of a file's name are only in the index
+        held[scorer.holders(db, phrase)[0]] += weights[phrase]
+    return max(most, float(held.max()))
 
 
 def _subject(question: str) -> dict[str, float]:

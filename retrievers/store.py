@@ -141,4 +141,7 @@ def _terms_after(db: sqlite3.Connection, after: int) -> Iterator[tuple[int, list
 @lru_cache(maxsize=1)
 def _path_terms(file: str) -> list[str]:
     path = file.rpartition(".")[0]
-    return tokenizer.words(path) if any(map(str.isalpha, path)) else []  # 17.md names nothing
+    if not any(map(str.isalpha, path)):  # 17.md names nothing
+        return []
+    # Words only: a single character would tie every passage of the file to too many queries.
+    return [term for term in tokenizer.tokenize(path) if len(term) > 1]
