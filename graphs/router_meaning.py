@@ -54,7 +54,8 @@ class MeaningScorer:
         query = _unit(_unit(np.array(self._embeddings.embed_query(text))) - self._mean)
         scores = (self._by_neighbours(query) + self._by_best_topic(query)) / 2
         # Only what sets a domain apart counts: a request near all of them is near none.
-        return np.maximum(scores - scores.mean(), 0) * self._count / max(self._count - 1, 1)
+        lead: Floats = np.maximum(scores - scores.mean(), 0)
+        return lead * self._count / max(self._count - 1, 1)
 
     def _by_neighbours(self, query: Floats) -> Floats:
         """Kernel ridge regression on the nearest texts, in which ten alike count as about one."""

@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -13,6 +14,9 @@ os.environ.update(
     FASTMCP_CHECK_FOR_UPDATES="off",
     PYTHON_DOTENV_DISABLED="1",
 )
+
+# A shell starts background jobs with Ctrl-C ignored, and the processes under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
