@@ -32,7 +32,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "example"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), namespace)
-    assert "toolrail" in "".join(blocks(page, "python"))
+    assert set(namespace) > {"__name__", "__builtins__"}
 
 
 def test_commands_parse():
