@@ -36,7 +36,7 @@ def main() -> None:
         reply = guide.next_call()
         seconds = time.perf_counter() - started
         chosen = reply.tool_calls[0]["name"] if reply else None
-        usage = guide.usage or {"input_tokens": 0, "input_token_details": {}}
+        usage = guide.usage or {"input_tokens": 0}
         return {
             "right": chosen in task["tools"],
             "chose": chosen is not None,
@@ -44,7 +44,7 @@ def main() -> None:
             "tools": len(menu),
             "schema_tokens": len(tokenizer.encode(json.dumps(task["offered"])).ids),
             "prompt_tokens": usage["input_tokens"],
-            "cached_tokens": usage["input_token_details"].get("cache_read", 0),
+            "cached_tokens": usage.get("input_token_details", {}).get("cache_read", 0),
             "seconds": round(seconds, 2),
         }
 
