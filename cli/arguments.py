@@ -61,7 +61,8 @@ def parser() -> argparse.ArgumentParser:
     stored.add_argument("--show", type=_name, metavar="ID", help="print a whole thread")
     stored.add_argument("--delete", type=_name, metavar="ID", help="delete a thread")
 
-    command(commands, "index", documents, "Bring the index of your documents up to date.")
+    index = command(commands, "index", documents, "Bring the index of your documents up to date.")
+    index.add_argument("folder", nargs="?", type=_path, metavar="DIR", help="the same as --docs")
 
     search = command(commands, "search", documents, "Search your documents, with no model.")
     search.add_argument("query", type=_text)

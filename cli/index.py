@@ -1,7 +1,7 @@
 """toolrail index: bring the index up to date, and say what changed."""
 
 import argparse
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
@@ -11,6 +11,7 @@ _NAMES_SHOWN = 20
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
+    settings = replace(settings, docs=args.folder or settings.docs)
     with progress_bars() as progress:
         kb, report = settings.knowledge_base(progress)
     with kb:

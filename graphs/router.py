@@ -97,6 +97,7 @@ class Router:
             sizes = [len(topic) for _, topic in topics]
             self._meaning = MeaningScorer(embeddings, texts, labels, sizes)
         self._voters = {i: d.evidence for i, d in enumerate(self.domains) if d.evidence}
+        self._untaught = {i for i, domain in enumerate(self.domains) if not _has_examples(domain)}
         self._greeters = {i for i, text in zip(labels, texts, strict=True) if is_small_talk(text)}
 
     def route(
@@ -178,6 +179,8 @@ class Router:
             fit = self._words.match(clause).scores
             if fit.max() >= _CLEAR_PART:
                 needed.append(int(fit.argmax()))
+        if scores.max() < _CLEAR_PART:  # stray words always favour a domain with many examples
+            needed += _ranked(scores, [i for i in call.candidates if i in self._untaught])[:1]
         return _ranked(scores, [i for i in set(needed) if i in call.candidates])
 
     def _second_opinion(
@@ -225,6 +228,10 @@ class _Call:
                 self.failed.add(name)
                 _log.warning("Routing without the %s: %s", name, error)
         return None
+
+
+def _has_examples(domain: Domain) -> bool:
+    return bool(domain.examples) or any((t.metadata or {}).get("examples") for t in domain.tools)
 
 
 def _room_for_history(text: str, best: float, length: int) -> float:

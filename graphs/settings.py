@@ -84,6 +84,8 @@ class Settings:
         """The index of the documents, brought up to date. Each folder has its own."""
         if self.docs is None:
             raise ValueError("No documents were named. Pass --docs DIR, or set TOOLRAIL_DOCS.")
+        if self.docs.is_file():
+            raise NotADirectoryError(f"{self.docs} is a file. Give the folder that holds it.")
         if not self.docs.is_dir():
             raise FileNotFoundError(
                 f"There is no folder {self.docs}. Check --docs or TOOLRAIL_DOCS."

@@ -60,7 +60,10 @@ def _check_tool(tool: BaseTool, domain: Domain) -> Iterator[Finding]:
     yield from _check_description(tool.name, tool.description, least_words=2)
     has_examples = (tool.metadata or {}).get("examples") or domain.examples
     if not has_examples and not _EXAMPLE.search(tool.description):
-        message = 'It has no example. Add typical questions to its domain or metadata["examples"].'
+        message = (
+            "It has no example. Quote a typical request in its description, or add some to its"
+            ' domain or metadata["examples"].'
+        )
         yield Finding("no_example", tool.name, message)
     try:
         parameters = convert_to_openai_tool(tool)["function"].get("parameters", {})

@@ -203,3 +203,10 @@ def test_any_text_gives_a_sound_route_in_any_thread():
 def test_the_router_loads_no_graph_library():
     code = "import sys; from toolrail.graphs import Router; sys.exit('langgraph' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("query", ["How much is a red plate?", "How much does a blue mug cost?"])
+def test_a_domain_without_examples_opens_when_nothing_is_clear(query):
+    router = Router([domain("shop", "Get the price of a product in dollars."), *builtin_domains()])
+    assert "shop" in router.route(query).domains
+    assert router.route("What is 37 times 48?").domains == ["calculation"]
