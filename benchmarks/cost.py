@@ -123,22 +123,24 @@ def turn(model, url):
 
 
 def thread(model, url):
-    """Turn 200 of a thread against turn 10, each the median of the five turns up to it."""
-    config = {"configurable": {"thread_id": "1"}}
+    """Turns 196 to 200 of one thread, alternating with turns 6 to 10 of another: the medians."""
+    long, short = ({"configurable": {"thread_id": name}} for name in ("long", "short"))
     for name, build in BUILDERS.items():
         with tempfile.TemporaryDirectory() as folder, open_threads(f"{folder}/t.db") as store:
             for label, saver in {"SQLite": store, "memory": InMemorySaver()}.items():
                 agent = build(model, DOMAINS, checkpointer=saver)
-                times, sizes = [], []
+                times, early_times, sizes = [], [], []
                 for number in range(1, 201):
-                    times.append(cpu_ms(agent.invoke, asks(number), config))
+                    times.append(cpu_ms(agent.invoke, asks(number), long))
+                    if number > 190:
+                        early_times.append(cpu_ms(agent.invoke, asks(number), short))
                     if saver is store and number % 50 == 0:
                         pages = store.conn.execute(
                             "SELECT * FROM pragma_page_count, pragma_page_size"
                         )
                         count, size = pages.fetchone()
                         sizes.append(f"{count * size / 1e6:.1f}")
-                early, late = statistics.median(times[5:10]), statistics.median(times[195:])
+                early, late = statistics.median(early_times[5:]), statistics.median(times[195:])
                 growth = f"  MB every 50 turns: {' '.join(sizes)}" if sizes else ""
                 print(
                     f"{name:10} {label} {early:.0f} ms, {late:.0f} ms: {late / early:.2f}x{growth}"
