@@ -117,7 +117,10 @@ class Router:
 
         scores, reasons = self._scores(query, match, earlier, call)
         needed = self._needed(query, scores, reasons, call)
-        opened = _choose(scores, call.candidates, needed)
+        # Stray words favour domains with many examples, so a weak match says little of the others.
+        untaught = [i for i in call.candidates if i in self._untaught]
+        guess = _ranked(scores, untaught)[:1] if scores.max() < _CLEAR_PART else []
+        opened = _choose(scores, call.candidates, needed + guess)
         if chosen := self._second_opinion(query, earlier, scores, opened, needed, call):
             lifted = scores.copy()
             lifted[chosen] = scores.max() + _CLEAR * np.linspace(1, 0.5, len(chosen))
@@ -179,8 +182,6 @@ class Router:
             fit = self._words.match(clause).scores
             if fit.max() >= _CLEAR_PART:
                 needed.append(int(fit.argmax()))
-        if scores.max() < _CLEAR_PART:  # stray words always favour a domain with many examples
-            needed += _ranked(scores, [i for i in call.candidates if i in self._untaught])[:1]
         return _ranked(scores, [i for i in set(needed) if i in call.candidates])
 
     def _second_opinion(
