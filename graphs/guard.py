@@ -40,7 +40,8 @@ class Guard:
         self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Result]
     ) -> Result:
         def run(approved: ToolCallRequest) -> Result:
-            result = self._refusal(approved) or execute(self._timed(approved))
+            refusal = None if approved is request else self._refusal(approved)
+            result = refusal or execute(self._timed(approved))
             return _note_edit(result, request, approved)
 
         return self._tidy(self._refusal(request) or self._approval.wrap_tool_call(request, run))
@@ -49,7 +50,8 @@ class Guard:
         self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
         async def run(approved: ToolCallRequest) -> Result:
-            result = self._refusal(approved) or await execute(self._timed(approved))
+            refusal = None if approved is request else self._refusal(approved)
+            result = refusal or await execute(self._timed(approved))
             return _note_edit(result, request, approved)
 
         refusal = self._refusal(request)
