@@ -105,13 +105,18 @@ class Settings:
             logger.warning("%s holds no text that toolrail can read.", self.docs)
         return kb
 
-    def domains(self, progress: "Progress | None" = None) -> "list[Domain]":
-        """The user's tools, documents and MCP servers, and the built-in domains."""
+    def domains(
+        self, progress: "Progress | None" = None, *, opened: "KnowledgeBase | None" = None
+    ) -> "list[Domain]":
+        """The user's tools, documents and MCP servers, and the built-in domains.
+
+        A caller that holds `documents()` already passes it as `opened`.
+        """
         from toolrail.tools import builtin_domains, knowledge_domain
         from toolrail.tools.domain import only
         from toolrail.tools.loading import load_tools
 
-        own = [knowledge_domain(self.documents(progress))] if self.docs else []
+        own = [knowledge_domain(opened or self.documents(progress))] if self.docs else []
         own += [domain for source in self.tools for domain in load_tools(source)]
         if self.mcp:
             from toolrail.tools.mcp import load_mcp

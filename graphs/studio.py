@@ -17,12 +17,12 @@ def _no_documents(query: str) -> list[Document]:
 
 
 _settings = Settings.from_env()
-_domains = _settings.domains()
-_documents = _settings.knowledge_base()[0] if _settings.docs else RunnableLambda(_no_documents)
+_documents = _settings.documents() if _settings.docs else None
+_domains = _settings.domains(opened=_documents)
 _router = Router(_domains, _settings.embeddings())
 _log = RunLog(_settings.run_log) if _settings.run_log else None
 _model = chat_model()
 
 prebuilt = prebuilt_agent(_model, _domains, router=_router, run_log=_log)
 handbuilt = handbuilt_agent(_model, _domains, router=_router, run_log=_log)
-rag = rag_pipeline(_model, _documents, run_log=_log)
+rag = rag_pipeline(_model, _documents or RunnableLambda(_no_documents), run_log=_log)
