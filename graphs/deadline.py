@@ -5,7 +5,10 @@ hang runs on a daemon thread, which we can walk away from.
 """
 
 import asyncio
+import atexit
+import ctypes
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
@@ -13,6 +16,9 @@ from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_WORKER = "toolrail-work"
+_SECONDS_TO_UNWIND = 0.2
 
 
 class Overdue(TimeoutError):
@@ -31,8 +37,23 @@ def spawn(work: Callable[..., T], *args: Any) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), name=_WORKER, daemon=True).start()
     return future
+
+
+@atexit.register
+def _unwind_workers() -> None:
+    """Before 3.14, Python aborts at exit if a daemon thread is inside Rust code, such as pydantic.
+
+    So work that is still running gets a SystemExit. Work that is blocked sleeps through it.
+    """
+    workers = [thread for thread in threading.enumerate() if thread.name == _WORKER]
+    for worker in workers:
+        ident = ctypes.c_ulong(worker.ident or 0)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+    deadline = time.monotonic() + _SECONDS_TO_UNWIND
+    for worker in filter(threading.Thread.is_alive, workers):
+        worker.join(deadline - time.monotonic())
 
 
 async def in_thread(work: Callable[..., T], *args: Any) -> T:
@@ -85,5 +106,5 @@ def new_loop() -> asyncio.AbstractEventLoop:
 @cache
 def _shared_loop() -> asyncio.AbstractEventLoop:
     loop = new_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
+    spawn(loop.run_forever)
     return loop

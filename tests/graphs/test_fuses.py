@@ -155,6 +155,34 @@ for build in (prebuilt_agent, handbuilt_agent):
     assert done.stdout.split() == [b"timeout"] * 4
 
 
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_tool_that_is_still_busy_in_native_code_does_not_abort_the_exit(kind):
+    program = f"""
+import threading
+from typing import Annotated
+from pydantic import AfterValidator, TypeAdapter
+from toolrail.graphs import Limits, handbuilt_agent
+from toolrail.models import ScriptedModel
+from toolrail.tools import Domain
+
+busy = threading.Event()
+
+def spin(value):
+    while True:
+        busy.set()
+
+{kind} crunch() -> str:
+    "Never return."
+    TypeAdapter(Annotated[int, AfterValidator(spin)]).validate_python(1)
+
+model = ScriptedModel([ScriptedModel.call("crunch"), "Unknown."])
+agent = handbuilt_agent(model, [Domain("d", "Works.", [crunch])], limits=Limits(tool_timeout=1))
+print(agent.invoke({{"messages": [("user", "go")]}})["steps"][0]["status"], busy.wait(60))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=90)
+    assert (done.stdout.split(), done.stderr, done.returncode) == ([b"timeout", b"True"], b"", 0)
+
+
 def test_a_hung_model_times_out(build, shop, mode):
     released = threading.Event()
     model = ScriptedModel(lambda messages: str(released.wait(0.5)))
