@@ -1,4 +1,4 @@
-"""A chat model that runs in this process, for when there is no key and no endpoint."""
+"""A chat model that runs on this machine, for when there is no key and no endpoint."""
 
 import json
 import re
@@ -6,20 +6,18 @@ import threading
 from functools import cache
 from pathlib import Path
 
-import httpx
 from langchain_core.language_models import BaseChatModel
 
 from toolrail.models import hub
 from toolrail.models.driver import with_driver
 from toolrail.models.errors import ModelError
-from toolrail.models.runtime import Runtime
+from toolrail.models.runtime import TIMEOUT, Runtime
 from toolrail.models.wire import WireChatModel
 
 DEFAULT = "Qwen/Qwen3-4B-GGUF"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONTEXT_TOKENS = 8192
 REPLY_TOKENS = 1024
-TIMEOUT = 600  # a CPU needs minutes to read a full context
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _SAFETENSORS = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
@@ -120,6 +118,4 @@ def _load(path: Path) -> tuple[Runtime, bool]:
         cache_ram_mib=384,  # for the prompts that are not in use just now
         default_template_kwargs={"enable_thinking": "false"},  # too slow on a CPU
     )
-    key = {"Authorization": f"Bearer {runtime.key}"}
-    properties = httpx.get(f"{runtime.url}/props", headers=key, trust_env=False, timeout=60).json()
-    return runtime, properties["chat_template_caps"]["supports_tools"]
+    return runtime, runtime.request("GET", "/props")["chat_template_caps"]["supports_tools"]

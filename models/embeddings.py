@@ -55,7 +55,7 @@ class _Encoder:
         # A lone surrogate, as from a badly decoded file name, would stop the tokeniser.
         clean = [text[:MAX_CHARACTERS].encode(errors="ignore").decode() for text in texts]
         ids = [list(self.tokenizer.encode(text).ids) for text in clean]
-        reply = self.runtime.server.handle_embeddings({"input": ids})
+        reply = self.runtime.request("POST", "/v1/embeddings", {"input": ids})
         if "data" not in reply:
             raise ModelError(f"The embedding model failed: {reply}")
         return [row["embedding"] for row in sorted(reply["data"], key=lambda row: row["index"])]

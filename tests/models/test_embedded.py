@@ -1,9 +1,6 @@
 """The real runtime, on a model small enough for tests. It is downloaded on the first run."""
 
 import asyncio
-import signal
-import subprocess
-import sys
 
 import httpx
 import pytest
@@ -60,30 +57,3 @@ def test_a_prompt_past_the_context_is_refused_and_the_next_one_works():
     with pytest.raises(ModelError, match="context"):
         model.invoke("word " * 20_000)
     assert model.invoke("Hello", max_tokens=3).text
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_during_a_reply_ends_the_process_quietly():
-    script = f"""
-import threading
-from toolrail.models import chat_model
-model = chat_model({SMALL!r})
-reply = model.stream("Write a very long story.")
-next(reply)
-threading.Thread(target=model.invoke, args=["word " * 8000], daemon=True).start()
-try:
-    print("started", flush=True)
-    threading.Event().wait()
-except KeyboardInterrupt:
-    raise SystemExit(130)
-"""
-    chat_model(SMALL)  # any download happens here
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
-        try:
-            assert process.stdout.readline() == "started\n"
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=30) == ("", "")
-            assert process.returncode == 130
-        finally:
-            process.kill()

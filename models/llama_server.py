@@ -1,0 +1,54 @@
+"""The program that `Runtime` starts: llama.cpp's server, quiet, on loopback, behind a key.
+
+It reads its settings as a line of JSON, answers with one, and ends when its input closes. The
+system closes that however the parent ends, so no server is left behind.
+"""
+
+import json
+import os
+import signal
+import sys
+from typing import Any
+
+MOST_THREADS = 8  # output is bound by memory speed, and more threads only wait for each other
+
+
+def _serve(path: str, key: str, settings: dict[str, Any]) -> Any:
+    # OpenMP reads this as it loads. Spinning threads starve each other on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = path
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.api_keys = [key]
+    params.ui = False
+    params.verbosity = -1
+    params.warmup = False
+    params.fit_params = False
+    # The weights are repacked for this CPU, so a mapped file would be a second copy in memory.
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    for name, value in settings.items():
+        setattr(params, name, value)
+    return xllamacpp.Server(params)
+
+
+def _threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal's Ctrl-C may only end a turn
+    try:
+        server = _serve(**json.loads(input()))
+        print(json.dumps({"url": server.listening_address}), flush=True)
+        sys.stdin.read()
+    except Exception as error:
+        print(
+            json.dumps({"error": repr(error), "bad_file": type(error) is RuntimeError}), flush=True
+        )
+    finally:
+        os._exit(0)  # the server's destructor would wait for any request that is still open

@@ -1,0 +1,132 @@
+"""How a program and its llama.cpp server end, whichever goes first."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import psutil
+import pytest
+from processes import PATIENCE
+
+from toolrail.models import ModelError, chat_model
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+
+CHAT = """
+from toolrail.models import chat_model
+model = chat_model("HuggingFaceTB/SmolLM2-135M-Instruct", driver="native")
+use = lambda: model.invoke("Hello", max_tokens=2).text
+"""
+EMBEDDINGS = """
+from toolrail.models import local_embeddings
+use = lambda: local_embeddings().embed_query("Hello")
+use()
+"""
+OPEN_REQUEST = """
+import httpx, threading
+threading.Thread(target=model.invoke, args=["word " * 7000], daemon=True).start()
+key = {"Authorization": f"Bearer {model.openai_api_key.get_secret_value()}"}
+with httpx.Client(base_url=model.openai_api_base.removesuffix("v1"), trust_env=False) as client:
+    while not client.get("slots", headers=key, timeout=None).json()[0]["is_processing"]:
+        pass
+"""
+WAIT = """
+import contextlib, sys
+with contextlib.suppress(KeyboardInterrupt):
+    print("ready", flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def downloaded():
+    """Or a first run's progress bars would count as noise."""
+    subprocess.run([sys.executable, "-c", CHAT + EMBEDDINGS], check=True)
+
+
+@contextmanager
+def running(program):
+    """The program has a process group of its own, as in a terminal."""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(command, text=True, start_new_session=True, **pipes) as process:
+        try:
+            assert process.stdout.readline() == "ready\n", process.stderr.read()
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(("ending", "code"), [(None, 0), (signal.SIGINT, 0), (signal.SIGKILL, -9)])
+def test_an_exit_in_mid_request_is_quiet_and_leaves_no_server(ending, code):
+    with running(CHAT + OPEN_REQUEST + WAIT) as process:
+        if ending:
+            process.send_signal(ending)
+        # The server shares stderr, so this waits for its end too.
+        assert process.communicate(timeout=PATIENCE) == ("", "")
+        assert process.returncode == code
+
+
+def test_an_exit_while_embedding_is_quiet():
+    work = """
+import threading
+from toolrail.graphs import Limits, handbuilt_agent
+from toolrail.models import ScriptedModel
+from toolrail.tools import Domain
+
+def index() -> str:
+    "Embed for ever."
+    while True:
+        local_embeddings().embed_documents(["word " * 100] * 32)
+
+model = ScriptedModel([ScriptedModel.call("index"), "Unknown."])
+agent = handbuilt_agent(model, [Domain("d", "Works.", [index])], limits=Limits(tool_timeout=0.3))
+agent.invoke({"messages": [("user", "go")]})
+"""
+    with running(EMBEDDINGS + work + WAIT) as process:
+        assert process.communicate(timeout=PATIENCE) == ("", "")
+        assert process.returncode == 0
+
+
+def test_the_model_outlives_a_ctrl_c_that_the_program_catches():
+    with running(CHAT + WAIT + "print(bool(use()))") as process:
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=PATIENCE) == ("True\n", "")
+
+
+@pytest.mark.parametrize("model", [CHAT, EMBEDDINGS], ids=["chat", "embeddings"])
+def test_a_killed_server_is_reported(model):
+    retry = """
+from toolrail.models import ModelError
+try:
+    use()
+except ModelError:
+    print("refused")
+"""
+    with running(model + WAIT + retry) as process:
+        (server,) = psutil.Process(process.pid).children()
+        server.kill()
+        warning = process.stderr.readline()
+        assert "llama.cpp ended with code -9" in warning and "memory" in warning
+        assert process.communicate(timeout=PATIENCE) == ("refused\n", "")
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("raise ImportError('no libgomp')", "llama.cpp cannot start: ImportError('no libgomp')"),
+        ("import os; os._exit(132)", "llama.cpp ended with code 132"),
+    ],
+)
+def test_a_runtime_that_cannot_start_is_not_taken_for_a_damaged_model(
+    tmp_path, monkeypatch, fault, said
+):
+
+    (tmp_path / "xllamacpp.py").write_text(fault)
+    (tmp_path / "mine.gguf").touch()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(ModelError) as refusal:
+        chat_model(str(tmp_path / "mine.gguf"))
+    assert str(refusal.value).startswith(said)
