@@ -24,7 +24,7 @@ _READERS: dict[str, Callable[[bytes, str], Iterable[Section]]] = {
     "md": lambda data, _: sections(markdown_blocks(decode(data))),
     "txt": lambda data, _: [Section(decode(data))],
     "html": lambda data, _: sections(html_blocks(decode(data))),
-    "pdf": lambda data, _: pdf_sections(data),
+    "pdf": pdf_sections,
     "docx": lambda data, _: sections(docx_blocks(data)),
     "csv": lambda data, title: sheet_sections(csv_rows(decode(data)), title),
     "xlsx": xlsx_sections,

@@ -1,5 +1,6 @@
 import codecs
 import datetime
+import io
 import random
 import re
 import zipfile
@@ -8,6 +9,8 @@ import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from PIL import Image
+from pypdf import PdfReader, PdfWriter
 from sample_files import pdf, saved, xlsx
 
 
@@ -110,6 +113,16 @@ def test_pdf_keeps_pages_and_joins_wrapped_lines(read):
     passages = read("a.pdf", pdf("Travel reim-\nbursement", "", wrapped))
     assert texts(passages) == ["Travel reimbursement", wrapped.replace("\n", "")]
     assert [passage.metadata["page"] for passage in passages] == [1, 3]
+
+
+def test_the_scanned_pages_of_a_pdf_are_named_and_the_rest_is_read(read, caplog):
+    scan = PdfReader(io.BytesIO(saved(lambda file: Image.new("L", (8, 8)).save(file, "PDF"))))
+    mixed = PdfWriter(clone_from=io.BytesIO(pdf("Terms", "")))  # a blank page is no scan
+    mixed.add_page(scan.pages[0])
+    assert texts(read("contract.pdf", saved(mixed.write))) == ["Terms"]
+    assert caplog.messages == [
+        "The PDF 'contract' has pages with no text (3). Run OCR to index them."
+    ]
 
 
 def test_a_pdf_that_only_restricts_printing_is_read(read):
