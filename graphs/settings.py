@@ -132,7 +132,11 @@ class Settings:
             searxng_url=self.searxng_url,
         )
         domains = own + _not_replaced(builtin, own)
-        return only(domains, self.only) if self.only else domains
+        try:
+            return only(domains, self.only) if self.only else domains
+        except ValueError as error:
+            hint = " Being offline leaves out those that use the network." if self.offline else ""
+            raise ValueError(f"{error}{hint}") from None
 
     def threads(self) -> "ThreadStore":
         from toolrail.graphs.threads import open_threads

@@ -35,6 +35,11 @@ def test_the_list(capsys):
     assert [d["name"] for d in json.loads(capsys.readouterr().out)] == ["calculation", "contracts"]
 
 
+def test_a_domain_that_offline_left_out_is_explained(capsys):
+    assert main(["tools", "--only", "travel", "--offline"]) == 1
+    assert "offline leaves out" in capsys.readouterr().err
+
+
 def test_a_name_shows_the_exact_schema(capsys):
     assert main(["tools", "calculator"]) == 0
     assert json.loads(capsys.readouterr().out) == [convert_to_openai_tool(calculator)]
