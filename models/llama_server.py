@@ -41,7 +41,8 @@ def _threads() -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal's Ctrl-C may only end a turn
+    for ending in (signal.SIGINT, signal.SIGTERM):  # sent to the group; the parent may go on
+        signal.signal(ending, signal.SIG_IGN)
     try:
         server = _serve(**json.loads(input()))
         print(json.dumps({"url": server.listening_address}), flush=True)

@@ -90,9 +90,11 @@ agent.invoke({"messages": [("user", "go")]})
         assert process.returncode == 0
 
 
-def test_the_model_outlives_a_ctrl_c_that_the_program_catches():
-    with running(CHAT + WAIT + "print(bool(use()))") as process:
-        os.killpg(process.pid, signal.SIGINT)
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_the_model_outlives_a_signal_that_the_program_catches(ending):
+    catch = "import signal; signal.signal(signal.SIGTERM, signal.default_int_handler)"
+    with running(catch + CHAT + WAIT + "print(bool(use()))") as process:
+        os.killpg(process.pid, ending)
         assert process.communicate(timeout=PATIENCE) == ("True\n", "")
 
 
