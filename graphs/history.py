@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
+from toolrail.graphs import prompts
+
 _FRAME_TOKENS = 4  # what a chat template puts around each message
 _STUB_TOKENS = 100
 _SHORTENED = "\n[The rest was removed to save space.]"
@@ -45,11 +47,19 @@ def fit(messages: Sequence[AnyMessage], tokens: int, turns: int) -> list[AnyMess
     if room < 0:
         return system + _shorten_results(kept, -room)
     for turn in reversed(earlier):
+        if _stopped_in_silence(turn):
+            turn = [*turn, AIMessage(prompts.STOPPED)]
         room -= sum(map(_size, turn))
         if room < 0:
             break
         kept = turn + kept
     return system + kept
+
+
+def _stopped_in_silence(turn: list[AnyMessage]) -> bool:
+    """It never ended, and no result says so."""
+    told = any(message.response_metadata.get("status") == "interrupted" for message in turn)
+    return "stopped" in turn[0].response_metadata and turn[-1].type != "ai" and not told
 
 
 def _shorten_results(turn: list[AnyMessage], excess: int) -> list[AnyMessage]:

@@ -34,9 +34,18 @@ def start_turn(state: State, limits: Limits) -> Update:
         raise ValueError('There is no question. Pass {"messages": [("user", "...")]}.')
     given = get_runtime(Context).context  # inside another graph, it is that graph's own
     context = given.model_dump(exclude_none=True) if isinstance(given, Context) else {}
-    turn = Turn(context=context, started=time.time(), routed=[], offered=[], rounds=[], repeats=0)
+    question = next(m.id for m in reversed(state["messages"]) if m.type == "human")
+    turn = Turn(
+        question=question,
+        context=context,
+        started=time.time(),
+        routed=[],
+        offered=[],
+        rounds=[],
+        repeats=0,
+    )
     return {
-        "messages": _edits(state["messages"], limits.history_turns),
+        "messages": _edits(state, limits.history_turns),
         "turn": turn,
         "domains": [],
         "steps": [],
@@ -46,9 +55,10 @@ def start_turn(state: State, limits: Limits) -> Update:
     }
 
 
-def _edits(messages: list[AnyMessage], turns_kept: int) -> list[Any]:
-    paired = _pair_results(messages)
-    if [m.id for m in paired] != [m.id for m in messages]:
+def _edits(state: State, turns_kept: int) -> list[Any]:
+    messages = state["messages"]
+    paired = _pair_results(_mark_stopped(state))
+    if paired != messages:
         return [RemoveMessage(REMOVE_ALL_MESSAGES), *paired]
     if not running_checkpointer():
         return []
@@ -56,6 +66,20 @@ def _edits(messages: list[AnyMessage], turns_kept: int) -> list[Any]:
     # of its length. Old turns stay in the old checkpoints.
     old = [message for turn in split_turns(messages)[:-turns_kept] for message in turn]
     return [RemoveMessage(str(message.id)) for message in old if message.type != "system"]
+
+
+def _mark_stopped(state: State) -> list[AnyMessage]:
+    """Mark the last turn's question if it never ended, or a model would take it up again."""
+    if "turn" not in state or state.get("stop_reason"):
+        return state["messages"]
+    return [
+        message.model_copy(
+            update={"response_metadata": message.response_metadata | {"stopped": True}}
+        )
+        if message.id == state["turn"].get("question")
+        else message
+        for message in state["messages"]
+    ]
 
 
 def _pair_results(messages: Sequence[AnyMessage]) -> list[AnyMessage]:

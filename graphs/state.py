@@ -46,6 +46,7 @@ class Context(BaseModel):
 class Turn(TypedDict):
     """A turn's bookkeeping. It is checkpointed, so no limit starts afresh on a resume."""
 
+    question: str | None  # the id of its message
     context: dict[str, Any]
     started: float
     routed: list[str]  # the domains that the router opened

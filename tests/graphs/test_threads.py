@@ -48,6 +48,25 @@ def test_either_graph_goes_on_with_the_others_thread(shop, tmp_path, mode):
     assert len(state["messages"]) == 6
 
 
+def test_the_model_is_told_that_an_unfinished_request_was_stopped(build, shop, tmp_path, mode):
+    def reply(messages):
+        if messages[-1].text == "refund order 7":
+            raise ConnectionError
+        return "Ok."
+
+    model = ScriptedModel(reply)
+    with open_threads(tmp_path / "threads.db") as store:
+        agent = build(model, shop.domains, checkpointer=store)
+        with pytest.raises(ConnectionError):
+            play(agent, "refund order 7", mode)
+        play(agent, {"messages": [("user", "I am Ann."), ("user", "hi")]}, mode)
+        state = play(agent, "bye", mode)
+    stored = ["refund order 7", "I am Ann.", "hi", "Ok.", "bye"]
+    note = "[This request was stopped before it was answered.]"
+    assert [m.text for m in model.requests[-1].messages[1:]] == [stored[0], note, *stored[1:]]
+    assert [m.text for m in state["messages"]] == [*stored, "Ok."]
+
+
 def test_a_newer_format_is_refused_and_left_alone(shop, tmp_path):
     path = tmp_path / "threads.db"
     with open_threads(path) as store:
