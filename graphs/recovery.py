@@ -56,16 +56,17 @@ def start_turn(state: State, limits: Limits) -> Update:
 
 
 def _edits(state: State, turns_kept: int) -> list[Any]:
-    messages = state["messages"]
-    paired = _pair_results(_mark_stopped(state))
-    if paired != messages:
+    messages = _mark_stopped(state)
+    paired = _pair_results(messages)
+    if [m.id for m in paired] != [m.id for m in messages]:
         return [RemoveMessage(REMOVE_ALL_MESSAGES), *paired]
     if not running_checkpointer():
         return []
+    marked = [new for new, was in zip(messages, state["messages"], strict=True) if new is not was]
     # Every checkpoint holds all of `messages`, so a thread that kept them would grow by the square
     # of its length. Old turns stay in the old checkpoints.
     old = [message for turn in split_turns(messages)[:-turns_kept] for message in turn]
-    return [RemoveMessage(str(message.id)) for message in old if message.type != "system"]
+    return [*marked, *(RemoveMessage(str(m.id)) for m in old if m.type != "system")]
 
 
 def _mark_stopped(state: State) -> list[AnyMessage]:

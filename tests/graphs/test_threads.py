@@ -67,6 +67,21 @@ def test_the_model_is_told_that_an_unfinished_request_was_stopped(build, shop, t
     assert [m.text for m in state["messages"]] == [*stored, "Ok."]
 
 
+def test_a_thread_whose_turns_all_fail_is_still_trimmed(build, shop, tmp_path):
+    def refuse(messages):
+        raise ConnectionError
+
+    asked = [f"question {number}" for number in range(5)]
+    with open_threads(tmp_path / "threads.db") as store:
+        limits = Limits(history_turns=2)
+        agent = build(ScriptedModel(refuse), shop.domains, limits=limits, checkpointer=store)
+        for question in asked:
+            with pytest.raises(ConnectionError):
+                play(agent, question)
+        assert [m.text for m in agent.get_state(THREAD).values["messages"]] == asked[-2:]
+        assert [m.text for m in store.transcript("1")] == asked
+
+
 def test_a_newer_format_is_refused_and_left_alone(shop, tmp_path):
     path = tmp_path / "threads.db"
     with open_threads(path) as store:
