@@ -48,6 +48,21 @@ def shop():
 
 
 @pytest.fixture
+def chroma_retriever(tmp_path):
+    from chromadb.config import Settings
+    from langchain_chroma import Chroma
+    from sample_files import TopicEmbeddings
+
+    store = Chroma(
+        embedding_function=TopicEmbeddings(),
+        persist_directory=str(tmp_path),
+        client_settings=Settings(anonymized_telemetry=False),
+    )
+    store.add_texts(["Annual leave", "Hotels"], [{"source": "hr"}] * 2, ids=["leave", "hotel"])
+    return store.as_retriever(search_kwargs={"k": 1})
+
+
+@pytest.fixture
 def serve(monkeypatch):
     """Start a scripted endpoint, and make it the model that the environment names."""
     from chat_server import ChatServer

@@ -8,7 +8,6 @@ from langchain.agents import create_agent
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
-from sample_files import TopicEmbeddings
 
 from toolrail.graphs import RunLog, handbuilt_agent, rag_pipeline, rag_tool
 from toolrail.models import ScriptedModel
@@ -147,16 +146,6 @@ def test_rag_as_a_tool_of_a_foreign_agent_with_its_own_context(kb):
     assert state["messages"][2].text == "15 days."
 
 
-def test_rag_over_a_chroma_store(tmp_path):
-    from chromadb.config import Settings
-    from langchain_chroma import Chroma
-
-    store = Chroma(
-        embedding_function=TopicEmbeddings(),
-        persist_directory=str(tmp_path),
-        client_settings=Settings(anonymized_telemetry=False),
-    )
-    store.add_texts(["Annual leave", "Hotels"], [{"source": "hr"}] * 2, ids=["leave", "hotel"])
-    retriever = store.as_retriever(search_kwargs={"k": 1})
-    state = play(rag_pipeline(ScriptedModel(["Yes [leave]."]), retriever), "年假")
+def test_rag_over_a_chroma_store(chroma_retriever):
+    state = play(rag_pipeline(ScriptedModel(["Yes [leave]."]), chroma_retriever), "年假")
     assert (state["sources"], state["warnings"]) == ([{"id": "leave", "source": "hr"}], [])

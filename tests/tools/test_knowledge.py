@@ -93,17 +93,8 @@ def test_any_runnable_that_retrieves_works_and_anything_else_is_refused():
         knowledge_domain("handbook/")
 
 
-def test_a_chroma_store(tmp_path):
-    from chromadb.config import Settings
-    from langchain_chroma import Chroma
-
-    store = Chroma(
-        embedding_function=TopicEmbeddings(),
-        persist_directory=str(tmp_path),
-        client_settings=Settings(anonymized_telemetry=False),
-    )
-    store.add_texts(["Annual leave", "Hotels"], [{"source": "hr"}] * 2, ids=["leave", "hotel"])
-    (search,) = knowledge_domain(store.as_retriever(search_kwargs={"k": 1})).tools
+def test_a_chroma_store(chroma_retriever):
+    (search,) = knowledge_domain(chroma_retriever).tools
     result = call(search, query="年假")
     assert result.content == "[leave] Annual leave"
     assert result.artifact[0].metadata["source"] == "hr"
