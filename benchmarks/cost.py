@@ -22,14 +22,13 @@ from pathlib import Path
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
-from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
 from toolrail.graphs import handbuilt_agent, open_threads, prebuilt_agent
 from toolrail.models import chat_model
 from toolrail.tools import Domain, builtin_domains
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 from chat_server import ChatServer, Reply, call
 
 BUILDERS = {"prebuilt": prebuilt_agent, "handbuilt": handbuilt_agent}
@@ -97,9 +96,8 @@ def cpu_ms(work, *args):
 
 
 def turn(model, url):
-    """CPU for a turn of two tool calls. The agents take turns, so noise hits them alike."""
-    stock = ChatOpenAI(model="scripted", base_url=url, api_key="k")
-    agents = {"bare create_agent": create_agent(stock, DOMAINS[0].tools)}
+    """CPU for a turn of two tool calls, on one client. The agents take turns, to share noise."""
+    agents = {"bare create_agent": create_agent(model, DOMAINS[0].tools)}
     agents |= {name: build(model, DOMAINS) for name, build in BUILDERS.items()}
     with asyncio.Runner() as runner:
         modes = {
@@ -119,7 +117,6 @@ def turn(model, url):
             for name, spent in times.items():
                 median = statistics.median(spent)
                 print(f"{mode:8} {name:18} {median:5.1f} ms  {median / bare:.2f}x")
-        runner.run(stock.root_async_client.close())
 
 
 def thread(model, url):

@@ -11,9 +11,10 @@ from langchain_core.messages import HumanMessage
 from tokenizers import Tokenizer
 
 from toolrail.graphs import Router
-from toolrail.graphs.router_data import read_domains
-from toolrail.models import chat_model, hub
-from toolrail.models.guided import Guide
+from toolrail.graphs.router.datasets import read_domains
+from toolrail.models import chat_model
+from toolrail.models.driver.guided import Guide
+from toolrail.models.embedded import hub
 
 SETS = ["clinc150", "bfcl_multi_turn"]  # crosswoz has no tool labels
 

@@ -10,8 +10,8 @@ import statistics
 from pathlib import Path
 
 from toolrail.models import local_embeddings
-from toolrail.retrievers.bm25_retriever import BM25Retriever
 from toolrail.retrievers.evaluation import DEPTH, evaluate, ndcg, read_corpus, read_queries
+from toolrail.retrievers.index.bm25_retriever import BM25Retriever
 
 # The corpus, and the set whose queries run against it.
 SETS = [(name, name) for name in ("capretrieval", "stard", "scifact", "xquad-en", "xquad-zh")]

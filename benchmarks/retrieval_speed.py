@@ -23,9 +23,9 @@ from pathlib import Path
 import numpy as np
 
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.bm25 import K1, B, query_weights
 from toolrail.retrievers.evaluation import read_corpus, read_queries
-from toolrail.retrievers.readers import read_passages
+from toolrail.retrievers.index.bm25 import K1, B, query_weights
+from toolrail.retrievers.readers.files import read_passages
 from toolrail.retrievers.tokenizer import tokenize
 
 PASSAGES_PER_FILE = 50

@@ -24,9 +24,9 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.tools import StructuredTool
 
 from toolrail.graphs.router import Router
-from toolrail.graphs.router_data import read_domains, read_queries
-from toolrail.graphs.router_eval import evaluate
-from toolrail.graphs.router_text import topics_of
+from toolrail.graphs.router.datasets import read_domains, read_queries
+from toolrail.graphs.router.evaluation import evaluate
+from toolrail.graphs.router.text import topics_of
 from toolrail.models import local_embeddings
 from toolrail.retrievers import KnowledgeBase, evaluation
 from toolrail.tools import builtin_domains, knowledge_domain

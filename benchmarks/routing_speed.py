@@ -17,7 +17,7 @@ import tracemalloc
 from pathlib import Path
 
 from toolrail.graphs.router import Router
-from toolrail.graphs.router_data import read_domains, read_queries
+from toolrail.graphs.router.datasets import read_domains, read_queries
 from toolrail.tools import Domain
 
 # In a new process, with LangChain loaded first.
@@ -26,7 +26,7 @@ import json, pathlib, sys, time
 from langchain_core.tools import StructuredTool
 started = time.process_time()
 from toolrail.graphs import Router
-from toolrail.graphs.router_data import read_domains
+from toolrail.graphs.router.datasets import read_domains
 Router(read_domains(pathlib.Path(sys.argv[1]))).route("what is my balance")
 print(time.process_time() - started)
 """

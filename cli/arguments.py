@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def parser() -> argparse.ArgumentParser:
-    """Each command sets `module`, the file in this folder whose `run` carries it out."""
+    """Each command sets `module`, the file in commands/ whose `run` carries it out."""
     common = argparse.ArgumentParser(add_help=False)
     common.add_argument("--json", action="store_true", help="print the result as JSON")
 

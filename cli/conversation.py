@@ -1,6 +1,5 @@
 """Running turns of a graph in the terminal, for `ask` and `chat`."""
 
-import argparse
 import asyncio
 import sys
 from collections.abc import Callable
@@ -9,37 +8,16 @@ from typing import Any
 
 from langchain_core.messages import AIMessageChunk, AnyMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.types import Command
 from pydantic import ValidationError
 
-from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import print_json, show_warning
 from toolrail.cli.trace import Trace
-from toolrail.graphs import Router, RunLog, handbuilt_agent, prebuilt_agent, rag_pipeline
-from toolrail.graphs.account import summary
 from toolrail.graphs.deadline import new_loop
-from toolrail.graphs.settings import Settings
+from toolrail.graphs.middleware.turn_end import summary
 from toolrail.graphs.state import Graph
-from toolrail.models import chat_model
 
 Decide = Callable[[dict[str, Any]], dict[str, Any]]
-
-
-def build_graph(
-    args: argparse.Namespace, settings: Settings, checkpointer: BaseCheckpointSaver[Any]
-) -> Graph:
-    """Documents and tools come first, so that a mistyped path costs no model download."""
-    log = RunLog(settings.run_log) if settings.run_log else None
-    with progress_bars() as progress:
-        documents = settings.documents(progress) if args.graph == "rag" else None
-        domains = [] if documents else settings.domains(progress)
-    model = chat_model(args.model, driver=args.driver)
-    if documents:
-        return rag_pipeline(model, documents, checkpointer=checkpointer, run_log=log)
-    build = handbuilt_agent if args.graph == "handbuilt" else prebuilt_agent
-    router = Router(domains, settings.embeddings())
-    return build(model, domains, router=router, checkpointer=checkpointer, run_log=log)
 
 
 class Conversation:

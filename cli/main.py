@@ -43,4 +43,4 @@ def _run(args: argparse.Namespace) -> int:
 
     flags = {name: vars(args).get(name) for name in ("docs", "tools", "mcp", "offline", "semantic")}
     settings = Settings.from_env(**flags, only=split_list(vars(args).get("only") or ""))
-    return int(import_module(f"toolrail.cli.{args.module}").run(args, settings))
+    return int(import_module(f"toolrail.cli.commands.{args.module}").run(args, settings))

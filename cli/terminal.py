@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
-from toolrail.graphs.masking import masked
+from toolrail.graphs.runlog.masking import masked
 from toolrail.models.errors import ModelError
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

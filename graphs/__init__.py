@@ -1,4 +1,4 @@
-"""The router, the policy and the three graphs."""
+"""The router, the middleware and the three graphs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from toolrail.graphs.handbuilt import handbuilt_agent
     from toolrail.graphs.limits import Limits
+    from toolrail.graphs.middleware.fuses import FuseMiddleware
+    from toolrail.graphs.middleware.router import RouterMiddleware
     from toolrail.graphs.prebuilt import prebuilt_agent
     from toolrail.graphs.rag import rag_pipeline, rag_tool
     from toolrail.graphs.router import Router
     from toolrail.graphs.runlog import RunLog
+    from toolrail.graphs.state import Context
     from toolrail.graphs.threads import open_threads
 
 __all__ = [
+    "Context",
+    "FuseMiddleware",
     "Limits",
     "Router",
+    "RouterMiddleware",
     "RunLog",
     "handbuilt_agent",
     "open_threads",
@@ -25,8 +31,11 @@ __all__ = [
 
 # Imported on first use: LangGraph takes seconds to load, and routing or statistics need none of it.
 _MODULES = {
+    "Context": "state",
+    "FuseMiddleware": "middleware.fuses",
     "Limits": "limits",
     "Router": "router",
+    "RouterMiddleware": "middleware.router",
     "RunLog": "runlog",
     "handbuilt_agent": "handbuilt",
     "open_threads": "threads",

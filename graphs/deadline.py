@@ -7,18 +7,28 @@ hang runs on a daemon thread, which we can walk away from.
 import asyncio
 import atexit
 import ctypes
+import os
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_WORKER = "toolrail-work"
 _SECONDS_TO_UNWIND = 0.2
+_SECONDS_IDLE = 1
+
+# Starting a thread costs more than most of the work, so an idle one waits a moment for more.
+_Inbox = SimpleQueue[Callable[[], None]]
+_idle: list[_Inbox] = []
+_busy: set[threading.Thread] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Overdue(TimeoutError):
@@ -37,8 +47,30 @@ def spawn(work: Callable[..., T], *args: Any) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(run,), name=_WORKER, daemon=True).start()
+    job = partial(copy_context().run, run)
+    try:
+        _idle.pop().put(job)
+    except IndexError:
+        inbox: _Inbox = SimpleQueue()
+        inbox.put(job)
+        threading.Thread(target=_serve, args=(inbox,), name="toolrail-work", daemon=True).start()
     return future
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        try:
+            job = inbox.get(timeout=_SECONDS_IDLE)
+        except Empty:
+            with suppress(ValueError):  # it was taken just now, so a job is on its way
+                _idle.remove(inbox)
+                return
+            continue
+        _busy.add(threading.current_thread())
+        job()
+        del job
+        _busy.remove(threading.current_thread())
+        _idle.append(inbox)
 
 
 @atexit.register
@@ -47,7 +79,7 @@ def _unwind_workers() -> None:
 
     So work that is still running gets a SystemExit. Work that is blocked sleeps through it.
     """
-    workers = [thread for thread in threading.enumerate() if thread.name == _WORKER]
+    workers = list(_busy)
     for worker in workers:
         ident = ctypes.c_ulong(worker.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))

@@ -1,10 +1,6 @@
 """How far one turn may go."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +31,3 @@ class Limits:
             if not isinstance(value, int | float if seconds else int) or not value > 0:
                 kind = "a number of seconds" if seconds else "a whole number"
                 raise ValueError(f"Limits.{name} must be {kind} above 0, not {value!r}.")
-
-
-def fitted(limits: Limits | None, model: "BaseChatModel") -> Limits:
-    """Where a model states its context size, leave room in it for the tools and the reply."""
-    limits = limits or Limits()
-    context = (model.profile or {}).get("max_input_tokens")
-    if not context:
-        return limits
-    return replace(limits, history_tokens=min(limits.history_tokens, context * 2 // 3))

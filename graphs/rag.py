@@ -1,28 +1,29 @@
 """Question answering with no loop: retrieve, then one model call."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 from langchain_core.retrievers import RetrieverLike
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import BaseTool, tool
 from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
 from langgraph.types import Checkpointer
 
 from toolrail.graphs import prompts
-from toolrail.graphs.account import answer_of, close_turn
 from toolrail.graphs.deadline import Overdue, spawn, within
-from toolrail.graphs.history import fit, questions
-from toolrail.graphs.limits import Limits, fitted
-from toolrail.graphs.node import Node
-from toolrail.graphs.recovery import start_turn
-from toolrail.graphs.replies import as_answer
-from toolrail.graphs.request import Request, aconsult, consult
-from toolrail.graphs.results import sources_of
+from toolrail.graphs.limits import Limits
+from toolrail.graphs.middleware.history import questions
+from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
+from toolrail.graphs.middleware.replies import as_answer
+from toolrail.graphs.middleware.results import sources_of
+from toolrail.graphs.middleware.turn_end import answer_of, finish_turn
+from toolrail.graphs.middleware.turn_start import start_turn
 from toolrail.graphs.runlog import RunLog
-from toolrail.graphs.state import Context, Graph, Input, Output, State, Update, context_of
+from toolrail.graphs.state import Context, Graph, State, Update, limits_of, schemas_with
 from toolrail.retrievers import KnowledgeBase
 from toolrail.tools.knowledge import citable, format_passages
 
@@ -51,12 +52,12 @@ def rag_pipeline(
     search = (
         retriever.as_retriever(_PASSAGES) if isinstance(retriever, KnowledgeBase) else retriever
     )
-    budget = fitted(limits, model)
+    budget = limits or Limits()
     system = SystemMessage(system_prompt or prompts.RAG)
 
-    def retrieve(state: RagState) -> Update:
-        update = start_turn(state, budget)
-        seconds = Context(**update["turn"]["context"]).narrow(budget).tool_timeout
+    def retrieve(state: RagState, runtime: Runtime[Any]) -> Update:
+        update = start_turn(state, runtime.context, budget)
+        seconds = limits_of(update["turn"], budget).tool_timeout
         *earlier, query = questions(state["messages"])
         found = _search(search, query, seconds)
         if not found and earlier:  # a follow-up such as "and why?" has no words of its own
@@ -68,30 +69,42 @@ def rag_pipeline(
         update["turn"]["offered"] = ["retrieve"]
         return update | {"passages": passages, "steps": [step], "sources": sources_of(found)}
 
-    def prepare(state: RagState) -> Request | Update:
-        if not state["passages"]:
-            return close_turn(state, _nothing_found(state["messages"]), "no_documents")
-        *history, question = fit(state["messages"], budget.history_tokens, budget.history_turns)
+    def prepare(state: RagState) -> tuple[list[AnyMessage], float]:
+        call = prepare_call(state, model, state["messages"], [], budget)
+        *history, question = call.messages
         asked = HumanMessage(f"Passages:\n{state['passages']}\n\nQuestion: {question.text}")
-        seconds = context_of(state).narrow(budget).model_timeout
+        return [system, *history, asked], call.seconds
 
-        def review(reply: AIMessage) -> Update:
-            return close_turn(state, *as_answer(reply), seen=system.text + asked.text)
-
-        return Request(model, [system, *history, asked], seconds, review)
+    def ending(state: RagState, answer: AIMessage, reason: str) -> Update:
+        shown = f"{system.text}\n{state['passages']}"
+        return {"messages": [answer], "turn": {"ending": reason, "instructions": shown}}
 
     def answer(state: RagState) -> Update:
-        return consult(state, prepare(state), run_log)
+        if not state["passages"]:
+            return ending(state, _nothing_found(state["messages"]), "no_documents")
+        messages, seconds = prepare(state)
+        reply = call_in_time(lambda: model.invoke(messages), seconds, state, run_log)
+        return ending(state, *as_answer(reply))
 
     async def aanswer(state: RagState) -> Update:
-        return await aconsult(state, prepare(state), run_log)
+        if not state["passages"]:
+            return answer(state)
+        messages, seconds = prepare(state)
+        reply = await acall_in_time(model.ainvoke(messages), seconds, state, run_log)
+        return ending(state, *as_answer(reply))
 
-    graph = StateGraph(RagState, Context, input_schema=Input, output_schema=Output)
+    def finish(state: RagState) -> Update:
+        return finish_turn(state, run_log)
+
+    _, given, returned = schemas_with(None)
+    graph = StateGraph(RagState, Context, input_schema=given, output_schema=returned)
     graph.add_node("retrieve", retrieve)
-    graph.add_node("model", Node(answer, aanswer))
+    graph.add_node("model", RunnableLambda(answer, aanswer))
+    graph.add_node("finish", finish)
     graph.add_edge(START, "retrieve")
     graph.add_edge("retrieve", "model")
-    graph.add_edge("model", END)
+    graph.add_edge("model", "finish")
+    graph.add_edge("finish", END)
     return graph.compile(checkpointer)
 
 

@@ -15,9 +15,10 @@ from toolrail.models.environment import environment
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
-    from toolrail.graphs.threads import ThreadStore
+    from toolrail.graphs.threads.store import ThreadStore
     from toolrail.retrievers import KnowledgeBase
-    from toolrail.retrievers.sync import Progress, SyncReport
+    from toolrail.retrievers.index.store import Progress
+    from toolrail.retrievers.sync import SyncReport
     from toolrail.tools.domain import Domain
 
 logger = logging.getLogger(__name__)

@@ -1,25 +1,32 @@
 """What a caller may set for a run, what a graph remembers, and what it returns."""
 
+import operator
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self, get_type_hints
 
-from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
+from langchain.agents.middleware.types import AgentState, OmitFromInput, PrivateStateAttr
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from langgraph.graph.state import CompiledStateGraph
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
 from toolrail.graphs.limits import Limits
+from toolrail.models.driver import DRIVERS
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Update = dict[str, Any]
 
 
 class Context(BaseModel):
-    """Options of one run. They can narrow what the agent was built with, and never widen it."""
+    """Options of one run. They can narrow what the agent was built with, and never widen it.
 
-    model_config = ConfigDict(extra="forbid")
+    Any other key is the caller's own, for tools to read from `runtime.context`.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     driver: Literal["native", "react", "guided"] | None = Field(
         default=None, description="How the model calls tools."
@@ -34,44 +41,89 @@ class Context(BaseModel):
     tool_timeout: float | None = Field(default=None, gt=0, description="Seconds per tool call.")
     model_timeout: float | None = Field(default=None, gt=0, description="Seconds per model call.")
 
-    def narrow(self, limits: Limits) -> Limits:
-        lower = {
-            name: asked
-            for name, limit in vars(limits).items()
-            if (asked := vars(self).get(name)) and asked < limit
-        }
-        return replace(limits, **lower) if lower else limits
+    @model_validator(mode="after")
+    def _no_misspelt_limit(self) -> Self:
+        for key in self.model_extra or {}:
+            for meant in get_close_matches(key, Context.model_fields, 1, cutoff=0.9):
+                raise ValueError(f"{key!r} would limit nothing. Did you mean {meant!r}?")
+        return self
+
+    def __getitem__(self, key: str) -> Any:
+        return dict(self)[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return dict(self).get(key, default)
 
 
-class Turn(TypedDict):
+def read_context(given: Any) -> dict[str, Any]:
+    """The options that a run's context names, be it a `Context`, a dict or any other object."""
+    if given is None:
+        return {}
+    named = {
+        name: given.get(name) if isinstance(given, Mapping) else getattr(given, name, None)
+        for name in Context.model_fields
+    }
+    if named["driver"] not in DRIVERS:  # in another app's context, the word means something else
+        del named["driver"]
+    return Context(**named).model_dump(exclude_none=True)
+
+
+class Turn(TypedDict, total=False):
     """A turn's bookkeeping. It is checkpointed, so no limit starts afresh on a resume."""
 
-    question: str | None  # the id of its message
     context: dict[str, Any]
-    started: float
+    # The router's part.
     routed: list[str]  # the domains that the router opened
     offered: list[str]  # tool names
+    # The fuses' part.
+    question: str | None  # the id of its message
+    started: float
     rounds: list[list[str]]  # for each round of calls, their fingerprints
     repeats: int
+    went_back: int  # the last round after which the turn went back from its end to the model
+    ending: str | None  # why the model's last reply ends the turn, if it does
+    instructions: str  # the system prompt of that reply
+
+
+def limits_of(turn: Turn, limits: Limits) -> Limits:
+    """The agent's limits, lowered where the run's context asks for less."""
+    asked = turn["context"]
+    lower = {
+        name: asked[name] for name, limit in vars(limits).items() if asked.get(name, limit) < limit
+    }
+    return replace(limits, **lower) if lower else limits
 
 
 class Input(TypedDict):
     messages: Annotated[list[AnyMessage], add_messages]
 
 
-class Output(Input):
-    """The conversation, and an account of its last turn."""
-
+class RouterState(Input):
     domains: Annotated[list[str], OmitFromInput]
+    turn: Annotated[Turn, PrivateStateAttr, operator.or_]  # an update holds only what changed
+
+
+class State(RouterState):
+    """The conversation, and a record of its last turn."""
+
     steps: Annotated[list[dict[str, Any]], OmitFromInput]
     sources: Annotated[list[dict[str, Any]], OmitFromInput]
     warnings: Annotated[list[str], OmitFromInput]
     stop_reason: Annotated[str | None, OmitFromInput]
 
 
-class State(Output):
-    turn: Annotated[Turn, PrivateStateAttr]
+def merge_updates(first: Update, second: Update) -> Update:
+    """Two updates as one node's."""
+    messages = [*first.get("messages", []), *second.get("messages", [])]
+    return first | second | {"messages": messages, "turn": first["turn"] | second.get("turn", {})}
 
 
-def context_of(state: State) -> Context:
-    return Context(**state["turn"]["context"])
+def schemas_with(own: type[Any] | None) -> tuple[Any, Any, Any]:
+    """A graph's state, input and output, each with the fields of the user's `state_schema`."""
+    added = get_type_hints(own, include_extras=True) if own else {}
+    added = {key: hint for key, hint in added.items() if key not in AgentState.__annotations__}
+    whole = get_type_hints(State, include_extras=True) | added
+    given = get_type_hints(Input, include_extras=True) | added
+    returned = {key: hint for key, hint in whole.items() if key != "turn"}
+    make: Any = TypedDict
+    return make("State", whole), make("Input", given), make("Output", returned)

@@ -43,7 +43,7 @@ class _Encoder:
     def __init__(self, weights: Path, tokenizer_file: Path) -> None:
         from tokenizers import Tokenizer, Truncation
 
-        from toolrail.models.runtime import Runtime
+        from toolrail.models.embedded.runtime import Runtime
 
         tokenizer = Tokenizer.from_file(str(tokenizer_file))
         tokenizer.padding = None
@@ -63,7 +63,7 @@ class _Encoder:
 
 @cache
 def _encoder() -> _Encoder:
-    from toolrail.models import hub
+    from toolrail.models.embedded import hub
 
     files = ["config.json", "tokenizer.json", "model.safetensors"]
     try:

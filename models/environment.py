@@ -1,7 +1,5 @@
 """The one place where settings are read from the process and from `.env`."""
 
-import codecs
-import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,19 +26,12 @@ def environment() -> Mapping[str, str]:
 def _read_dotenv(path: Path) -> Mapping[str, str | None]:
     if not path.is_file():  # a virtual environment is often a folder of this name
         return {}
+    import chardet
     from dotenv import dotenv_values
 
-    return dotenv_values(stream=io.StringIO(_decode(path.read_bytes()), newline=None))
-
-
-def _decode(data: bytes) -> str:
-    """PowerShell's `>` saves UTF-16, and Notepad adds a BOM or, on Chinese Windows, uses GBK."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "gb18030"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text
-    raise ValueError("Cannot read .env as text. Save it as UTF-8.")
+    # PowerShell's `>` saves UTF-16, and Notepad adds a BOM or, on Chinese Windows, uses GBK.
+    saved_as = ["utf-8", "utf-8-sig", "utf-16", "gb18030"]
+    found = chardet.detect(path.read_bytes(), include_encodings=saved_as, no_match_encoding=None)
+    if not found["encoding"]:
+        raise ValueError("Cannot read .env as text. Save it as UTF-8.")
+    return dotenv_values(path, encoding=found["encoding"])

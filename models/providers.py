@@ -89,12 +89,12 @@ def chat_model(
     if endpoint is None:
         if options:
             raise ValueError(f"The embedded model takes no {', '.join(options)}.")
-        from toolrail.models.embedded import embedded_model
+        from toolrail.models.embedded.chat_model import embedded_model
 
         return embedded_model(name, driver=driver, timeout=timeout)
     if unused := options.keys() & _SDK_OPTIONS:
         raise ValueError(f"chat_model makes its own requests, so takes no {', '.join(unused)}.")
-    from toolrail.models.wire import WireChatModel
+    from toolrail.models.wire.chat_model import WireChatModel
 
     model = WireChatModel(**vars(endpoint), timeout=timeout, **options)
     return with_driver(model, driver or "native")

@@ -91,7 +91,7 @@ def _layout(edges):
     while (path := paths.pop(0))[-1] != END:
         paths += [[*path, e.target] for e in edges if e.source == path[-1] and e.target not in path]
     places = {name: (0, -row / (len(path) - 1)) for row, name in enumerate(path)}
-    aside = {e.target: e.source for e in edges if e.source in path and e.target not in path}
+    aside = {e.target: "model" for e in edges if e.target not in path}
     for side, name in zip((1, -1), sorted(aside, reverse=True), strict=False):
         places[name] = (side, places[aside[name]][1])
     return places

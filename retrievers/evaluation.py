@@ -13,8 +13,8 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 
 from toolrail.retrievers.decoding import decode
+from toolrail.retrievers.index.store import Progress
 from toolrail.retrievers.knowledge_base import KnowledgeBase
-from toolrail.retrievers.sync import Progress
 
 DEPTH = 10
 

@@ -25,7 +25,7 @@ def excerpt(text: str, query: str, size: int) -> str:
         return text
     from rank_bm25 import BM25Plus  # unlike BM25Okapi, it ranks one or two parts rightly
 
-    parts = list(split(text, size - 2)) or [""]
+    parts = split(text, size - 2) or [""]
     terms = [tokenize(part) for part in parts]
     best = int(BM25Plus(terms).get_scores(set(tokenize(query))).argmax()) if any(terms) else 0
     return "…" * (best > 0) + parts[best] + "…" * (best < len(parts) - 1)

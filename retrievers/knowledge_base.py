@@ -7,16 +7,20 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
 
-from toolrail.retrievers import store
-from toolrail.retrievers.bm25 import Scorer
 from toolrail.retrievers.database import Database
-from toolrail.retrievers.evidence import evidence
-from toolrail.retrievers.sync import Progress, SyncReport, sync
+from toolrail.retrievers.index import store
+from toolrail.retrievers.index.bm25 import Scorer
+from toolrail.retrievers.index.evidence import evidence
+from toolrail.retrievers.index.schema import INDEX
+from toolrail.retrievers.index.store import Progress
+from toolrail.retrievers.index.vectors import Vectors, fuse
+from toolrail.retrievers.sync import SyncReport, sync
 from toolrail.retrievers.tokenizer import tokenize
-from toolrail.retrievers.vectors import Vectors, fuse
 
 if TYPE_CHECKING:
     from langchain_community.retrievers import BM25Retriever
@@ -35,9 +39,10 @@ class KnowledgeBase:
             raise ValueError("The index is a file. Give it a path, such as 'index.db'.")
         self.path = Path(path).expanduser().resolve()
         self.embeddings = embeddings
-        self._database = Database(self.path)
+        self._database = Database(self.path, INDEX)
         self._vectors = None if embeddings is None else Vectors(self._database, embeddings)
         self._scorers: dict[int, Scorer] = {}
+        self._listed: dict[int, list[Document]] = {}
         store.refresh_postings(self._database)
 
     def sync(self, folder: str | os.PathLike[str], progress: Progress | None = None) -> SyncReport:
@@ -87,9 +92,9 @@ class KnowledgeBase:
 
     def as_retriever(self, k: int = 5) -> "BM25Retriever":
         """The same search as a LangChain retriever. It sees later changes to the index."""
-        from toolrail.retrievers.bm25_retriever import bm25_retriever
+        from toolrail.retrievers.index.bm25_retriever import Vectorizer, bm25_retriever
 
-        return bm25_retriever(self.search, k)
+        return bm25_retriever(Vectorizer(self.search, self._scores, self._documents), k)
 
     def get_by_ids(self, ids: Sequence[str]) -> list[Document]:
         """The passages with these ids, in their order. Unknown ids are left out."""
@@ -115,6 +120,18 @@ class KnowledgeBase:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _documents(self) -> list[Document]:
+        with self._database.reading() as db:
+            if (revision := store.revision(db)) not in self._listed:
+                ids = [id_ for (id_,) in db.execute("SELECT id FROM passages ORDER BY row")]
+                self._listed = {revision: store.get(db, ids)}
+            return self._listed[revision]
+
+    def _scores(self, terms: list[str]) -> NDArray[np.float64]:
+        with self._database.reading() as db:
+            rows = [row for (row,) in db.execute("SELECT row FROM passages ORDER BY row")]
+            return self._scorer(db).scores(db, terms)[0][rows]
 
     def _scorer(self, db: sqlite3.Connection) -> Scorer:
         revision = store.revision(db)

@@ -1,17 +1,20 @@
 """Sections of a file, cut into passages at the most natural place near the size limit."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 SIZE = 500
-OVERLAP = 50
+OVERLAP = 70  # at most; it is made of whole sentences
 _HEADING_SIZE = 120
 
-_SENTENCE_END = re.compile(r"""[。！？]+[”’」』）)"]*\s*|[.!?]+[”’"')\]]*\s+|\n\s*\n""")
-_LINE_END = re.compile(r"\n")
-_CLAUSE_END = re.compile(r"[；，、：]|[;,:]\s+")
-_WORD_END = re.compile(r"\s+")
+# Where to cut, best first: a sentence's end, a line's, a clause's, a word's, and anywhere.
+_SEPARATORS = [
+    r"""[。！？]+[”’」』）)"]*\s*|[.!?]+[”’"')\]]*\s+|\n\s*\n""",
+    r"\n",
+    r"[；，、：]|[;,:]\s+",
+    r"\s+",
+    "",
+]
 
 
 @dataclass
@@ -28,7 +31,7 @@ def passages_of(section: Section) -> Iterator[str]:
     heading = section.heading
     if len(heading) > _HEADING_SIZE:
         heading = "…" + heading[-_HEADING_SIZE:]
-    pieces = list(split(section.text, room_under(heading)))
+    pieces = split(section.text, room_under(heading))
     if heading != section.heading and not pieces:
         yield from split(section.heading)
         return
@@ -41,29 +44,10 @@ def room_under(heading: str) -> int:
     return SIZE - min(len(heading), _HEADING_SIZE + 1) - bool(heading)
 
 
-def split(text: str, size: int = SIZE) -> Iterator[str]:
-    text = text.strip()
-    start = 0
-    while len(text) - start > size:
-        end = _cut(text, start + size // 3, start + size)
-        if piece := text[start:end].strip():
-            yield piece
-        start = _overlap_start(text, end)
-    if piece := text[start:].strip():
-        yield piece
+def split(text: str, size: int = SIZE) -> list[str]:
+    from langchain_text_splitters import RecursiveCharacterTextSplitter  # slow to import
 
-
-def _cut(text: str, earliest: int, latest: int) -> int:
-    for boundary in (_SENTENCE_END, _LINE_END, _CLAUSE_END, _WORD_END):
-        if ends := [found.end() for found in boundary.finditer(text, earliest, latest)]:
-            return ends[-1]
-    return latest
-
-
-def _overlap_start(text: str, end: int) -> int:
-    """About OVERLAP characters back, at the start of a sentence if one is near."""
-    for boundary in (_SENTENCE_END, _LINE_END, _CLAUSE_END, _WORD_END):
-        near = boundary.finditer(text, end - 2 * OVERLAP, end - OVERLAP // 5)
-        if starts := [found.end() for found in near]:
-            return min(starts, key=lambda start: abs(end - OVERLAP - start))
-    return end - OVERLAP
+    splitter = RecursiveCharacterTextSplitter(
+        _SEPARATORS, "end", is_separator_regex=True, chunk_size=size, chunk_overlap=OVERLAP
+    )
+    return splitter.split_text(text)

@@ -4,17 +4,14 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from toolrail.retrievers import readers
 from toolrail.retrievers.database import Database
-from toolrail.retrievers.store import Passage, Writer
-
-Progress = Callable[[str, int, int], None]
-"""Called with the stage ("Reading" or "Embedding"), the number done and the total."""
+from toolrail.retrievers.index.store import Passage, Progress, Writer
+from toolrail.retrievers.readers import files as readers
 
 _HIDDEN = (".", "~$")  # the second starts the lock files of Word and Excel
 _PASSAGES_PER_COMMIT = 4096

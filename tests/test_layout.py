@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -32,9 +33,24 @@ def imports_of(path):
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_import_directions(folder):
-    names = [name for path in (ROOT / folder).glob("*.py") for name in imports_of(path)]
+    names = [name for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)]
     used = {name.split(".")[1] for name in names if name.startswith("toolrail.")}
     assert used - {folder} == MAY_IMPORT[folder]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = [path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.py")]
+    modules = {
+        ".".join(["toolrail", *path.relative_to(ROOT).with_suffix("").parts]).removesuffix(
+            ".__init__"
+        ): path
+        for path in paths
+    }
+    needs = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports_of(path)}
+        for module, path in modules.items()
+    }
+    assert set(TopologicalSorter(needs).static_order()) > set(modules)
 
 
 @pytest.mark.parametrize(

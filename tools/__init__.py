@@ -1,7 +1,7 @@
 """Domains, the built-in tools, and loading and checking the user's own."""
 
 from toolrail.tools.builtin import builtin_domains
-from toolrail.tools.calculation import calculator
+from toolrail.tools.calculation.calculator import calculator
 from toolrail.tools.contracts import overdue_penalty, penalty_tool
 from toolrail.tools.domain import Domain, only
 from toolrail.tools.knowledge import knowledge_domain

@@ -1,6 +1,6 @@
 """The built-in tools, grouped into domains."""
 
-from toolrail.tools.calculation import calculator
+from toolrail.tools.calculation.calculator import calculator
 from toolrail.tools.contracts import overdue_penalty
 from toolrail.tools.dates import add_days, current_date, days_between
 from toolrail.tools.domain import Domain

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from toolrail.tools.arithmetic import round_half_up
-from toolrail.tools.calculation import TextOrNumber, show_number
+from toolrail.tools.calculation.arithmetic import round_half_up
+from toolrail.tools.calculation.calculator import TextOrNumber, show_number
+from toolrail.tools.calculation.quantities import normalise, read_number
 from toolrail.tools.dates import Days
-from toolrail.tools.quantities import normalise, read_number
 
 _EXAMPLES = [
     "A payment of 80,000 is 12 days overdue. What is the penalty?",

@@ -1,22 +1,14 @@
 """A domain: a named group of tools that the router opens or leaves closed as one."""
 
 import copy
-import inspect
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, cast
+from typing import Any
 
-from langchain_core.tools import BaseTool, StructuredTool
-from pydantic import BaseModel
+from langchain_core.tools import BaseTool
 
-_ARGUMENT_HEADINGS = ("Args", "Arguments", "Parameters", "参数")
-_SECTION = re.compile(
-    rf"^ *({'|'.join(_ARGUMENT_HEADINGS)}|Returns|返回|Raises|Examples?|Notes?)[:：] *\n",
-    re.MULTILINE,
-)
-_ARGUMENT = re.compile(r"(?:- )?(\w+) *(?:\(.*?\))? *[:：](.+)", re.DOTALL)
+from toolrail.tools.functions import as_tool
 
 
 class Domain:
@@ -55,47 +47,25 @@ class Domain:
         return f"Domain({self.name!r}, tools={[tool.name for tool in self.tools]})"
 
 
-def as_tool(tool: BaseTool | Callable[..., Any]) -> BaseTool:
-    """A LangChain tool as it is; a function as a tool that its docstring describes."""
-    if isinstance(tool, BaseTool):
-        return tool
-    if isinstance(tool, type) and issubclass(tool, BaseTool):
-        raise ValueError(f"{tool.__name__} is a class. Pass an instance: {tool.__name__}().")
-    name = getattr(tool, "__name__", "")
-    if not callable(tool) or not name.isidentifier():
-        raise ValueError(f"{tool!r:.60} is not a tool. Pass a named function or a LangChain tool.")
-    func, coroutine = (None, tool) if inspect.iscoroutinefunction(tool) else (tool, None)
-    # With no docstring the tool still runs, and `toolrail tools --check` reports it.
-    description, arguments = _read_docstring(inspect.getdoc(tool) or "")
-    try:
-        made = StructuredTool.from_function(func, coroutine, description=description)
-    except (NameError, TypeError) as error:
-        raise ValueError(f"Cannot read the argument types of {name}(): {error}.") from error
-    schema = cast(type[BaseModel], made.args_schema)
-    for argument, field in schema.model_fields.items():
-        field.description = field.description or arguments.get(argument)
-    schema.model_rebuild(force=True)
-    return made
+Tools = Sequence[Domain | BaseTool | Callable[..., Any]]
 
 
-def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
-    """The description and the Args. LangChain's parser gives up at a missing type or blank line."""
-    description, *sections = _SECTION.split(docstring)
-    arguments = {}
-    for heading, body in zip(sections[::2], sections[1::2], strict=True):
-        if heading in _ARGUMENT_HEADINGS:
-            for entry in re.split(r"\n(?=\S)", textwrap.dedent(body).strip()):
-                if found := _ARGUMENT.match(entry):
-                    arguments[found[1]] = " ".join(found[2].split())
-        elif heading not in ("Raises", "Returns", "返回"):
-            description += f"{heading}:\n{body}"
-    return description.strip(), arguments
+def as_domains(tools: Tools) -> list[Domain]:
+    """The domains as they are, and one more for the tools that are in none."""
+    if not isinstance(tools, Sequence):
+        raise ValueError(f"Pass a list of domains or tools, not one {type(tools).__name__}.")
+    domains = [item for item in tools if isinstance(item, Domain)]
+    if loose := [as_tool(item) for item in tools if not isinstance(item, Domain)]:
+        name = "other_tools" if domains else "tools"
+        domains.append(Domain(name, f"Tools: {', '.join(tool.name for tool in loose)}.", loose))
+    require_distinct(domains)
+    return domains
 
 
 def require_distinct(domains: Sequence[Domain]) -> None:
     """Refuse a set of domains that cannot be routed."""
     if not domains:
-        raise ValueError("There are no domains. Pass at least one Domain.")
+        raise ValueError("There are no domains. Pass at least one Domain or tool.")
     for name, count in Counter(domain.name for domain in domains).items():
         if count > 1:
             raise ValueError(f"{count} domains are named {name!r}. Rename all but one.")

@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool, ToolException, tool
 
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.excerpts import excerpt
-from toolrail.retrievers.store import document_id
+from toolrail.retrievers.index.store import document_id
 from toolrail.tools.domain import Domain
 
 _RESULTS = 3

@@ -1,6 +1,5 @@
 """Loads the user's own tools from a Python file or module."""
 
-import codecs
 import contextlib
 import importlib
 import inspect
@@ -16,6 +15,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
+from toolrail.retrievers.decoding import CHINESE, decode
 from toolrail.tools.domain import Domain
 
 logger = logging.getLogger(__name__)
@@ -60,9 +60,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 def _run(path: Path) -> ModuleType:
-    source = path.read_bytes()
-    is_utf16 = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    code = compile(source.decode("utf-16") if is_utf16 else source, path, "exec", dont_inherit=True)
+    code = compile(decode(path.read_bytes(), CHINESE), path, "exec", dont_inherit=True)
     # Registered under a name that no library has, since dataclasses and pydantic look it up.
     module = ModuleType("_toolrail_" + re.sub(r"\W", "_", str(path)))
     module.__file__ = str(path)

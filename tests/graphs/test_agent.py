@@ -93,7 +93,7 @@ def test_pinned_domains_skip_the_router(build, shop):
         ({"pinned_domains": ["wether"]}, ValueError, "orders, weather"),
         ({"allowed_domains": ["orders"], "pinned_domains": ["weather"]}, ValueError, "weather"),
         ({"max_steps": 0}, ValidationError, "max_steps"),
-        ({"base_url": "http://127.0.0.1:1"}, ValidationError, "base_url"),
+        ({"allowed_domain": ["orders"]}, ValidationError, "Did you mean 'allowed_domains'"),
     ],
 )
 def test_a_bad_context_is_refused(build, shop, context, error, named):
@@ -102,7 +102,7 @@ def test_a_bad_context_is_refused(build, shop, context, error, named):
 
 
 def test_a_bad_toolset_is_refused(build, shop):
-    twin = Domain("copy", "A twin.", [shop.orders.tools[0].model_copy()])
+    twin = Domain("copy", "A twin.", [shop.orders.tools[0].model_copy(update={"func": print})])
     for domains, cause in [([], "no domains"), ([shop.orders, twin], "Two tools are named")]:
         with pytest.raises(ValueError, match=cause):
             build(ScriptedModel([]), domains)

@@ -1,6 +1,6 @@
 from langchain_core.tools import StructuredTool
 
-from toolrail.graphs.router_eval import confused_pairs
+from toolrail.graphs.router.evaluation import confused_pairs
 from toolrail.tools import Domain, builtin_domains
 
 PARCELS = ["Where is my parcel?", "Has my parcel shipped?", "When does my parcel arrive?"]

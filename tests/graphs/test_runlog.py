@@ -4,11 +4,13 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from toolrail.graphs.runlog import Run, RunLog
-from toolrail.graphs.stats import summarise
+from toolrail.graphs.runlog.log import FORMAT
+from toolrail.graphs.runlog.stats import summarise
 
 
 @pytest.fixture
@@ -104,7 +106,7 @@ def test_a_log_that_cannot_be_written_warns_once(tmp_path, caplog):
 
 
 def test_a_locked_log_gives_up_and_works_later(log, monkeypatch):
-    monkeypatch.setattr("toolrail.graphs.runlog.LOCK_WAIT", 0.05)
+    monkeypatch.setattr("toolrail.graphs.runlog.log.FORMAT", replace(FORMAT, wait=0.05))
     log.record(Run("before"))
     with contextlib.closing(sqlite3.connect(log.path)) as other:
         other.execute("BEGIN IMMEDIATE")

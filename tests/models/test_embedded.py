@@ -8,7 +8,7 @@ from langchain_core.tools import tool
 
 from toolrail.graphs import prebuilt_agent
 from toolrail.models import ModelError, chat_model
-from toolrail.models.guided import GuidedModel
+from toolrail.models.driver.guided import GuidedModel
 from toolrail.tools import Domain
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -13,8 +13,8 @@ from huggingface_hub import constants, file_download
 from model_mirror import Mirror, tiny_model
 
 from toolrail.models import ModelError, chat_model
-from toolrail.models.embedded import DEFAULT, FALLBACK
-from toolrail.models.guided import GuidedModel
+from toolrail.models.driver.guided import GuidedModel
+from toolrail.models.embedded.chat_model import DEFAULT, FALLBACK
 
 TOOL_TEMPLATE = (
     "{% for tool in tools %}{{ tool | tojson }}{% endfor %}"

@@ -12,7 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from toolrail.graphs import Limits, handbuilt_agent, prebuilt_agent
 from toolrail.models import ModelError, ScriptedModel, chat_model
-from toolrail.models.guided import GuidedModel
+from toolrail.models.driver.guided import GuidedModel
 from toolrail.tools import Domain, calculator
 
 

@@ -22,7 +22,9 @@ def choose(monkeypatch):
     def choose(env, *args, **kwargs):
         for name, value in env.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("toolrail.models.embedded.embedded_model", lambda name, **_: [name])
+        monkeypatch.setattr(
+            "toolrail.models.embedded.chat_model.embedded_model", lambda name, **_: [name]
+        )
         model = chat_model(*args, **kwargs)
         if isinstance(model, list):
             return "embedded", model[0]

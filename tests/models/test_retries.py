@@ -27,7 +27,9 @@ def failure(reply, mode="invoke", **options):
 
 @pytest.fixture
 def waits(monkeypatch):
-    monkeypatch.setattr("toolrail.models.wire.time", type("Clock", (), {"sleep": (w := []).append}))
+    monkeypatch.setattr(
+        "toolrail.models.wire.chat_model.time", type("Clock", (), {"sleep": (w := []).append})
+    )
     return w
 
 

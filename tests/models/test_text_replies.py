@@ -7,10 +7,10 @@ from asking import MODES, TOOLS, ask, calls_of, play
 from chat_server import ChatServer, Reply
 
 from toolrail.models import chat_model
-from toolrail.models.calls import check_calls
-from toolrail.models.gate import Gate
-from toolrail.models.text_calls import split_calls
-from toolrail.models.thinking import split_thinking
+from toolrail.models.wire.calls import check_calls
+from toolrail.models.wire.stream_filter import StreamFilter
+from toolrail.models.wire.text_calls import split_calls
+from toolrail.models.wire.thinking import split_thinking
 
 ARGS = '{"amount": 500, "days": 60}'
 JSON = f'{{"name": "penalty", "arguments": {ARGS}}}'
@@ -51,8 +51,8 @@ CALLS = {
 def test_a_call_written_as_text_runs_and_is_never_shown(form):
     message, pieces, _ = play([Reply(CALLS[form])], "stream")
     assert (calls_of(message), message.text, pieces) == (MEANT, "", [])
-    gate = Gate(calls=True)
-    assert not any(gate.feed([character]) for character in CALLS[form])
+    shown_text = StreamFilter(calls=True)
+    assert not any(shown_text.feed([character]) for character in CALLS[form])
 
 
 @pytest.mark.parametrize("form", CALLS)
@@ -170,7 +170,9 @@ def test_any_mix_of_markup_is_read_without_a_crash():
         text = "".join(
             part[rng.choice([0, 0, 3]) : rng.choice([None, rng.randrange(90)])] for part in picked
         )
-        gate = Gate(calls=True)
-        shown = "".join(p for i in range(0, len(text), 7) for p in gate.feed([text[i : i + 7]]))
+        shown_text = StreamFilter(calls=True)
+        shown = "".join(
+            p for i in range(0, len(text), 7) for p in shown_text.feed([text[i : i + 7]])
+        )
         assert shown in text
         check_calls(split_calls(split_thinking(text)[1], SCHEMAS)[1], SCHEMAS, [], cut=False)

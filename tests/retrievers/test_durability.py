@@ -14,7 +14,9 @@ FILES, SECTIONS = 12, 10
 OPEN = """import sys
 from pathlib import Path
 from langchain_core.documents import Document
-from toolrail.retrievers import KnowledgeBase, postings, sync
+from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.index import postings
+from toolrail.retrievers import sync
 sync._PASSAGES_PER_COMMIT = 20
 print("ready", flush=True)
 input()

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.documents import Document
 from rank_bm25 import BM25Okapi
 
-from toolrail.retrievers.bm25 import K1, B, query_weights
+from toolrail.retrievers.index.bm25 import K1, B, query_weights
 from toolrail.retrievers.tokenizer import tokenize
 
 
@@ -120,6 +120,10 @@ def test_the_retriever_is_a_live_bm25_retriever(kb):
     assert retriever.invoke("年假") == kb.search("年假", 1)
     retriever.k = 2
     assert len(retriever.invoke("年假")) == 2
+    assert [document.page_content for document in retriever.docs] == ["年假十天", "病假五天"]
+    scores = retriever.vectorizer.get_scores(retriever.preprocess_func("病假"))
+    best = kb.search("病假", 1)[0]
+    assert (retriever.docs[scores.argmax()].id, scores.max()) == (best.id, best.metadata["score"])
 
 
 def test_only_the_retriever_loads_langchain_community_and_it_does_so_quietly(tmp_path):

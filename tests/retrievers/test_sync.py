@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 from langchain_core.documents import Document
 
-from toolrail.retrievers import KnowledgeBase, SyncReport, readers, sync, tokenizer
+from toolrail.retrievers import KnowledgeBase, SyncReport, sync, tokenizer
+from toolrail.retrievers.readers import files as readers
 
 
 def ids(kb, query):
@@ -131,7 +132,7 @@ def test_a_newer_or_foreign_database_is_refused(kb, statement, message):
 
 def test_a_path_that_is_no_index(tmp_path):
     (tmp_path / "notes").write_text("my notes " * 99)
-    with pytest.raises(ValueError, match="not an index"):
+    with pytest.raises(ValueError, match="another kind of file"):
         KnowledgeBase(tmp_path / "notes")
     with pytest.raises(OSError, match="Cannot use the index"):
         KnowledgeBase(tmp_path)

@@ -1,7 +1,7 @@
 import pytest
 from langchain_core.tools import StructuredTool, tool
 
-from toolrail.graphs.router_eval import confused_pairs
+from toolrail.graphs.router.evaluation import confused_pairs
 from toolrail.tools import Domain, builtin_domains, calculator
 from toolrail.tools.check import check_domains
 

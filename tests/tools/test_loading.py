@@ -128,7 +128,7 @@ def test_a_file_may_list_its_tools(write, choice):
     assert names(load_tools(write(source))) == {"tools": ["ping"]}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_files_as_windows_saves_them(write, encoding):
     (domain,) = load_tools(write(ONE.replace("\n", "\r\n").encode(encoding), "我的 tools.py"))
     assert domain.tools[0].description == "测试 the line."
@@ -163,7 +163,6 @@ def test_a_module_name(write):
         ("from langchain_core.tools import tool\n@tool\ndef f(): pass", "line 2.*docstring"),
         ("from toolrail.tools import Domain\nDomain('a', 'A.', [3])", "line 2.*3 is not a tool"),
         ("def f(c: 'Missing'):\n    'F.'", r"tools\.py.*f\(\).*Missing"),
-        (ONE.encode("gbk"), "Save the file as UTF-8"),
         ("x = 1", r"tools\.py\. It has no tools"),
     ],
 )

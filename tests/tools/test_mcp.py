@@ -13,9 +13,12 @@ from langchain_core.tools import ToolException
 from toolrail.graphs import handbuilt_agent
 from toolrail.models import ScriptedModel
 from toolrail.tools import load_mcp
-from toolrail.tools.mcp_config import read_servers
+from toolrail.tools.mcp.config import read_servers
 
-COUNTER = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_counter.py"))]}
+COUNTER = {
+    "command": sys.executable,
+    "args": [str(Path(__file__).parents[1] / "helpers/mcp_counter.py")],
+}
 
 
 def python(code, **more):
@@ -109,7 +112,7 @@ def test_a_crash_is_an_error_and_the_next_call_works(loaded):
 
 
 def test_a_hung_server_is_reported_and_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr("toolrail.tools.mcp.START_TIMEOUT", 1)
+    monkeypatch.setattr("toolrail.tools.mcp.loading.START_TIMEOUT", 1)
     pid = tmp_path / "pid"
     code = f"import os, time; open({str(pid)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
     assert load_mcp(config(tmp_path, slow=python(code))) == (
@@ -142,7 +145,7 @@ def test_a_server_by_url(tmp_path, service):
 
 
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "toolrail.tools.mcp_server", None)
+    monkeypatch.setitem(sys.modules, "toolrail.tools.mcp.server", None)
     with pytest.raises(ValueError, match="pip install"):
         load_mcp(config(tmp_path, counter=COUNTER))
 

@@ -5,7 +5,7 @@ from langchain_core.tools import ToolException
 from service_server import HANG
 
 from toolrail.graphs import RunLog, prebuilt_agent
-from toolrail.graphs.stats import summarise
+from toolrail.graphs.runlog.stats import summarise
 from toolrail.models import ScriptedModel
 from toolrail.tools import builtin_domains, only
 

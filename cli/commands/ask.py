@@ -1,0 +1,30 @@
+"""`toolrail ask`: one question, one answer."""
+
+import argparse
+import sys
+from contextlib import nullcontext
+
+from toolrail.cli.approval import decide, refuse
+from toolrail.graphs.settings import Settings
+
+_FAILURES = ("model_timeout", "empty_reply")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    if not args.question.strip():
+        raise ValueError('The question is empty. Try: toolrail ask "What is 2^10?"')
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from toolrail.cli.agent import build_graph
+    from toolrail.cli.conversation import Conversation
+
+    # Even a question that is not kept needs checkpoints, to pause for an approval.
+    with settings.threads() if args.thread else nullcontext(InMemorySaver()) as checkpointer:
+        graph = build_graph(args, settings, checkpointer)
+        approver = decide if sys.stdin and sys.stdin.isatty() else refuse
+        conversation = Conversation(graph, args.thread or "ask", approver, args.json)
+        try:
+            result = conversation.ask(args.question)
+        except EOFError:
+            raise ValueError("The approval got no answer, so the call did not run.") from None
+    return int(result["stop_reason"] in _FAILURES)

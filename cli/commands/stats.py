@@ -1,0 +1,121 @@
+"""toolrail stats: how the tools and the router are doing, and past runs."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from rich.cells import cell_len
+
+from toolrail.cli.terminal import err, one_line, out, plain, print_json
+from toolrail.cli.trace import show_call, show_result
+from toolrail.graphs.runlog import RunLog
+from toolrail.graphs.runlog.stats import summarise
+from toolrail.graphs.settings import Settings
+
+_EMPTY = "No runs are logged yet. `toolrail ask` and `toolrail chat` add them."
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    if settings.run_log is None:
+        err.print("The run log is switched off (TOOLRAIL_RUN_LOG), so no runs are being added.")
+    log = RunLog(settings.run_log or settings.home / "runs.db")
+    result: Any
+    show: Callable[[Any], None]
+    if args.clear:
+        result, show = {"cleared": log.clear()}, _show_cleared
+    elif args.run is not None:
+        result, show = log.get(args.run), _show_run
+    elif args.runs:
+        result, show = log.recent(), _show_runs
+    else:
+        result, show = summarise(log), _show_summary
+    if args.json:
+        print_json(result)
+    else:
+        show(result)
+    return 0
+
+
+def _show_cleared(result: dict[str, int]) -> None:
+    out.print(f"Runs erased: {result['cleared']:,}.")
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    if not summary["runs"]:
+        out.print(_EMPTY)
+        return
+    p50, p95 = _time(summary["p50_seconds"]), _time(summary["p95_seconds"])
+    missed = f" ({_counts(summary['missed_domains'])})" if summary["router_misses"] else ""
+    out.print(f"Runs: {summary['runs']:,} (p50 {p50}, p95 {p95})")
+    out.print(f"Tokens: {summary['input_tokens']:,} in, {summary['output_tokens']:,} out")
+    out.print(f"Stop reasons: {_counts(summary['stop_reasons'])}")
+    out.print(f"Router misses: {summary['router_misses']:,}{missed}")
+    if summary["tools"]:
+        out.print()
+        _show_table(
+            ["Tool", "Offered", "Calls", "Call rate", "Success", "p50", "p95", "Commonest error"],
+            [_tool_row(tool) for tool in summary["tools"]],
+        )
+    for label, key in (("Never called", "never_called"), ("Often failing", "often_failing")):
+        if summary[key]:
+            out.print(plain(f"\n{label}: {', '.join(summary[key])}"))
+
+
+def _tool_row(tool: dict[str, Any]) -> list[str]:
+    return [
+        tool["name"],
+        *(f"{tool[key]:,}" for key in ("offered", "calls")),
+        *(_share(tool[key]) for key in ("call_rate", "success_rate")),
+        *(_time(tool[key]) for key in ("p50_seconds", "p95_seconds")),
+        tool["commonest_error"] or "",
+    ]
+
+
+def _show_runs(runs: list[dict[str, Any]]) -> None:
+    if not runs:
+        out.print(_EMPTY)
+        return
+    rows = [
+        [run["id"], _when(run), run["stop_reason"], len(run["steps"]), run["question"]]
+        for run in runs
+    ]
+    _show_table(["Run", "Time", "Stop reason", "Calls", "Question"], rows)
+
+
+def _show_run(run: dict[str, Any]) -> None:
+    out.print(plain(f"Run {run['id']}, {_when(run)}: {run['question']}"), style="bold")
+    missed = f" (missed: {', '.join(run['missed'])})" if run["missed"] else ""
+    out.print(plain(f"Route: {', '.join(run['domains']) or 'no domain'}{missed}"))
+    for step in run["steps"]:
+        show_call(out, step["tool"], step.get("args", {}))
+        show_result(out, step["status"], step.get("result", ""))
+    out.print(plain(run["answer"]))
+    tokens = f"{run['input_tokens'] or 0:,} tokens in, {run['output_tokens'] or 0:,} out"
+    out.print(plain(f"{run['stop_reason']}, {_time(run['seconds'])}, {tokens}"), style="dim")
+
+
+def _show_table(headings: list[str], rows: list[list[Any]]) -> None:
+    """One line a row at any terminal width, so that no name is cut and grep works."""
+    lines = [[one_line(cell, 80) for cell in row] for row in [headings, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (n - cell_len(cell)) for cell, n in zip(line, widths, strict=True))
+        out.print("  ".join(cells).rstrip(), style="bold" if line is lines[0] else None)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return plain(", ".join(f"{name} {count:,}" for name, count in counts.items()))
+
+
+def _when(run: dict[str, Any]) -> str:
+    return str(run["time"])[:16].replace("T", " ")
+
+
+def _share(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.1%}"
+
+
+def _time(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"

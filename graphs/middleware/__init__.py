@@ -1,0 +1,1 @@
+"""`RouterMiddleware`, `FuseMiddleware`, and the plain functions that both graphs call."""

@@ -1,0 +1,40 @@
+"""Where the graphs reach past LangChain's public API. tests/test_private_apis.py guards each."""
+
+import asyncio
+from functools import wraps
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.config import get_config
+
+_CHECKPOINTER = "__pregel_checkpointer"
+
+
+def running_checkpointer() -> BaseCheckpointSaver[Any] | None:
+    """From the run, not the builder: a parent graph or LangGraph's server attaches its own."""
+    saver = get_config()["configurable"].get(_CHECKPOINTER)
+    return saver if isinstance(saver, BaseCheckpointSaver) else None
+
+
+def can_pause() -> bool:
+    """Should LangGraph stop naming the checkpointer, a run with a thread is taken to have one."""
+    run = get_config()["configurable"]
+    return bool(running_checkpointer()) if _CHECKPOINTER in run else "thread_id" in run
+
+
+def containing_exit(tool: BaseTool) -> BaseTool:
+    """LangChain runs an async tool as a task of its own, from which sys.exit() stops the loop."""
+
+    @wraps(tool._arun)
+    async def contained(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await tool._arun(*args, **kwargs)
+        except (SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise RuntimeError(repr(error)) from error
+
+    copy = tool.model_copy()
+    vars(copy)["_arun"] = contained
+    return copy

@@ -1,0 +1,115 @@
+"""Tool results, as the model and the checkpoints get them: labelled, plain and short."""
+
+import hashlib
+import threading
+from typing import Any
+
+from langchain_core.documents import Document
+from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.tools import BaseTool, ToolException, tool
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command
+
+from toolrail.graphs.middleware.history import first_tokens
+
+Result = ToolMessage | Command[Any]
+READ_RESULT = "read_result"
+_STORED_CHARACTERS = 20_000_000  # for all conversations together; the oldest results go first
+
+
+def failure(call: ToolCall, status: str, text: str) -> ToolMessage:
+    """An observation for a call that gave no result."""
+    return ToolMessage(
+        text,
+        name=call["name"],
+        tool_call_id=call["id"] or "",
+        status="error",
+        response_metadata={"status": status},
+    )
+
+
+def status_of(result: ToolMessage) -> str:
+    return str(
+        result.response_metadata.get("status", "error" if result.status == "error" else "ok")
+    )
+
+
+def sources_of(documents: Any) -> list[dict[str, Any]]:
+    """Where retrieved documents came from. By LangChain's convention they are a tool's artifact."""
+    sources = []
+    for document in documents if isinstance(documents, list) else []:
+        if isinstance(document, Document) and (
+            name := document.metadata.get("source", document.id)
+        ):
+            places = {key: document.metadata.get(key) for key in ("heading", "page", "rows")}
+            known = {key: place for key, place in places.items() if place not in (None, "")}
+            sources.append({"id": document.id or str(name), "source": str(name), **known})
+    return sources
+
+
+class Pager:
+    """Cuts long results, and holds the whole text in memory for the model to page through."""
+
+    def __init__(self, tokens: int) -> None:
+        self._tokens = tokens
+        self._texts: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def cut(self, result: ToolMessage) -> None:
+        text = _as_text(result.content).encode(errors="replace").decode() or "(no output)"
+        if result.name != READ_RESULT and len(first_tokens(text, self._tokens)) < len(text):
+            result.response_metadata["stored"] = self._store(text[:_STORED_CHARACTERS])
+            text = self._page(text, result.tool_call_id, 0)
+        result.content = text
+
+    def reader(self) -> BaseTool:
+        @tool(READ_RESULT, parse_docstring=True)
+        def read_result(call_id: str, offset: int, runtime: ToolRuntime[Any, Any]) -> str:
+            """Read on in a tool result that was cut short.
+
+            Args:
+                call_id: The id given where the result was cut.
+                offset: The character to start from.
+            """
+            # Found through this conversation's messages, so no other conversation can name it.
+            keys = {
+                message.tool_call_id: message.response_metadata["stored"]
+                for message in runtime.state["messages"]
+                if "stored" in message.response_metadata
+            }
+            if not (text := self._texts.get(keys.get(call_id, ""))):
+                raise ToolException(f"No result of call {call_id!r} is held any longer.")
+            if not 0 <= offset < len(text):
+                raise ToolException(f"The offset must be from 0 to {len(text) - 1}.")
+            return self._page(text, call_id, offset)
+
+        return read_result
+
+    def _page(self, text: str, call_id: str, offset: int) -> str:
+        page = first_tokens(text[offset:], self._tokens)
+        end = offset + len(page)
+        if end == len(text):
+            return page
+        return (
+            f"{page}\n[Cut at character {end} of {len(text)}."
+            f' For more, call {READ_RESULT}(call_id="{call_id}", offset={end}).]'
+        )
+
+    def _store(self, text: str) -> str:
+        key = hashlib.sha256(text.encode()).hexdigest()
+        with self._lock:
+            self._texts.pop(key, None)
+            self._texts[key] = text
+            while sum(map(len, self._texts.values())) > _STORED_CHARACTERS:
+                del self._texts[next(iter(self._texts))]
+        return key
+
+
+def _as_text(content: str | list[Any]) -> str:
+    """Chat-completions providers take only text in a tool result."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(
+        block if isinstance(block, str) else block.get("text", f"[{block.get('type')} left out]")
+        for block in content
+    )

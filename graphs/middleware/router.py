@@ -1,0 +1,72 @@
+"""`RouterMiddleware`: the model sees only the tools that the question needs."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ExtendedModelResponse
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from toolrail.graphs.deadline import in_thread
+from toolrail.graphs.middleware.results import Result
+from toolrail.graphs.middleware.toolset import Toolset
+from toolrail.graphs.router import Router
+from toolrail.graphs.state import RouterState, Update
+from toolrail.tools.domain import Tools
+
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
+
+
+class RouterMiddleware(AgentMiddleware[Any, Any]):
+    """Brings its tools to an agent, and offers a few of them for each question.
+
+    Tools that the agent has from elsewhere stay on offer.
+
+    Args:
+        domains: Domains, tools or plain functions.
+        router: A `Router` over the same domains, to give it embeddings or a model.
+    """
+
+    state_schema = RouterState
+    name = "router"  # stored threads know its node as router.before_agent
+
+    def __init__(self, domains: Tools, *, router: Router | None = None) -> None:
+        self._toolset = Toolset(domains, router)
+        self.tools = list(self._toolset.tools.values())
+
+    def before_agent(self, state: RouterState, runtime: Runtime[Any]) -> Update:
+        return self._toolset.route(state, runtime.context)
+
+    async def abefore_agent(self, state: RouterState, runtime: Runtime[Any]) -> Update:
+        return await in_thread(self.before_agent, state, runtime)  # it may read the documents
+
+    def wrap_model_call(
+        self, request: Request, handler: Callable[[Request], Response]
+    ) -> ExtendedModelResponse[Any]:
+        return self._open_domains(request.state, handler(self._hide_closed(request)))
+
+    async def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> ExtendedModelResponse[Any]:
+        return self._open_domains(request.state, await handler(self._hide_closed(request)))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
+        return self._toolset.call(request, handler)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        return await self._toolset.acall(request, handler)
+
+    def _hide_closed(self, request: Request) -> Request:
+        state: Any = request.state
+        return request.override(tools=self._toolset.offer(state, request.tools))
+
+    def _open_domains(self, state: Any, response: Response) -> ExtendedModelResponse[Any]:
+        update = self._toolset.open_domains(state, response.result)
+        return ExtendedModelResponse(response, Command(update=update) if update else None)

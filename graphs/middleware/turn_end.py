@@ -1,0 +1,89 @@
+"""The record of a finished turn: its steps, sources and warnings, and its row in the run log."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+
+from toolrail.graphs.middleware.grounding import unsupported
+from toolrail.graphs.middleware.history import last_results, questions, split_turns
+from toolrail.graphs.middleware.results import status_of
+from toolrail.graphs.runlog import Run, RunLog
+from toolrail.graphs.state import State, Update
+
+
+def answer_of(messages: Sequence[AnyMessage]) -> str:
+    """The model's last words, or the results of `return_direct` tools."""
+    return "\n".join(message.text for message in last_results(messages) or messages[-1:])
+
+
+def summary(state: dict[str, Any]) -> dict[str, Any]:
+    keys = ("domains", "steps", "sources", "warnings", "stop_reason")
+    return {"answer": answer_of(state["messages"])} | {key: state[key] for key in keys}
+
+
+def goes_back_to_model(state: State) -> bool:
+    """`create_agent` ends a turn at a `return_direct` tool, also at one that failed."""
+    turn = state["turn"]
+    failed = any(result.status == "error" for result in last_results(state["messages"]))
+    return failed and not turn.get("ending") and turn.get("went_back") != len(turn["rounds"])
+
+
+def finish_turn(state: State, log: RunLog | None) -> Update:
+    messages, ending = state["messages"], state["turn"].get("ending")
+    turn = split_turns(messages)[-1]
+    sources = {source["id"]: source for source in [*state["sources"], *_sources(turn)]}
+    warnings = []
+    if ending and turn[-1].type == "ai":
+        given = messages[: -len(turn)] + [message for message in turn if message.type != "ai"]
+        shown = [state["turn"]["instructions"], *(message.text for message in given)]
+        warnings = unsupported(turn[-1].text, shown, [*sources.values(), *_sources(messages)])
+    # With no ending of the model's, a tool or another middleware has ended the turn.
+    stop_reason = ending or ("return_direct" if last_results(messages) else "stopped")
+    if log:
+        log.record(_as_run(state, answer_of(turn), stop_reason))
+    return {
+        "steps": [*state["steps"], *(step for step, _ in _steps(turn))],
+        "sources": list(sources.values()),
+        "warnings": warnings,
+        "stop_reason": stop_reason,
+    }
+
+
+def log_model_error(state: State, log: RunLog | None) -> None:
+    if log:
+        log.record(_as_run(state, "", "model_error"))
+
+
+def _as_run(state: State, answer: str, stop_reason: str) -> Run:
+    turn = split_turns(state["messages"])[-1]
+    usage = [m.usage_metadata for m in turn if isinstance(m, AIMessage) and m.usage_metadata]
+    routed = state["turn"].get("routed", [])
+    return Run(
+        question=questions(turn)[-1],
+        answer=answer,
+        domains=routed,
+        missed=[name for name in state.get("domains", []) if name not in routed],
+        offered=state["turn"].get("offered", []),
+        steps=[*state["steps"], *(step | {"seconds": seconds} for step, seconds in _steps(turn))],
+        stop_reason=stop_reason,
+        input_tokens=sum(tokens["input_tokens"] for tokens in usage),
+        output_tokens=sum(tokens["output_tokens"] for tokens in usage),
+        seconds=time.time() - state["turn"]["started"],
+    )
+
+
+def _sources(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+    return [s for message in messages for s in message.response_metadata.get("sources", [])]
+
+
+def _steps(turn: list[AnyMessage]) -> Iterator[tuple[dict[str, Any], float]]:
+    """Each call with its result and duration, in the order that the model made them."""
+    for position, message in enumerate(turn):
+        for call in message.tool_calls if isinstance(message, AIMessage) else []:
+            results = (m for m in turn[position:] if isinstance(m, ToolMessage))
+            if result := next((r for r in results if r.tool_call_id == call["id"]), None):
+                args = result.response_metadata.get("edited_args", call["args"])
+                step = {"tool": call["name"], "args": args, "status": status_of(result)}
+                yield step | {"result": result.text}, result.response_metadata.get("seconds", 0.0)

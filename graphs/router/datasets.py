@@ -1,0 +1,96 @@
+"""The files of a routing test: labelled queries, and domains that are only described."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from langchain_core.tools import StructuredTool, ToolException
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from toolrail.graphs.router.evaluation import Labelled
+from toolrail.retrievers.decoding import decode
+from toolrail.tools.domain import Domain
+
+_MAX_BYTES = 100_000_000
+T = TypeVar("T")
+
+
+class _Row(BaseModel):
+    query: str
+    domains: list[str] | str
+    history: list[str] | None = None
+
+
+class _Described(BaseModel):
+    name: str
+    description: str | None = None
+    examples: list[str] | None = None
+
+
+class _Tool(_Described):
+    parameters: dict[str, Any] | None = None
+
+
+class _Domain(_Described):
+    tools: list[_Tool] = Field(default_factory=list)
+
+
+def read_queries(path: Path) -> list[Labelled]:
+    """Lines of {query, domains, history?}."""
+    shape, rows = TypeAdapter(_Row), []
+    for number, line in enumerate(_read(path).split("\n"), 1):
+        if line.strip():
+            row = _parse(line, shape, f"{path}, line {number}")
+            domains = [row.domains] if isinstance(row.domains, str) else row.domains
+            rows.append(Labelled(row.query, domains, row.history or ()))
+    return rows
+
+
+def read_domains(path: Path) -> list[Domain]:
+    """[{name, description, examples, tools: [{name, description, parameters, examples}]}]."""
+    return [
+        Domain(
+            domain.name,
+            domain.description or "",
+            [_described_tool(tool) for tool in domain.tools],
+            domain.examples or (),
+        )
+        for domain in _parse(_read(path), TypeAdapter(list[_Domain]), str(path))
+    ]
+
+
+def _described_tool(tool: _Tool) -> StructuredTool:
+    def refuse(**_: object) -> None:
+        raise ToolException(f"{tool.name} is only a description, and cannot run.")
+
+    return StructuredTool(
+        name=tool.name,
+        description=tool.description or "",
+        args_schema=tool.parameters or {"type": "object", "properties": {}},
+        metadata={"examples": tool.examples or []},
+        func=refuse,
+    )
+
+
+def _read(path: Path) -> str:
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}. docs/routing.md gives the format.")
+    if path.stat().st_size > _MAX_BYTES:
+        raise ValueError(f"{path} is larger than {_MAX_BYTES // 10**6} MB. Use a sample of it.")
+    try:
+        return decode(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}.") from None
+
+
+def _parse(text: str, shape: TypeAdapter[T], place: str) -> T:
+    try:
+        return shape.validate_python(json.loads(text, strict=False))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        problem = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+        cause = f"{where}: {problem}" if where else problem
+    except (ValueError, RecursionError) as error:
+        cause = f"not JSON ({error})"
+    raise ValueError(f"{place}: {cause}. docs/routing.md gives the format.")

@@ -1,0 +1,78 @@
+"""Routing by meaning: a request's embedding against those of the domains' own texts."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from toolrail.graphs.router.words import Floats
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+_NEIGHBOURS = 50
+_RIDGE = 0.05
+_TEXTS_AT_ONCE = 256
+
+
+class MeaningScorer:
+    """Scores on the scale of WordScorer's. `sizes` cuts the texts into topics, such as a tool."""
+
+    def __init__(
+        self,
+        embeddings: "Embeddings",
+        texts: Sequence[str],
+        labels: Sequence[int],
+        sizes: Sequence[int],
+    ) -> None:
+        self._embeddings = embeddings
+        self._texts, self._labels = list(texts), np.array(labels)
+        self._firsts = np.cumsum(sizes) - sizes
+        self._count = max(labels) + 1
+        self._lock = threading.Lock()
+        self._learnt = False
+        # Each turn of a conversation comes back as history.
+        self.scores = lru_cache(maxsize=256)(self._scores)
+
+    def _learn(self) -> None:
+        starts = range(0, len(self._texts), _TEXTS_AT_ONCE)
+        batches = (self._texts[start : start + _TEXTS_AT_ONCE] for start in starts)
+        vectors = _unit(np.vstack([self._embeddings.embed_documents(batch) for batch in batches]))
+        # Some models give any two texts a cosine of 0.8. Without the mean, all models look alike.
+        self._mean = vectors.mean(axis=0)
+        self._vectors = _unit(vectors - self._mean)
+        self._topic_vectors = _unit(np.add.reduceat(self._vectors, self._firsts))
+        self._topic_labels = self._labels[self._firsts]
+        self._learnt = True
+
+    def _scores(self, text: str) -> Floats:
+        with self._lock:
+            if not self._learnt:
+                self._learn()
+        query = _unit(_unit(np.array(self._embeddings.embed_query(text))) - self._mean)
+        scores = (self._by_neighbours(query) + self._by_best_topic(query)) / 2
+        # Only what sets a domain apart counts: a request near all of them is near none.
+        lead: Floats = np.maximum(scores - scores.mean(), 0)
+        return lead * self._count / max(self._count - 1, 1)
+
+    def _by_neighbours(self, query: Floats) -> Floats:
+        """Kernel ridge regression on the nearest texts, in which ten alike count as about one."""
+        cosines = self._vectors @ query
+        near = np.argsort(-cosines)[:_NEIGHBOURS]
+        kernel = np.exp(self._vectors[near] @ self._vectors[near].T - 1)
+        votes = np.linalg.solve(kernel + _RIDGE * np.eye(len(near)), np.exp(cosines[near] - 1))
+        return np.bincount(self._labels[near], votes, self._count).astype(np.float64)
+
+    def _by_best_topic(self, query: Floats) -> Floats:
+        best = np.full(self._count, -1.0)
+        np.maximum.at(best, self._topic_labels, self._topic_vectors @ query)
+        return best
+
+
+def _unit(vectors: Floats) -> Floats:
+    if not np.isfinite(vectors).all():
+        raise ValueError("an embedding holds NaN or infinity")
+    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.maximum(lengths, 1e-9)

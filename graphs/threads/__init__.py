@@ -1,0 +1,21 @@
+"""Threads that outlive the process: LangGraph's SQL checkpointers, made fit for a long life."""
+
+import os
+from pathlib import Path
+
+from toolrail.graphs.threads.sqlite import SqliteThreads
+from toolrail.graphs.threads.store import ThreadStore
+
+
+def open_threads(location: str | os.PathLike[str]) -> ThreadStore:
+    """A checkpointer for sync and async runs, in a SQLite file or at a `postgresql://` URL."""
+    scheme, is_url, _ = str(location).partition("://")
+    if not is_url:
+        return SqliteThreads(Path(location).expanduser())
+    if scheme not in ("postgres", "postgresql"):
+        raise ValueError(f"A database URL must start with postgresql://, not {scheme}://.")
+    try:
+        from toolrail.graphs.threads.postgres import PostgresThreads
+    except ImportError as error:
+        raise ValueError("PostgreSQL needs an extra. Install toolrail with [postgres].") from error
+    return PostgresThreads(str(location))

@@ -1,0 +1,44 @@
+"""Threads in a SQLite file."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from toolrail.graphs.threads.store import CompressingSerializer, ThreadStore
+from toolrail.retrievers.database import Database, Format
+
+# The file has no mark of ours, so one that LangGraph's own SqliteSaver wrote opens too.
+_VERSION_1 = (
+    "CREATE TABLE IF NOT EXISTS toolrail_format (version INTEGER PRIMARY KEY)",
+    "INSERT OR IGNORE INTO toolrail_format VALUES (1)",
+)
+FORMAT = Format("thread store", 0, [_VERSION_1], wait=30)
+
+
+class SqliteThreads(ThreadStore, SqliteSaver):
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, FORMAT)
+        self._database.close()
+        SqliteSaver.__init__(self, self._database.connect(), serde=CompressingSerializer())
+        self._column(f"PRAGMA busy_timeout = {FORMAT.wait * 1000:.0f}")
+        self._column("PRAGMA secure_delete = ON")  # a deleted thread leaves no readable text
+        self._check_format()
+        with self._database.plain_errors():
+            self.setup()
+
+    def close(self) -> None:
+        with self.lock:
+            self.conn.close()
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with self._database.plain_errors(), super().cursor(transaction) as cursor:
+            yield cursor
+
+    def _column(self, sql: str) -> list[Any]:
+        with self._database.plain_errors(), self.lock, self.conn:
+            return [row[0] for row in self.conn.execute(sql)]

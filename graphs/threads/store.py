@@ -1,0 +1,90 @@
+"""What the SQLite and PostgreSQL thread stores share."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from langchain_core.messages import AnyMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from toolrail.graphs.deadline import in_thread
+from toolrail.graphs.middleware.history import questions
+
+FORMAT_VERSION = 1
+
+
+class CompressingSerializer(JsonPlusSerializer):
+    """Every checkpoint repeats the recent messages, and they compress well."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        kind, data = super().dumps_typed(obj)
+        return (f"{kind}+zlib", zlib.compress(data, 1)) if len(data) > 4096 else (kind, data)
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        kind, packed, _ = data[0].partition("+zlib")
+        return super().loads_typed((kind, zlib.decompress(data[1]) if packed else data[1]))
+
+
+class ThreadStore(BaseCheckpointSaver[str], ABC):
+    """What the SQLite and PostgreSQL stores add to LangGraph's checkpointers."""
+
+    def threads(self) -> list[dict[str, str]]:
+        """Each thread's `id`, the time it was `updated` and its last `question`, newest first."""
+        query = "SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY max(checkpoint_id) DESC"
+        found = []
+        for thread in self._column(query):
+            if saved := self.get({"configurable": {"thread_id": thread}}):
+                asked = ["", *questions(saved["channel_values"].get("messages", []))]
+                found.append({"id": thread, "updated": saved["ts"], "question": asked[-1]})
+        return found
+
+    def transcript(self, thread: str) -> list[AnyMessage]:
+        """All of a thread's messages, with the old turns that have left its state."""
+        config: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
+        messages: dict[str | None, AnyMessage] = {}
+        for saved in self.list(config):  # newest first
+            for message in reversed(saved.checkpoint["channel_values"].get("messages", [])):
+                messages.setdefault(message.id, message)
+        return list(messages.values())[::-1]
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def _column(self, sql: str) -> list[Any]:
+        """Run a statement, and return the first column of its rows."""
+
+    def _check_format(self) -> None:
+        self._column("CREATE TABLE IF NOT EXISTS toolrail_format (version INTEGER PRIMARY KEY)")
+        versions = self._column("SELECT version FROM toolrail_format")
+        if not versions:
+            self._column(f"INSERT INTO toolrail_format VALUES ({FORMAT_VERSION})")
+        elif max(versions) > FORMAT_VERSION:
+            raise ValueError("A newer toolrail stored these threads. Upgrade to open them.")
+
+    # LangGraph's async checkpointers are tied to one event loop; these forms work on any.
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await in_thread(self.get_tuple, config)
+
+    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+        for saved in await in_thread(lambda: list(self.list(*args, **kwargs))):
+            yield saved
+
+    async def aput(self, *args: Any, **kwargs: Any) -> RunnableConfig:
+        return await in_thread(lambda: self.put(*args, **kwargs))
+
+    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
+        await in_thread(lambda: self.put_writes(*args, **kwargs))
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await in_thread(self.delete_thread, thread_id)

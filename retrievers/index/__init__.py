@@ -1,0 +1,1 @@
+"""What the index file holds, and how its passages are scored."""

@@ -1,0 +1,71 @@
+"""Exact BM25 over the postings. The tests hold it equal to rank-bm25."""
+
+import math
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolrail.retrievers.index import postings
+from toolrail.retrievers.tokenizer import is_chinese
+
+K1 = 1.0
+B = 0.9
+
+
+def query_weights(terms: Sequence[str]) -> dict[str, float]:
+    """Repeats count less and less. A Chinese word counts half, as its characters count too."""
+    return {
+        term: math.sqrt(repeats) * (0.5 if len(term) > 1 and is_chinese(term) else 1.0)
+        for term, repeats in Counter(terms).items()
+    }
+
+
+class Scorer:
+    """Scores queries against one revision of the index. Arrays are indexed by passage row."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        pairs = postings.read(db, postings.LENGTHS)
+        rows, lengths = pairs[pairs[:, 1] != postings.DELETED].T
+        self.passages = len(rows)
+        self.rows = int(pairs[:, 0].max(initial=0)) + 1
+        self._alive = np.zeros(self.rows, bool)
+        self._alive[rows] = True
+        self._has_deleted = len(rows) < len(pairs)
+        average = lengths.mean() if lengths.any() else 1.0
+        self._damping = np.ones(self.rows)
+        self._damping[rows] = K1 * (1 - B + B * lengths / average)
+
+    def scores(
+        self, db: sqlite3.Connection, terms: Sequence[str]
+    ) -> tuple[NDArray[np.float64], float]:
+        """Each passage's score, and the score of an average passage that held every term once."""
+        scores = np.zeros(self.rows)
+        ideal = 0.0
+        for term, emphasis in query_weights(terms).items():
+            rows, counts = self.holders(db, term)
+            weight = emphasis * self.idf(len(rows))
+            gains = self._damping.take(rows)  # then in place: common terms have long lists
+            gains += counts
+            np.divide(counts, gains, out=gains)
+            gains *= weight * (K1 + 1)
+            np.add.at(scores, rows, gains)
+            ideal += weight
+        return scores, ideal
+
+    def holders(
+        self, db: sqlite3.Connection, term: str
+    ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """The rows of the passages that hold a term, and how often each does."""
+        pairs = postings.read(db, term)
+        rows, counts = pairs[:, 0].astype(np.intp), pairs[:, 1]
+        if self._has_deleted:
+            alive = self._alive[rows]
+            return rows[alive], counts[alive]
+        return rows, counts
+
+    def idf(self, holders: int) -> float:
+        # Lucene's form is always positive, so that corpora of one or two passages rank rightly.
+        return math.log(1 + (self.passages - holders + 0.5) / (holders + 0.5))

@@ -1,0 +1,20 @@
+"""The tables of the index file."""
+
+from toolrail.retrievers.database import Format
+
+_VERSION_1 = (
+    "CREATE TABLE state (revision INTEGER NOT NULL, tokenizer INTEGER NOT NULL)",
+    "INSERT INTO state VALUES (0, 0)",
+    "CREATE TABLE files (name TEXT PRIMARY KEY, stamp TEXT, digest TEXT, problem TEXT)",
+    # AUTOINCREMENT: postings may still name a deleted row, so no number is used twice.
+    """CREATE TABLE passages (row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        file TEXT, text TEXT NOT NULL, metadata TEXT NOT NULL)""",
+    "CREATE INDEX passages_by_file ON passages (file)",
+    "CREATE TABLE postings (block INTEGER, term TEXT, pairs BLOB, PRIMARY KEY (block, term))",
+    "CREATE INDEX blocks ON postings (block) WHERE term = ''",
+    "CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT, probe BLOB)",
+    """CREATE TABLE vectors (row INTEGER REFERENCES passages ON DELETE CASCADE, model INTEGER,
+        vector BLOB, PRIMARY KEY (row, model))""",
+)
+
+INDEX = Format("index", 0x74726B62, [_VERSION_1], wait=600)

@@ -1,0 +1,151 @@
+"""Passages in the index file. Every change here keeps the postings in step."""
+
+import hashlib
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from langchain_core.documents import Document
+from numpy.typing import NDArray
+
+from toolrail.retrievers import tokenizer
+from toolrail.retrievers.database import Database
+from toolrail.retrievers.index import postings
+
+Progress = Callable[[str, int, int], None]
+"""Called with the stage ("Reading" or "Embedding"), the number done and the total."""
+
+
+class Passage(NamedTuple):
+    id: str
+    text: str
+    metadata: str  # JSON
+
+
+def document_id(document: Document) -> str:
+    """The document's own id, or else one that depends only on its source and content."""
+    if document.id:
+        return document.id
+    content = json.dumps([document.page_content, document.metadata], default=str)
+    digest = hashlib.sha256(content.encode()).hexdigest()[:12]
+    return f"{document.metadata.get('source') or 'doc'}#{digest}"
+
+
+def storable(text: str) -> str:
+    """SQLite refuses the lone surrogates that broken PDFs and JSON can hold."""
+    return text.encode(errors="replace").decode()
+
+
+class Writer:
+    """Changes passages inside a write transaction. `finish` brings the postings up to date."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._last_row = db.execute("SELECT coalesce(max(row), 0) FROM passages").fetchone()[0]
+        self._deleted: list[int] = []
+
+    def put(self, passage: Passage, file: str | None = None) -> None:
+        """Add a passage, or replace the one with its id."""
+        old = self._db.execute("SELECT row, text, file FROM passages WHERE id = ?", (passage.id,))
+        for old_row, text, old_file in old.fetchall():
+            if (text, old_file) == (passage.text, file):
+                self._db.execute(
+                    "UPDATE passages SET metadata = ? WHERE row = ?", (passage.metadata, old_row)
+                )
+                return
+            self._delete(old_row)
+        self._db.execute(
+            "INSERT INTO passages (id, text, metadata, file) VALUES (?, ?, ?, ?)", (*passage, file)
+        )
+
+    def replace_file(self, file: str, passages: Iterable[Passage]) -> None:
+        """A passage whose text is as before keeps its row, and so its postings and vectors."""
+        old = defaultdict(list)
+        for row, text in self._db.execute("SELECT row, text FROM passages WHERE file = ?", (file,)):
+            old[text].append(row)
+        # Free the ids, since an insertion shifts the numbers of all that follows it.
+        self._db.execute("UPDATE passages SET id = char(0) || row WHERE file = ?", (file,))
+        for passage in passages:
+            if old.get(passage.text):
+                self._db.execute(
+                    "UPDATE passages SET id = ?, metadata = ? WHERE row = ?",
+                    (passage.id, passage.metadata, old[passage.text].pop()),
+                )
+            else:
+                self.put(passage, file)
+        for rows in old.values():
+            for row in rows:
+                self._delete(row)
+
+    def finish(self) -> None:
+        postings.remove(self._db, (row for row in self._deleted if row <= self._last_row))
+        postings.add(self._db, _terms_after(self._db, self._last_row))
+        self._db.execute("UPDATE state SET revision = revision + 1")
+
+    def _delete(self, row: int) -> None:
+        self._db.execute("DELETE FROM passages WHERE row = ?", (row,))
+        self._deleted.append(row)
+
+
+def refresh_postings(database: Database) -> None:
+    """Rebuild the postings from the passages if another version of the tokeniser made them."""
+    with database.reading() as db:
+        if db.execute("SELECT tokenizer FROM state").fetchone()[0] == tokenizer.VERSION:
+            return
+    with database.writing() as db:
+        db.execute("DELETE FROM postings")
+        postings.add(db, _terms_after(db, 0))
+        db.execute("UPDATE state SET revision = revision + 1, tokenizer = ?", (tokenizer.VERSION,))
+
+
+def revision(db: sqlite3.Connection) -> int:
+    """A number that rises whenever the passages change."""
+    return int(db.execute("SELECT revision FROM state").fetchone()[0])
+
+
+def best(db: sqlite3.Connection, scores: NDArray[np.float64], k: int) -> list[Document]:
+    """The k passages with the highest scores above zero."""
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > k:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
+    # Ties go by id, not by row, so that the order in which files arrived does not matter.
+    ids = db.execute(
+        "SELECT row, id FROM passages WHERE row IN (SELECT value FROM json_each(?))",
+        (json.dumps(rows.tolist()),),
+    )
+    ranked = sorted((-float(scores[row]), id_) for row, id_ in ids)[:k]
+    documents = get(db, [id_ for _, id_ in ranked])
+    for document, (score, _) in zip(documents, ranked, strict=True):
+        document.metadata["score"] = -score
+    return documents
+
+
+def get(db: sqlite3.Connection, ids: Sequence[str]) -> list[Document]:
+    """The passages with these ids, in their order. Unknown ids are left out."""
+    query = "SELECT text, metadata FROM passages WHERE id = ?"
+    return [
+        Document(text, id=id_, metadata=json.loads(metadata))
+        for id_ in ids
+        for text, metadata in db.execute(query, (storable(id_),))
+    ]
+
+
+def _terms_after(db: sqlite3.Connection, after: int) -> Iterator[tuple[int, list[str]]]:
+    """A passage's terms, and those of its file's path: often only that says whose lease it is."""
+    query = "SELECT row, text, file FROM passages WHERE row > ? ORDER BY row"
+    for row, text, file in db.execute(query, (after,)):
+        terms = tokenizer.tokenize(text)
+        yield row, terms + [term for term in _path_terms(file or "") if term not in terms]
+
+
+@lru_cache(maxsize=1)
+def _path_terms(file: str) -> list[str]:
+    path = file.rpartition(".")[0]
+    if not any(map(str.isalpha, path)):  # 17.md names nothing
+        return []
+    # Words only: a single character would tie every passage of the file to too many queries.
+    return [term for term in tokenizer.tokenize(path) if len(term) > 1]

@@ -1,0 +1,5 @@
+"""Exact arithmetic."""
+
+from toolrail.tools.calculation.calculator import calculator
+
+__all__ = ["calculator"]

@@ -1,0 +1,71 @@
+"""The calculator tool, and how it shows a result."""
+
+import decimal
+from fractions import Fraction
+from typing import Annotated
+
+from langchain_core.tools import ToolException, tool
+from pydantic import BeforeValidator
+
+from toolrail.tools.calculation.arithmetic import to_decimal
+from toolrail.tools.calculation.expressions import evaluate
+
+# The model is asked for text, so that it can copy "50万" as it stands, but a number is welcome.
+TextOrNumber = Annotated[str, BeforeValidator(str)]
+
+_EXACT_PLACES = 40
+_ROUNDED_DIGITS = 15
+
+
+@tool(parse_docstring=True)
+def calculator(expression: TextOrNumber) -> str:
+    """Do exact arithmetic, as in "What is 15% of 2,400?". Not for dates or overdue penalties.
+
+    Args:
+        expression: Numbers with + - * / ^ % ( ) or sqrt, round, min, max, log, such as 2400*15%.
+    """
+    try:
+        value, exact = evaluate(expression)
+    except ValueError as error:
+        raise ToolException(str(error)) from None
+    shown = show_number(value, exact=exact)
+    sign = "=" if exact and Fraction(decimal.Decimal(shown)) == value else "≈"
+    return f"{' '.join(expression.split()).rstrip('=＝?？ ')} {sign} {shown}"
+
+
+calculator.metadata = {
+    "examples": [
+        "What is 37 times 48?",
+        "Calculate (1250 + 380) / 4",
+        "How much is 18 percent of 950?",
+        "2 to the power of 20",
+        "What's the square root of 1764?",
+        "Split a bill of 486 between 6 people",
+        "A jacket costs 240 with a 35% discount. What do I pay?",
+        "Add up 19.9, 45 and 7.25, then subtract 12",
+        "Divide 7,200 by 16 and multiply by 3",
+        "What is the average of 82, 91 and 77?",
+        "12 items at 8.50 each, what is the total cost?",
+        "How much will 5000 grow to at 3% compound interest over 10 years?",
+        "帮我算一下 356 乘以 27 等于多少",
+        "计算 (88+12)×3÷4",
+        "3万的百分之十五是多少",
+        "2的16次方是几",
+        "144开平方根",
+        "原价899打八折是多少钱",
+        "1280元5个人平分，每人多少",
+        "125加上378再减去64，结果除以2",
+        "这几个数的总和与平均值是多少",
+    ]
+}
+
+
+def show_number(value: Fraction, *, exact: bool = True) -> str:
+    """Every digit of a short exact decimal; otherwise 15 significant digits."""
+    whole_digits = decimal.Decimal(int(value)).adjusted() + 1
+    if exact and 10**_EXACT_PLACES % value.denominator == 0:
+        return f"{to_decimal(value, decimal.Context(whole_digits + _EXACT_PLACES)):f}"
+    digits = max(_ROUNDED_DIGITS, whole_digits + 4) if exact else _ROUNDED_DIGITS
+    context = decimal.Context(digits, decimal.ROUND_HALF_UP)
+    number = to_decimal(value, context).normalize(context)
+    return f"{number:f}" if -10 < number.adjusted() < digits else f"{number:e}"

@@ -1,0 +1,5 @@
+"""MCP servers as domains."""
+
+from toolrail.tools.mcp.loading import load_mcp
+
+__all__ = ["load_mcp"]
