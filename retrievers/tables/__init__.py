@@ -1,0 +1,1 @@
+"""The tables in the documents: their layout, their types, and read-only SQL over them."""
