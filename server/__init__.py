@@ -1,0 +1,1 @@
+"""The web app: a chat page, and an endpoint in OpenAI's format."""
