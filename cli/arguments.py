@@ -33,7 +33,9 @@ def parser() -> argparse.ArgumentParser:
         "--driver", choices=["native", "react", "guided"], help="how the model calls tools"
     )
     agent.add_argument("--model", metavar="NAME", help="a provider, a model's name or a GGUF file")
-    agent.add_argument("--thread", type=_name, metavar="ID", help="keep or continue a conversation")
+
+    talk = argparse.ArgumentParser(add_help=False, parents=[agent])
+    talk.add_argument("--thread", type=_name, metavar="ID", help="keep or continue a conversation")
 
     root = argparse.ArgumentParser(
         prog="toolrail", description="An agent for many tools and your own documents."
@@ -53,9 +55,9 @@ def parser() -> argparse.ArgumentParser:
         added.set_defaults(module=module)
         return added
 
-    command(commands, "ask", agent, "Answer one question.").add_argument("question", type=_text)
+    command(commands, "ask", talk, "Answer one question.").add_argument("question", type=_text)
 
-    chat = command(commands, "chat", agent, "Hold a conversation that is kept as a thread.")
+    chat = command(commands, "chat", talk, "Hold a conversation that is kept as a thread.")
     stored = chat.add_mutually_exclusive_group()
     stored.add_argument("--list", action="store_true", help="list the stored threads")
     stored.add_argument("--show", type=_name, metavar="ID", help="print a whole thread")
@@ -84,8 +86,18 @@ def parser() -> argparse.ArgumentParser:
     view.add_argument("--run", metavar="ID", help="show a past run's trace")
     view.add_argument("--clear", action="store_true", help="erase the log")
 
-    evaluate = commands.add_parser("eval", help="Score retrieval or routing on labelled queries.")
+    evaluate = commands.add_parser("eval", help="Score answers, retrieval or routing.")
     kinds = evaluate.add_subparsers(metavar="KIND", required=True)
+
+    answers = command(kinds, "eval_answers", agent, "Grade the answers to your own questions.")
+    answers.add_argument("file", type=_path, metavar="FILE", help="cases, as JSON Lines")
+    answers.add_argument(
+        "--floor", type=float, default=0, metavar="SHARE", help="exit with 1 below this accuracy"
+    )
+    answers.add_argument(
+        "--results", type=_path, metavar="FILE", help="keep each answer here, and ask only the rest"
+    )
+    answers.add_argument("--add-run", metavar="ID", help="add a logged run to FILE as a case")
 
     retrieval = command(kinds, "eval_retrieval", meaning, "Score the search.")
     retrieval.add_argument("data", type=_path, metavar="DIR", help="corpus.jsonl and dev.jsonl")

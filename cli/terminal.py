@@ -5,6 +5,7 @@ import logging
 import re
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 
 from toolrail.graphs.runlog.masking import masked
@@ -34,6 +35,15 @@ def escaped(text: str) -> str:
 
 def print_json(value: Any) -> None:
     print(escaped(json.dumps(value, ensure_ascii=False, indent=2, default=str)))
+
+
+def show_table(headings: list[str], rows: list[list[Any]]) -> None:
+    """One line a row at any terminal width, so that no name is cut and grep works."""
+    lines = [[one_line(cell, 80) for cell in row] for row in [headings, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (n - cell_len(cell)) for cell, n in zip(line, widths, strict=True))
+        out.print("  ".join(cells).rstrip(), style="bold" if line is lines[0] else None)
 
 
 def show_error(error: BaseException) -> None:

@@ -1,6 +1,9 @@
 import os
+import shutil
 import signal
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +88,27 @@ def workshop(tmp_path, serve):
     server = serve(obey)
     yield Workshop(tmp_path)
     assert server.refusals == []
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from postgres_server import Postgres
+
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
+    if not found[0]:
+        pytest.skip("PostgreSQL's server is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(found[0]).resolve().parent, folder)
+        server.start()
+        yield server
+        server.crash()
+
+
+@pytest.fixture
+def url(postgres):
+    """A new, empty database."""
+    psycopg = pytest.importorskip("psycopg", reason="the postgres extra is not installed")
+    name = f"test_{os.urandom(4).hex()}"
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    return postgres.url(name)

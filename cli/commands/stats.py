@@ -4,9 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from rich.cells import cell_len
-
-from toolrail.cli.terminal import err, one_line, out, plain, print_json
+from toolrail.cli.terminal import err, out, plain, print_json, show_table
 from toolrail.cli.trace import show_call, show_result
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.runlog.stats import summarise
@@ -52,7 +50,7 @@ def _show_summary(summary: dict[str, Any]) -> None:
     out.print(f"Router misses: {summary['router_misses']:,}{missed}")
     if summary["tools"]:
         out.print()
-        _show_table(
+        show_table(
             ["Tool", "Offered", "Calls", "Call rate", "Success", "p50", "p95", "Commonest error"],
             [_tool_row(tool) for tool in summary["tools"]],
         )
@@ -79,7 +77,7 @@ def _show_runs(runs: list[dict[str, Any]]) -> None:
         [run["id"], _when(run), run["stop_reason"], len(run["steps"]), run["question"]]
         for run in runs
     ]
-    _show_table(["Run", "Time", "Stop reason", "Calls", "Question"], rows)
+    show_table(["Run", "Time", "Stop reason", "Calls", "Question"], rows)
 
 
 def _show_run(run: dict[str, Any]) -> None:
@@ -92,15 +90,6 @@ def _show_run(run: dict[str, Any]) -> None:
     out.print(plain(run["answer"]))
     tokens = f"{run['input_tokens'] or 0:,} tokens in, {run['output_tokens'] or 0:,} out"
     out.print(plain(f"{run['stop_reason']}, {_time(run['seconds'])}, {tokens}"), style="dim")
-
-
-def _show_table(headings: list[str], rows: list[list[Any]]) -> None:
-    """One line a row at any terminal width, so that no name is cut and grep works."""
-    lines = [[one_line(cell, 80) for cell in row] for row in [headings, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (cell + " " * (n - cell_len(cell)) for cell, n in zip(line, widths, strict=True))
-        out.print("  ".join(cells).rstrip(), style="bold" if line is lines[0] else None)
 
 
 def _counts(counts: dict[str, int]) -> str:

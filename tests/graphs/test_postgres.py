@@ -1,68 +1,16 @@
 """Threads on a real PostgreSQL server, which these tests start, restart and stop."""
 
-import os
-import shutil
-import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from agents import play
-from processes import PATIENCE, free_port
+from processes import PATIENCE
 
 from toolrail.cli.main import main
 from toolrail.graphs import open_threads, prebuilt_agent
 from toolrail.models import ScriptedModel
 
 psycopg = pytest.importorskip("psycopg", reason="the postgres extra is not installed")
-
-
-class Postgres:
-    def __init__(self, programs, folder):
-        self.programs, self.folder, self.port = programs, folder, free_port()
-        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-        if self.user:
-            shutil.chown(folder, self.user)
-        self.run(
-            "initdb", "-U", "toolrail", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"
-        )
-
-    def run(self, program, *args):
-        command = [self.programs / program, "-D", f"{self.folder}/data", *args]
-        subprocess.run(
-            command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL
-        )
-
-    def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
-        self.run("pg_ctl", "start", "-w", "-l", f"{self.folder}/log", "-o", options)
-
-    def crash(self):
-        self.run("pg_ctl", "stop", "-w", "-m", "immediate")
-
-    def url(self, database):
-        return f"postgresql://toolrail:hunter2@127.0.0.1:{self.port}/{database}"
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
-    if not found[0]:
-        pytest.skip("PostgreSQL's server is not installed")
-    with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(Path(found[0]).resolve().parent, folder)
-        server.start()
-        yield server
-        server.crash()
-
-
-@pytest.fixture
-def url(postgres):
-    name = f"test_{os.urandom(4).hex()}"
-    with psycopg.connect(postgres.url("postgres"), autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-    return postgres.url(name)
 
 
 def test_a_thread_killed_in_one_process_goes_on_in_another(url, workshop, monkeypatch, capsys):

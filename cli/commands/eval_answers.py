@@ -1,0 +1,116 @@
+"""toolrail eval answers: grade the agent on your own questions."""
+
+import argparse
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from toolrail.cli.terminal import err, one_line, out, print_json, show_table
+from toolrail.graphs.evaluation.cases import Case, add_case, read_cases
+from toolrail.graphs.runlog import RunLog
+from toolrail.graphs.runlog.masking import masked
+from toolrail.graphs.settings import Settings
+
+_LONGEST_TEXT = 4000
+_COLUMNS = {
+    "cases": "Cases",
+    "right": "Right",
+    "unflagged_errors": "Wrong, no warning",
+    "false_alarms": "Right, warned",
+    "mean_model_calls": "Model calls",
+    "mean_input_tokens": "Tokens in",
+    "mean_output_tokens": "Tokens out",
+    "mean_seconds": "Seconds",
+}
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    if args.add_run is not None:
+        case = add_case(args.file, RunLog(settings.home / "runs.db").get(args.add_run))
+        print_json(case.model_dump(exclude_defaults=True))
+        err.print(one_line(f"Added to {args.file}. Check that it expects the right answer."))
+        return 0
+    if not 0 <= args.floor <= 1:
+        raise ValueError(f"--floor is a share from 0 to 1, such as 0.8, not {args.floor:g}.")
+    cases = read_cases(args.file)
+    from toolrail.graphs.evaluation.grading import grade, report
+
+    kept = args.results or _unfinished(args, settings)
+    rows = []
+    for case, result in _answers(cases, kept, args, replace(settings, run_log=None)):
+        rows.append(row := grade(case, result))
+        verdict = "right" if row["right"] else f"WRONG ({'; '.join(row['faults'])})"
+        err.print(one_line(f"{len(rows)}/{len(cases)} {verdict}: {case.question}", 300))
+        if not row["right"]:
+            err.print(f"  {one_line(row['answer'], 300)}", style="dim")
+    if not args.results:
+        kept.unlink()
+
+    totals = report(rows)
+    if args.json:
+        print_json(totals | {"results": rows})
+    else:
+        kinds = [*totals["kinds"].items(), ("all", totals)]
+        table = [[kind, *(f"{figures[key]:g}" for key in _COLUMNS)] for kind, figures in kinds]
+        show_table(["Kind", *_COLUMNS.values()], table)
+        out.print(f"\nAccuracy: {totals['accuracy']:.0%}. Calls, tokens and seconds are means.")
+    if below := totals["accuracy"] < args.floor:
+        err.print(f"The accuracy is below the floor of {args.floor:.0%}.", style="red")
+    return int(below)
+
+
+def _answers(
+    cases: list[Case], kept: Path, args: argparse.Namespace, settings: Settings
+) -> Iterator[tuple[Case, dict[str, Any]]]:
+    """Each case's result: from the file if it is there, else from the agent, and then kept."""
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from toolrail.cli.agent import build_graph
+    from toolrail.graphs.evaluation.grading import ask, grade
+
+    @lru_cache(maxsize=1)
+    def graph(docs: str | None) -> Any:
+        own = replace(settings, docs=args.file.parent / docs) if docs else settings
+        return build_graph(args, own, InMemorySaver())
+
+    if kept.exists() and kept.samefile(args.file):
+        raise ValueError("--results names the file of cases. Give it a file of its own.")
+    done = {}
+    with open(kept, "a+", encoding="utf-8", opener=_private) as file:
+        file.seek(0)
+        for line in file:
+            with suppress(ValueError, LookupError, TypeError):  # a line cut short by a kill
+                row = json.loads(line)
+                done[row["key"]] = row
+            if not line.endswith("\n"):
+                file.write("\n")
+        if done:
+            err.print(f"Answers kept from an earlier run: {len(done)}.", style="dim")
+        for case in cases:
+            if not (result := done.get(case.key())):
+                with redirect_stdout(sys.stderr):  # a tool's print() is no part of the report
+                    result = ask(graph(case.docs), case)
+                texts = {key: masked(result[key], _LONGEST_TEXT) for key in ("answer", "steps")}
+                result = grade(case, result | texts) | {"key": case.key()}
+                print(json.dumps(result, ensure_ascii=False, default=str), file=file, flush=True)
+            yield case, result
+
+
+def _unfinished(args: argparse.Namespace, settings: Settings) -> Path:
+    """Where this very command keeps its answers until it has them all."""
+    command = [args.file.resolve(), args.model, args.graph, args.driver, settings]
+    folder = settings.home / "evaluations"
+    for each in (settings.home, folder):
+        each.mkdir(0o700, parents=True, exist_ok=True)
+    return folder / f"{hashlib.sha256(ascii(command).encode()).hexdigest()[:16]}.jsonl"
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

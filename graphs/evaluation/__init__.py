@@ -1,0 +1,1 @@
+"""Grading an agent's answers on a user's own questions."""
