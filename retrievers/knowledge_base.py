@@ -1,4 +1,4 @@
-"""The knowledge base: a folder of documents, kept searchable in one file."""
+"""The knowledge base: folders of documents, kept searchable in one file."""
 
 import json
 import os
@@ -13,21 +13,27 @@ from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from toolrail.retrievers.database import Database
+from toolrail.retrievers.folders import Folders, Limit, limited_to, limits
 from toolrail.retrievers.index import store
 from toolrail.retrievers.index.bm25 import Scorer
 from toolrail.retrievers.index.evidence import evidence
 from toolrail.retrievers.index.schema import INDEX
-from toolrail.retrievers.index.store import Progress
+from toolrail.retrievers.index.store import IndexedFile, Progress
 from toolrail.retrievers.index.vectors import Vectors, fuse
 from toolrail.retrievers.sync import SyncReport, sync
 from toolrail.retrievers.tokenizer import tokenize
+from toolrail.retrievers.walking import named_roots
 
 if TYPE_CHECKING:
     from langchain_community.retrievers import BM25Retriever
 
+_SCORERS_KEPT = 16  # one for each set of folder limits
+
 
 class KnowledgeBase:
     """Chinese and English passages, ranked by BM25. Threads and processes may share one.
+
+    Inside a graph's run, it shows only the `allowed_folders` of the run's context.
 
     Args:
         path: The index file. It is created if it does not exist.
@@ -41,18 +47,31 @@ class KnowledgeBase:
         self.embeddings = embeddings
         self._database = Database(self.path, INDEX)
         self._vectors = None if embeddings is None else Vectors(self._database, embeddings)
-        self._scorers: dict[int, Scorer] = {}
-        self._listed: dict[int, list[Document]] = {}
+        self._scorers: dict[tuple[int, tuple[Limit, ...]], Scorer] = {}
+        self._listed: dict[Scorer, list[Document]] = {}
         store.refresh_postings(self._database)
 
-    def sync(self, folder: str | os.PathLike[str], progress: Progress | None = None) -> SyncReport:
+    def sync(
+        self,
+        folder: str | os.PathLike[str] | Folders,
+        progress: Progress | None = None,
+        *,
+        allow_empty: bool | None = None,
+    ) -> SyncReport:
         """Make the index mirror a folder: add new files, update changed ones, drop deleted ones.
 
-        `progress(stage, done, total)` is called as files are read and passages embedded.
+        Args:
+            folder: With a list of folders, each file's name starts with its folder's.
+            progress: Called with (stage, done, total) as files are read and passages embedded.
+            allow_empty: Whether a folder that looks empty loses its passages. By default it does,
+                unless they came from another disk, as from a share that is no longer mounted.
         """
-        if not os.fspath(folder):  # as from an unset variable; Path would read it as "."
+        given = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
+        if not given or not all(map(os.fspath, given)):  # Path would read "" as "."
             raise ValueError("The folder's name is empty. Say which folder to index.")
-        report = sync(self._database, Path(folder).expanduser(), progress)
+        paths = [Path(one).expanduser() for one in given]
+        roots = named_roots(paths[0] if isinstance(folder, str | os.PathLike) else paths)
+        report = sync(self._database, roots, progress, allow_empty)
         if self._vectors:
             self._vectors.fill(progress)
         return report
@@ -75,8 +94,11 @@ class KnowledgeBase:
             self._vectors.fill(progress)
         return ids
 
-    def search(self, query: str, k: int = 5) -> list[Document]:
-        """Up to k passages, best first. Their metadata has "source" and "score"."""
+    def search(self, query: str, k: int = 5, *, folders: Folders | None = None) -> list[Document]:
+        """Up to k passages, best first. Their metadata has "source" and "score".
+
+        `folders` limits the search. They are named as in the ids: "hr" for hr/pay.md#1.
+        """
         if k < 0:
             raise ValueError(f"k is the number of results, so it cannot be {k}.")
         if k == 0 or not any(character.isalnum() for character in query):
@@ -84,22 +106,34 @@ class KnowledgeBase:
         if self._vectors:
             self._vectors.fill()
             meaning = self._vectors.embed_query(query)
-        with self._database.reading() as db:
-            scores, ideal = self._scorer(db).scores(db, tokenize(query))
+        with limited_to(folders), self._database.reading() as db:
+            scorer = self._scorer(db)
+            scores, ideal = scorer.scores(db, tokenize(query))
             if self._vectors:
-                scores = fuse(scores, ideal, self._vectors.similarities(db, meaning, len(scores)))
+                cosines = self._vectors.similarities(db, meaning, len(scores))
+                scores = fuse(scores, ideal, cosines * scorer.visible)
             return store.best(db, scores, k)
 
-    def as_retriever(self, k: int = 5) -> "BM25Retriever":
+    def as_retriever(self, k: int = 5, *, folders: Folders | None = None) -> "BM25Retriever":
         """The same search as a LangChain retriever. It sees later changes to the index."""
         from toolrail.retrievers.index.bm25_retriever import Vectorizer, bm25_retriever
 
-        return bm25_retriever(Vectorizer(self.search, self._scores, self._documents), k)
+        return bm25_retriever(Vectorizer(self.search, self._scores, self._documents, folders), k)
 
     def get_by_ids(self, ids: Sequence[str]) -> list[Document]:
         """The passages with these ids, in their order. Unknown ids are left out."""
         with self._database.reading() as db:
             return store.get(db, ids)
+
+    def files(self) -> list[IndexedFile]:
+        """Each file that the last sync saw: its name, its number of passages, and any problem."""
+        with self._database.reading() as db:
+            return store.files(db)
+
+    def passages(self, name: str) -> list[Document]:
+        """What was read from one file, in order."""
+        with self._database.reading() as db:
+            return store.of_file(db, name)
 
     def evidence(self, question: str) -> float:
         """From 0 to 1, how well a passage covers the question's words. 0.5 is worth a search."""
@@ -123,18 +157,21 @@ class KnowledgeBase:
 
     def _documents(self) -> list[Document]:
         with self._database.reading() as db:
-            if (revision := store.revision(db)) not in self._listed:
+            scorer = self._scorer(db)
+            if (documents := self._listed.get(scorer)) is None:
                 ids = [id_ for (id_,) in db.execute("SELECT id FROM passages ORDER BY row")]
-                self._listed = {revision: store.get(db, ids)}
-            return self._listed[revision]
+                self._listed = {scorer: (documents := store.get(db, ids))}
+            return documents
 
     def _scores(self, terms: list[str]) -> NDArray[np.float64]:
         with self._database.reading() as db:
-            rows = [row for (row,) in db.execute("SELECT row FROM passages ORDER BY row")]
-            return self._scorer(db).scores(db, terms)[0][rows]
+            scorer = self._scorer(db)
+            return scorer.scores(db, terms)[0][scorer.visible]
 
     def _scorer(self, db: sqlite3.Connection) -> Scorer:
-        revision = store.revision(db)
-        scorer = self._scorers.get(revision) or Scorer(db)
-        self._scorers = {revision: scorer}
+        key = revision, under = store.revision(db), limits()
+        if not (scorer := self._scorers.get(key)):
+            scorer = Scorer(db, store.visible_rows(db, under) if under else None)
+            current = [item for item in self._scorers.items() if item[0][0] == revision]
+            self._scorers = dict([*current, (key, scorer)][-_SCORERS_KEPT:])
         return scorer

@@ -1,135 +1,158 @@
-"""Make the index mirror a folder, reading only the files that changed."""
+"""Make the index mirror its folders, reading only the files that changed."""
 
 import hashlib
+import logging
 import os
-import stat
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.index.store import Passage, Progress, Writer
 from toolrail.retrievers.readers import files as readers
+from toolrail.retrievers.walking import Listing, walk
 
-_HIDDEN = (".", "~$")  # the second starts the lock files of Word and Excel
 _PASSAGES_PER_COMMIT = 4096
+_SECONDS_PER_COMMIT = 30
 _COARSEST_CLOCK_NS = 2 * 10**9  # FAT keeps modification times to two seconds
+_LOOKS_EMPTY = (
+    "looks empty, as a share does when it is not mounted; if its files are really gone,"
+    " run `toolrail index --allow-empty`, or sync with allow_empty=True"
+)
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
 class SyncReport:
-    """What a sync did, by file name. `skipped` gives the reason for each file left out."""
+    """What a sync did, by file name.
+
+    `skipped` gives the reason for each file or folder left out. `kept` names the files that were
+    out of reach, and so stay in the index as they were.
+    """
 
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)
 
 
 class _Record(NamedTuple):
-    stamp: str  # size and times: equal means that the file need not be opened
+    stamp: str  # version, size, times and device: equal means that the file need not be opened
     digest: str  # of the content: equal means that it need not be parsed
     problem: str | None
 
 
-def sync(database: Database, folder: Path, progress: Progress | None) -> SyncReport:
-    if not folder.exists():
-        raise FileNotFoundError(f"There is no folder {folder}. Check the path.")
-    if not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file. Give the folder that holds it.")
-    report = SyncReport()
+def sync(
+    database: Database, roots: dict[str, Path], progress: Progress | None, allow_empty: bool | None
+) -> SyncReport:
     with database.reading() as db:
-        known = {row[0]: row[1:] for row in db.execute("SELECT * FROM files")}
-    root = folder.resolve()
-    stale = []
-    for name, path, stamp in _walk(root, str(root), "", database.path, report.skipped):
-        old = known.pop(name, None)
-        if not old or old[0] != stamp:
-            stale.append((name, path, stamp, old and _Record(*old)))
-        elif old[2]:
-            report.skipped[name] = old[2]
+        rows = db.execute("SELECT name, stamp, digest, problem FROM files")
+        known = {name: _Record(*record) for name, *record in rows}
+    listing = walk(roots, database.path)
+    report = SyncReport()
+    out_of_reach = listing.unreadable | _unmounted(roots, listing, known, allow_empty)
+    left_out, stale = dict(listing.refused), []
+    for name, (path, status) in listing.files.items():
+        old = known.get(name)
+        if problem := readers.refusal(name, status.st_size):
+            left_out[name] = problem
+        elif not old or old.stamp != _stamp(name, status):
+            stale.append((name, path, status))
         else:
-            report.unchanged.append(name)
+            _note(report, name, old, old)
 
     batch: list[tuple[str, _Record, list[Passage] | None]] = []
-    pending = 0
-    for done, (name, path, stamp, old) in enumerate(stale):
+    pending, committed = 0, time.monotonic()
+    for done, (name, path, status) in enumerate(stale):
         if progress:
             progress("Reading", done, len(stale))
-        record, passages = _read(name, path, stamp, old)
-        _note(report, name, old, record)
+        try:
+            data = Path(path).read_bytes()
+        except OSError as error:
+            out_of_reach[name] = f"cannot be read: {error.strerror}"
+            continue
+        record, passages = _read(name, data, status, known.get(name), progress)
+        _note(report, name, known.get(name), record)
         batch.append((name, record, passages))
         pending += len(passages or ())
-        if pending >= _PASSAGES_PER_COMMIT:  # a kill then costs one batch, not the whole run
+        # A kill then costs one batch, not the whole run.
+        if pending >= _PASSAGES_PER_COMMIT or time.monotonic() - committed > _SECONDS_PER_COMMIT:
             _commit(database, batch, [])
-            batch, pending = [], 0
-    _commit(database, batch, list(known))
-    report.removed = [name for name, (_, _, problem) in known.items() if not problem]
+            batch, pending, committed = [], 0, time.monotonic()
+
+    kept = _keep(known, out_of_reach)
+    report.kept = [name for name in kept if not known[name].problem]
+    report.skipped |= left_out | out_of_reach
+    # What was never opened is recorded too, so that the index can say why it is missing.
+    for name, problem in (left_out | out_of_reach).items():
+        record, old = _Record("", "", problem), known.get(name)
+        if old != record and (name in left_out or not old or old.problem):
+            batch.append((name, record, []))
+    gone = sorted(known.keys() - listing.files.keys() - report.skipped.keys() - set(kept))
+    _commit(database, batch, gone)
+    report.removed = [n for n in [*gone, *left_out] if n in known and not known[n].problem]
     if progress and stale:
         progress("Reading", len(stale), len(stale))
     return report
 
 
-def _walk(
-    root: Path, folder: str, prefix: str, index: Path, skipped: dict[str, str]
-) -> Iterator[tuple[str, str, str]]:
-    """The name, path and stamp of each file that may be read."""
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
-    own_files = {f"{index}{ending}" for ending in ("", "-wal", "-shm", "-journal")}
-    for entry in entries:
-        if entry.name.startswith(_HIDDEN) or entry.path in own_files:
-            continue
-        name = prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
-        try:
-            if entry.is_symlink() or _is_junction(entry):
-                _check_link(Path(entry.path).resolve(), root)
-            if entry.is_dir(follow_symlinks=False):
-                yield from _walk(root, entry.path, f"{name}/", index, skipped)
-            elif stat.S_ISREG((status := entry.stat()).st_mode):
-                readers.check_readable(name, status.st_size)
-                yield name, entry.path, _stamp(status)
-        except (OSError, ValueError, RuntimeError) as error:
-            skipped[name] = _reason(error)
+def _unmounted(
+    roots: dict[str, Path], listing: Listing, known: dict[str, _Record], allow_empty: bool | None
+) -> dict[str, str]:
+    """The folders whose files have all vanished, where that may only be a missing share."""
+    if allow_empty:
+        return {}
+    missing = {n: old for n, old in known.items() if not old.problem and n not in listing.files}
+    found = {}
+    for prefix, device in listing.empty.items():
+        stamps = [old.stamp for name, old in missing.items() if name.startswith(prefix)]
+        if any("@" in stamp and not stamp.endswith(f"@{device}") for stamp in stamps):
+            found[prefix.rstrip("/") or "."] = _LOOKS_EMPTY
+    for prefix in roots if allow_empty is False else ():
+        held = (name for name in listing.files if name.startswith(prefix))
+        readable = any(not readers.refusal(name, 0) for name in held)
+        if not readable and any(name.startswith(prefix) for name in missing):
+            found[prefix.rstrip("/") or "."] = _LOOKS_EMPTY
+    return found
 
 
-def _is_junction(entry: os.DirEntry[str]) -> bool:
-    """Windows has links to folders that do not count as symbolic links."""
-    return bool(os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0))
+def _keep(known: dict[str, _Record], out_of_reach: dict[str, str]) -> list[str]:
+    """The indexed files that are out of reach, with a warning for each place that holds some."""
+    kept: dict[str, list[str]] = {}
+    for name in known if out_of_reach else ():
+        places = [name, *map(str, PurePosixPath(name).parents)]
+        if name != "." and (place := next((p for p in places if p in out_of_reach), None)):
+            kept.setdefault(place, []).append(name)
+    for place, names in kept.items():
+        if count := sum(not known[name].problem for name in names):
+            what = "The documents' folder" if place == "." else place
+            logger.warning("%s %s. Files kept as they were: %d.", what, out_of_reach[place], count)
+    return [name for names in kept.values() for name in names]
 
 
-def _check_link(target: Path, root: Path) -> None:
-    if not target.is_relative_to(root):
-        raise ValueError("a link that leaves the folder")
-    if any(part.startswith(_HIDDEN) for part in target.relative_to(root).parts):
-        raise ValueError("a link to a hidden file")
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{readers.VERSION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+def _stamp(name: str, status: os.stat_result) -> str:
+    times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{readers.version(name)} {status.st_size} {times} @{status.st_dev}"
 
 
 def _read(
-    name: str, path: str, stamp: str, old: _Record | None
+    name: str, data: bytes, status: os.stat_result, old: _Record | None, progress: Progress | None
 ) -> tuple[_Record, list[Passage] | None]:
     """The file's new record, and its passages unless they are as before."""
-    try:
-        # A file this fresh could change again without its times changing.
-        if abs(time.time_ns() - Path(path).stat().st_ctime_ns) < _COARSEST_CLOCK_NS:
-            stamp = ""
-        data = Path(path).read_bytes()
-    except OSError as error:
-        return _Record("", "", _reason(error)), []
-    digest = f"{readers.VERSION} {hashlib.sha256(data).hexdigest()}"
+    # A file this fresh could change again without its times changing.
+    fresh = abs(time.time_ns() - status.st_ctime_ns) < _COARSEST_CLOCK_NS
+    stamp = f"@{status.st_dev}" if fresh else _stamp(name, status)
+    digest = f"{readers.version(name)} {hashlib.sha256(data).hexdigest()}"
     if old and old.digest == digest:
         return old._replace(stamp=stamp), None
     try:
-        return _Record(stamp, digest, None), readers.read_passages(name, data)
+        return _Record(stamp, digest, None), readers.read_passages(name, data, progress)
     except ValueError as error:
-        return _Record(stamp, digest, _reason(error)), []
+        return _Record(stamp, digest, str(error)), []
 
 
 def _note(report: SyncReport, name: str, old: _Record | None, new: _Record) -> None:
@@ -163,7 +186,3 @@ def _commit(
             db.execute("DELETE FROM files WHERE name = ?", (name,))
             writer.replace_file(name, [])
         writer.finish()
-
-
-def _reason(error: Exception) -> str:
-    return f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)

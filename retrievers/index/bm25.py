@@ -24,16 +24,20 @@ def query_weights(terms: Sequence[str]) -> dict[str, float]:
 
 
 class Scorer:
-    """Scores queries against one revision of the index. Arrays are indexed by passage row."""
+    """Scores queries against one revision of the index. Arrays are indexed by passage row.
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    Given `only` some rows, it scores as if there were no others: hidden text moves no score.
+    """
+
+    def __init__(self, db: sqlite3.Connection, only: Sequence[int] | None = None) -> None:
         pairs = postings.read(db, postings.LENGTHS)
-        rows, lengths = pairs[pairs[:, 1] != postings.DELETED].T
+        wanted = pairs[:, 1] != postings.DELETED if only is None else np.isin(pairs[:, 0], only)
+        rows, lengths = pairs[wanted].T
         self.passages = len(rows)
         self.rows = int(pairs[:, 0].max(initial=0)) + 1
-        self._alive = np.zeros(self.rows, bool)
-        self._alive[rows] = True
-        self._has_deleted = len(rows) < len(pairs)
+        self.visible = np.zeros(self.rows, bool)
+        self.visible[rows] = True
+        self._has_others = len(rows) < len(pairs)
         average = lengths.mean() if lengths.any() else 1.0
         self._damping = np.ones(self.rows)
         self._damping[rows] = K1 * (1 - B + B * lengths / average)
@@ -61,9 +65,9 @@ class Scorer:
         """The rows of the passages that hold a term, and how often each does."""
         pairs = postings.read(db, term)
         rows, counts = pairs[:, 0].astype(np.intp), pairs[:, 1]
-        if self._has_deleted:
-            alive = self._alive[rows]
-            return rows[alive], counts[alive]
+        if self._has_others:
+            visible = self.visible[rows]
+            return rows[visible], counts[visible]
         return rows, counts
 
     def idf(self, holders: int) -> float:

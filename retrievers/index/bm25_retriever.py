@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 from langchain_core.documents import Document
+from langchain_core.runnables.config import run_in_executor
 from numpy.typing import NDArray
 
+from toolrail.retrievers.folders import Folders, limited_to
 from toolrail.retrievers.tokenizer import tokenize
 
 with warnings.catch_warnings():
@@ -29,11 +31,21 @@ class Vectorizer:
     """rank-bm25's interface over the index. `get_scores` has a BM25 score for each document."""
 
     search: Callable[[str, int], list[Document]]
-    get_scores: Callable[[list[str]], NDArray[np.float64]]
-    documents: Callable[[], list[Document]]
+    score: Callable[[list[str]], NDArray[np.float64]]
+    list_all: Callable[[], list[Document]]
+    folders: Folders | None
+
+    def get_scores(self, query: list[str]) -> NDArray[np.float64]:
+        with limited_to(self.folders):
+            return self.score(query)
+
+    def documents(self) -> list[Document]:
+        with limited_to(self.folders):
+            return self.list_all()
 
     def get_top_n(self, query: list[str], documents: object = None, n: int = 5) -> list[Document]:
-        return self.search(query.text if isinstance(query, _Terms) else " ".join(query), n)
+        with limited_to(self.folders):
+            return self.search(query.text if isinstance(query, _Terms) else " ".join(query), n)
 
 
 @dataclass
@@ -52,6 +64,24 @@ class _Documents(Sequence[Document]):
         return iter(self.vectorizer.documents())
 
 
+class IndexRetriever(BM25Retriever):
+    """LangChain drops an argument that a retriever does not declare, so these are declared."""
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: Any, folders: Folders | None = None, **others: Any
+    ) -> list[Document]:
+        if others.get("filter") is not None:
+            raise ValueError("This retriever takes no filter. To limit it, pass folders=['hr'].")
+        with limited_to(folders):
+            return super()._get_relevant_documents(query, run_manager=run_manager)
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: Any, **options: Any
+    ) -> list[Document]:
+        search, manager = self._get_relevant_documents, run_manager.get_sync()
+        return await run_in_executor(None, search, query, run_manager=manager, **options)
+
+
 def bm25_retriever(vectorizer: Vectorizer, k: int) -> BM25Retriever:
-    retriever = BM25Retriever(vectorizer=vectorizer, docs=[], k=k, preprocess_func=_Terms)
+    retriever = IndexRetriever(vectorizer=vectorizer, docs=[], k=k, preprocess_func=_Terms)
     return retriever.model_copy(update={"docs": _Documents(vectorizer)})

@@ -14,16 +14,24 @@ from numpy.typing import NDArray
 
 from toolrail.retrievers import tokenizer
 from toolrail.retrievers.database import Database
+from toolrail.retrievers.folders import Limit, is_visible, limits
 from toolrail.retrievers.index import postings
 
+
 Progress = Callable[[str, int, int], None]
-"""Called with the stage ("Reading" or "Embedding"), the number done and the total."""
+"""Called with the stage ("Reading", "OCR" or "Embedding"), the number done and the total."""
 
 
 class Passage(NamedTuple):
     id: str
     text: str
     metadata: str  # JSON
+
+
+class IndexedFile(NamedTuple):
+    name: str
+    passages: int
+    problem: str | None  # why it was skipped
 
 
 def document_id(document: Document) -> str:
@@ -125,13 +133,41 @@ def best(db: sqlite3.Connection, scores: NDArray[np.float64], k: int) -> list[Do
 
 
 def get(db: sqlite3.Connection, ids: Sequence[str]) -> list[Document]:
-    """The passages with these ids, in their order. Unknown ids are left out."""
-    query = "SELECT text, metadata FROM passages WHERE id = ?"
+    """The passages with these ids, in their order. Unknown and hidden ones are left out."""
+    query, under = "SELECT text, metadata, file FROM passages WHERE id = ?", limits()
     return [
         Document(text, id=id_, metadata=json.loads(metadata))
         for id_ in ids
-        for text, metadata in db.execute(query, (storable(id_),))
+        for text, metadata, file in db.execute(query, (storable(id_),))
+        if not under or is_visible(file or _source(metadata), under)
     ]
+
+
+def visible_rows(db: sqlite3.Connection, under: tuple[Limit, ...]) -> list[int]:
+    # Two queries, so that the first reads only an index and not the passages' text.
+    of_files = db.execute("SELECT row, file FROM passages WHERE file IS NOT NULL").fetchall()
+    added = db.execute("SELECT row, metadata FROM passages WHERE file IS NULL")
+    named = of_files + [(row, _source(metadata)) for row, metadata in added]
+    return [row for row, name in named if is_visible(name, under)]
+
+
+def files(db: sqlite3.Connection) -> list[IndexedFile]:
+    count = "SELECT count(*) FROM passages WHERE file = name"
+    rows = db.execute(f"SELECT name, ({count}), problem FROM files ORDER BY name")
+    under = limits()
+    return [IndexedFile(*row) for row in rows if is_visible(row[0], under)]
+
+
+def of_file(db: sqlite3.Connection, name: str) -> list[Document]:
+    ids = [
+        id_ for (id_,) in db.execute("SELECT id FROM passages WHERE file = ?", (storable(name),))
+    ]
+    return get(db, sorted(ids, key=lambda id_: int(id_.rpartition("#")[2])))
+
+
+def _source(metadata: str) -> str:
+    """Folder limits take an added document's source for its file's name."""
+    return str(json.loads(metadata)["source"])
 
 
 def _terms_after(db: sqlite3.Connection, after: int) -> Iterator[tuple[int, list[str]]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
 from toolrail.retrievers.decoding import Unreadable, decode
-from toolrail.retrievers.index.store import Passage, storable
+from toolrail.retrievers.index.store import Passage, Progress, storable
 from toolrail.retrievers.readers.markup import html_blocks, markdown_blocks
 from toolrail.retrievers.readers.office import docx_blocks, xlsx_sections
 from toolrail.retrievers.readers.outline import sections
@@ -36,15 +36,21 @@ warnings.filterwarnings("ignore", module=r"openpyxl\.")
 warnings.filterwarnings("ignore", module=r"toolrail\.retrievers\.readers\.markup")
 
 
-def check_readable(name: str, size: int) -> None:
-    """Raise Unreadable, with the reason, for a file that is not worth opening."""
+def version(name: str) -> str:
+    """Changes when the same bytes would give other passages."""
+    return str(VERSION)
+
+
+def refusal(name: str, size: int) -> str | None:
+    """Why a file is not worth opening, if it is not."""
     if _kind(name) not in _READERS:
-        raise Unreadable(f"not a supported type; save it as one of {', '.join(_READERS)}")
+        return f"not a supported type; save it as one of {', '.join(_READERS)}"
     if size > MAX_FILE_BYTES:
-        raise Unreadable(f"too large: over {MAX_FILE_BYTES >> 20} MB; split it")
+        return f"too large: over {MAX_FILE_BYTES >> 20} MB; split it"
+    return None
 
 
-def read_passages(name: str, data: bytes) -> list[Passage]:
+def read_passages(name: str, data: bytes, progress: Progress | None = None) -> list[Passage]:
     """Passages with the ids `name#1`, `name#2` and so on. Raises Unreadable with the reason."""
     if not data:
         raise Unreadable("empty")

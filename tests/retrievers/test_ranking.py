@@ -114,7 +114,7 @@ def test_the_retriever_is_a_live_bm25_retriever(kb):
     retriever = kb.as_retriever(k=1)
     from langchain_community.retrievers import BM25Retriever
 
-    assert type(retriever) is BM25Retriever
+    assert isinstance(retriever, BM25Retriever)
     assert retriever.invoke("年假") == []
     add(kb, "年假十天", "病假五天")
     assert retriever.invoke("年假") == kb.search("年假", 1)

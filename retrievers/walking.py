@@ -1,0 +1,89 @@
+"""Finding the files in the folders that an index mirrors."""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_HIDDEN = (".", "~$")  # the second starts the lock files of Word and Excel
+
+
+@dataclass
+class Listing:
+    """What is on disk, by name in the index. The name of a folder ends with a slash."""
+
+    files: dict[str, tuple[str, os.stat_result]] = field(default_factory=dict)  # path, status
+    refused: dict[str, str] = field(default_factory=dict)  # links, with the reason
+    unreadable: dict[str, str] = field(default_factory=dict)  # with the reason
+    empty: dict[str, int] = field(default_factory=dict)  # folders, with the device they are on
+
+
+def named_roots(folders: Path | Sequence[Path]) -> dict[str, Path]:
+    """Each folder, by what its files' names start with. A folder given alone adds nothing."""
+    for folder in [folders] if isinstance(folders, Path) else folders:
+        if not folder.exists():
+            raise FileNotFoundError(f"There is no folder {folder}. Check the path.")
+        if not folder.is_dir():
+            raise NotADirectoryError(f"{folder} is a file. Give the folder that holds it.")
+    if isinstance(folders, Path):
+        return {"": folders.resolve()}
+    # A link goes by its own name, which lets two folders of one name be told apart.
+    names = {folder.resolve(): Path(os.path.normpath(folder.absolute())).name for folder in folders}
+    roots: dict[str, Path] = {}
+    for root, name in names.items():
+        if outer := next((parent for parent in root.parents if parent in names), None):
+            raise ValueError(f"{root} is inside {outer}. Name only the outer folder.")
+        if (other := roots.setdefault(f"{_printable(name)}/", root)) != root:
+            raise ValueError(
+                f"{other} and {root} have the same name, so their files could not be told apart."
+                " Rename one, or give a link to it that has another name."
+            )
+    return roots
+
+
+def walk(roots: dict[str, Path], index: Path) -> Listing:
+    listing = Listing()
+    own_files = {f"{index}{ending}" for ending in ("", "-wal", "-shm", "-journal")}
+
+    def visit(root: Path, folder: str, prefix: str) -> None:
+        with os.scandir(folder) as found:
+            entries = [e for e in found if not e.name.startswith(_HIDDEN)]
+        entries = sorted((e for e in entries if e.path not in own_files), key=lambda e: e.name)
+        if not entries:
+            listing.empty[prefix] = Path(folder).stat().st_dev
+        for entry in entries:
+            name = prefix + _printable(entry.name)
+            try:
+                if entry.is_symlink() or _is_junction(entry):
+                    _check_link(Path(entry.path).resolve(), root)
+                if entry.is_dir(follow_symlinks=False):
+                    visit(root, entry.path, f"{name}/")
+                elif stat.S_ISREG((status := entry.stat()).st_mode):
+                    listing.files[name] = entry.path, status
+            except FileNotFoundError:
+                listing.refused[name] = "a link to nothing"
+            except OSError as error:
+                listing.unreadable[name] = f"cannot be read: {error.strerror}"
+            except (ValueError, RuntimeError) as error:
+                listing.refused[name] = str(error)
+
+    for prefix, root in roots.items():
+        visit(root, str(root), prefix)
+    return listing
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows has links to folders that do not count as symbolic links."""
+    return bool(os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0))
+
+
+def _check_link(target: Path, root: Path) -> None:
+    if not target.is_relative_to(root):
+        raise ValueError("a link that leaves the folder")
+    if any(part.startswith(_HIDDEN) for part in target.relative_to(root).parts):
+        raise ValueError("a link to a hidden file")
