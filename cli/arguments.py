@@ -33,6 +33,9 @@ def parser() -> argparse.ArgumentParser:
         "--driver", choices=["native", "react", "guided"], help="how the model calls tools"
     )
     agent.add_argument("--model", metavar="NAME", help="a provider, a model's name or a GGUF file")
+    agent.add_argument(
+        "--system-prompt", type=_text, metavar="TEXT|FILE", help="replace the model's instructions"
+    )
 
     talk = argparse.ArgumentParser(add_help=False, parents=[agent])
     talk.add_argument("--thread", type=_name, metavar="ID", help="keep or continue a conversation")
@@ -62,6 +65,12 @@ def parser() -> argparse.ArgumentParser:
     stored.add_argument("--list", action="store_true", help="list the stored threads")
     stored.add_argument("--show", type=_name, metavar="ID", help="print a whole thread")
     stored.add_argument("--delete", type=_name, metavar="ID", help="delete a thread")
+
+    serve = command(commands, "serve", agent, "Serve a chat page, and an endpoint for chat apps.")
+    serve.add_argument("--port", type=int, default=8321, metavar="N", help="0 picks one (8321)")
+    serve.add_argument(
+        "--host", type=_name, default="127.0.0.1", help="any other needs TOOLRAIL_SERVE_KEY"
+    )
 
     index = command(commands, "index", documents, "Bring the index of your documents up to date.")
     index.add_argument("folder", nargs="?", type=_path, metavar="DIR", help="the same as --docs")

@@ -41,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(args: argparse.Namespace) -> int:
     from toolrail.graphs.settings import Settings, split_list
 
-    flags = {name: vars(args).get(name) for name in ("docs", "tools", "mcp", "offline", "semantic")}
+    names = ("docs", "tools", "mcp", "offline", "semantic", "system_prompt")
+    flags = {name: vars(args).get(name) for name in names}
     settings = Settings.from_env(**flags, only=split_list(vars(args).get("only") or ""))
     return int(import_module(f"toolrail.cli.commands.{args.module}").run(args, settings))

@@ -6,6 +6,7 @@ Imports stand inside the methods, so that a command loads only what it uses.
 import hashlib
 import logging
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _SWITCH = dict.fromkeys(["1", "on", "true", "yes"], True)
 _SWITCH |= dict.fromkeys(["0", "off", "false", "no"], False)
+_FILE_NAME = re.compile(r"(?i)\S+\.(txt|md)|([.~]*/|[a-z]:\\)\S+[./\\]\S+")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Settings:
     searxng_url: str = field(repr=False)
     tavily_api_key: str = field(repr=False)
     database_url: str = field(repr=False)
+    serve_key: str = field(default="", repr=False)
+    system_prompt: str = ""
 
     @classmethod
     def from_env(cls, **overrides: Any) -> "Settings":
@@ -69,8 +73,30 @@ class Settings:
             searxng_url=env.get("SEARXNG_URL", ""),
             tavily_api_key=env.get("TAVILY_API_KEY", ""),
             database_url=env.get("TOOLRAIL_DATABASE_URL", ""),
+            serve_key=env.get("TOOLRAIL_SERVE_KEY", ""),
+            system_prompt=env.get("TOOLRAIL_SYSTEM_PROMPT", ""),
         )
         return replace(settings, **{name: value for name, value in overrides.items() if value})
+
+    def instructions(self) -> str | None:
+        """The user's system prompt: the text as given, or that of the file that it names."""
+        from toolrail.retrievers.decoding import Unreadable, decode
+
+        given = self.system_prompt.strip()
+        path = os.path.expanduser(given)  # noqa: PTH111
+        if not os.path.isfile(path):  # noqa: PTH113 (Path raises on a long text)
+            if _FILE_NAME.fullmatch(given):
+                raise FileNotFoundError(
+                    f"There is no file {given}. Check --system-prompt or TOOLRAIL_SYSTEM_PROMPT."
+                )
+            return given or None
+        try:
+            text = decode(Path(path).read_bytes()).strip()
+        except Unreadable as error:
+            raise ValueError(f"The system prompt {given} is {error}.") from None
+        if not text:
+            raise ValueError(f"The system prompt {given} is empty. Write the instructions in it.")
+        return text
 
     def embeddings(self) -> "Embeddings | None":
         if not self.semantic:

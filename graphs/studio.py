@@ -17,12 +17,15 @@ def _no_documents(query: str) -> list[Document]:
 
 
 _settings = Settings.from_env()
+_prompt = _settings.instructions()
 _documents = _settings.documents() if _settings.docs else None
 _domains = _settings.domains(opened=_documents)
 _router = Router(_domains, _settings.embeddings())
 _log = RunLog(_settings.run_log) if _settings.run_log else None
 _model = chat_model()
 
-prebuilt = prebuilt_agent(_model, _domains, router=_router, run_log=_log)
-handbuilt = handbuilt_agent(_model, _domains, router=_router, run_log=_log)
-rag = rag_pipeline(_model, _documents or RunnableLambda(_no_documents), run_log=_log)
+prebuilt = prebuilt_agent(_model, _domains, router=_router, system_prompt=_prompt, run_log=_log)
+handbuilt = handbuilt_agent(_model, _domains, router=_router, system_prompt=_prompt, run_log=_log)
+rag = rag_pipeline(
+    _model, _documents or RunnableLambda(_no_documents), system_prompt=_prompt, run_log=_log
+)

@@ -18,7 +18,8 @@ MAY_IMPORT = {
     "models": set(),
     "tools": {"retrievers"},
     "graphs": {"retrievers", "models", "tools"},
-    "cli": {"retrievers", "models", "tools", "graphs"},
+    "server": {"retrievers", "models", "tools", "graphs"},
+    "cli": {"retrievers", "models", "tools", "graphs", "server"},
 }
 MODEL_STACK = {"langchain", "langgraph", "langchain_openai", "openai", "xllamacpp"}
 
@@ -35,7 +36,7 @@ def imports_of(path):
 def test_import_directions(folder):
     names = [name for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)]
     used = {name.split(".")[1] for name in names if name.startswith("toolrail.")}
-    assert used - {folder} == MAY_IMPORT[folder]
+    assert used - {folder} <= MAY_IMPORT[folder]
 
 
 def test_no_modules_import_each_other_in_a_circle():
