@@ -5,6 +5,7 @@ import re
 import threading
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
@@ -15,12 +16,12 @@ from toolrail.models.errors import ModelError
 from toolrail.models.wire.chat_model import WireChatModel
 
 DEFAULT = "Qwen/Qwen3-4B-GGUF"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FALLBACK = "HuggingFaceTB/SmolLM3-3B"
+SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONTEXT_TOKENS = 8192
 REPLY_TOKENS = 1024
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
-_SAFETENSORS = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
 _loading = threading.Lock()
 _OTHER_WAYS = (
     "Or set a model: a provider's key such as DEEPSEEK_API_KEY, OPENAI_BASE_URL, "
@@ -33,7 +34,8 @@ def embedded_model(
 ) -> BaseChatModel:
     """The default model, a GGUF file, or a Hugging Face repository, on llama.cpp.
 
-    Without a `driver`, it is `native` if the model's chat template takes tools, else `guided`.
+    Without a `driver`, it is `native` if the model's chat template shows it tools and its
+    earlier calls, else `guided`.
     """
     try:
         name = name or _default()
@@ -62,10 +64,25 @@ def _default() -> str:
     try:
         _file(DEFAULT)
     except hub.Unavailable:
-        hub.download(FALLBACK, ["config.json"])  # promise it only if it can be had
-        hub.notice(f"{DEFAULT} cannot be downloaded from here, so using {FALLBACK}.")
-        return FALLBACK
+        return _fallback()
     return DEFAULT
+
+
+def _fallback() -> str:
+    has_small = hub.converted_path(SMALL).exists()
+    try:
+        hub.download(FALLBACK, ["config.json"])  # promise it only if it can be had
+    except hub.Unavailable:
+        if not has_small:
+            raise
+        hub.notice(
+            f"Using {SMALL}, which is often wrong. When you are online, "
+            f"fetch a stronger model with --model {FALLBACK}."
+        )
+        return SMALL
+    keep = f" To keep the weaker model that you have, pass --model {SMALL}." if has_small else ""
+    hub.notice(f"{DEFAULT} cannot be downloaded from here, so using {FALLBACK}.{keep}")
+    return FALLBACK
 
 
 def _is_repository(name: str) -> bool:
@@ -85,7 +102,7 @@ def _file(name: str) -> Path:
     if variant or repo.lower().endswith("-gguf"):
         file = _gguf_name(repo, variant)
         return hub.download(repo, [file]) / file
-    return hub.converted(repo, lambda: _safetensors(repo), "llama")
+    return hub.converted(repo, lambda: _safetensors(repo), "smollm")
 
 
 def _gguf_name(repo: str, variant: str = "") -> str:
@@ -96,13 +113,22 @@ def _gguf_name(repo: str, variant: str = "") -> str:
 
 def _safetensors(repo: str) -> Path:
     """Download a repository, once its small files show that the converter can read it."""
-    config = json.loads((hub.download(repo, ["config.json"]) / "config.json").read_bytes())
-    if (config.get("model_type"), config.get("vocab_size")) != ("llama", 49152):
+    config = _json(repo, "config.json")
+    if (config.get("model_type"), config.get("vocab_size")) == ("llama", 49152):
+        files = ["tokenizer_config.json", "model.safetensors"]
+    elif config.get("model_type") == "smollm3":
+        shards = _json(repo, "model.safetensors.index.json")["weight_map"].values()
+        files = ["chat_template.jinja", *sorted(set(shards))]
+    else:
         raise ModelError(
-            f"Only SmolLM2 models are converted, and {repo} is not one. "
+            f"Only SmolLM2 and SmolLM3 models are converted, and {repo} is not one. "
             "Name a GGUF of it, as OWNER/REPOSITORY:FILE.gguf."
         )
-    return hub.download(repo, _SAFETENSORS)
+    return hub.download(repo, ["config.json", "tokenizer.json", *files])
+
+
+def _json(repo: str, name: str) -> Any:
+    return json.loads((hub.download(repo, [name]) / name).read_bytes())
 
 
 @cache
@@ -118,4 +144,5 @@ def _load(path: Path) -> tuple[Runtime, bool]:
         cache_ram_mib=384,  # for the prompts that are not in use just now
         default_template_kwargs={"enable_thinking": "false"},  # too slow on a CPU
     )
-    return runtime, runtime.request("GET", "/props")["chat_template_caps"]["supports_tools"]
+    can = runtime.request("GET", "/props")["chat_template_caps"]
+    return runtime, can["supports_tools"] and can["supports_tool_calls"]

@@ -1,4 +1,4 @@
-"""Hugging Face weights to GGUF, without torch: Llama chat models and BERT encoders."""
+"""Hugging Face weights to GGUF, without torch: SmolLM chat models and BERT encoders."""
 
 import json
 from collections.abc import Iterator
@@ -8,19 +8,22 @@ from typing import Any
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Kind
+from gguf import TokenType
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+# llama.cpp's name for the way that each architecture's tokenizer splits text
+_PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}
 
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def convert_llama(source: Path, target: Path) -> None:
+def convert_smollm(source: Path, target: Path) -> None:
     config = read_json(source / "config.json")
     heads, key_heads = config["num_attention_heads"], config["num_key_value_heads"]
-    writer = _writer(target, "llama", config)
+    writer = _writer(target, config["model_type"], config)
     writer.add_head_count_kv(key_heads)
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
@@ -49,7 +52,7 @@ def convert_bert(source: Path, target: Path) -> None:
     _save(writer)
 
 
-CONVERTERS = {"llama": convert_llama, "bert": convert_bert}
+CONVERTERS = {"smollm": convert_smollm, "bert": convert_bert}
 
 
 def _writer(target: Path, architecture: str, config: dict[str, Any]) -> gguf.GGUFWriter:
@@ -65,29 +68,42 @@ def _writer(target: Path, architecture: str, config: dict[str, Any]) -> gguf.GGU
 
 def _add_vocabulary(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
     tokenizer = read_json(source / "tokenizer.json")
-    ids = tokenizer["model"]["vocab"]
+    added = tokenizer["added_tokens"]
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(ids, key=ids.get)
-    special = {added["content"] for added in tokenizer["added_tokens"] if added["special"]}
+    kinds = {
+        token["content"]: TokenType.CONTROL if token["special"] else TokenType.USER_DEFINED
+        for token in added
+    }
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([kinds.get(token, TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(read_json(source / "tokenizer_config.json")["chat_template"])
+    writer.add_chat_template(_chat_template(source))
+
+
+def _chat_template(source: Path) -> str:
+    if (path := source / "chat_template.jinja").exists():
+        return path.read_text(encoding="utf-8")
+    return str(read_json(source / "tokenizer_config.json")["chat_template"])
 
 
 def _tensors(source: Path, names: gguf.TensorNameMap) -> Iterator[tuple[str, Floats]]:
-    """Read a safetensors file one tensor at a time, under llama.cpp's names."""
-    with (source / "model.safetensors").open("rb") as file:
+    """Read the safetensors files one tensor at a time, under llama.cpp's names."""
+    for path in sorted(source.glob("model*.safetensors")):
+        yield from _read_tensors(path, names)
+
+
+def _read_tensors(path: Path, names: gguf.TensorNameMap) -> Iterator[tuple[str, Floats]]:
+    with path.open("rb") as file:
         start = 8 + int.from_bytes(file.read(8), "little")
         if start > 100_000_000:
-            raise ValueError("model.safetensors has no header")
+            raise ValueError(f"{path.name} has no header")
         for original, entry in json.loads(file.read(start - 8)).items():
             if name := names.get_name(original, try_suffixes=(".weight", ".bias")):
                 first, last = entry["data_offsets"]

@@ -65,7 +65,7 @@ def tiny_model(template=PLAIN_TEMPLATE):
     }
     tokenizer = {
         "model": {"vocab": {token: id_ for id_, token in enumerate(tokens)}, "merges": ["t 0"]},
-        "added_tokens": [{"content": token, "special": True} for token in tokens[:2]],
+        "added_tokens": [{"id": id_, "content": tokens[id_], "special": True} for id_ in (0, 1)],
     }
     return {
         "config.json": json.dumps(config).encode(),
@@ -75,14 +75,29 @@ def tiny_model(template=PLAIN_TEMPLATE):
     }
 
 
-def _safetensors():
+def tiny_smollm3():
+    """The same model as SmolLM3 lays it out: in shards, with some tokens outside the vocabulary."""
+    small = tiny_model()
+    tokenizer = json.loads(small["tokenizer.json"])
+    last, id_ = tokenizer["model"]["vocab"].popitem()
+    tokenizer["added_tokens"].append({"id": id_, "content": last, "special": False})
+    shards = {f"model-{n}-of-2.safetensors": _safetensors(slice(n - 1, None, 2)) for n in (1, 2)}
+    return shards | {
+        "config.json": small["config.json"].replace(b'"llama"', b'"smollm3"'),
+        "tokenizer.json": json.dumps(tokenizer).encode(),
+        "chat_template.jinja": PLAIN_TEMPLATE.encode(),
+        "model.safetensors.index.json": json.dumps({"weight_map": {s: s for s in shards}}).encode(),
+    }
+
+
+def _safetensors(part=slice(None)):
     matrices = [f"self_attn.{x}_proj" for x in "qkvo"]
     matrices += [f"mlp.{x}_proj" for x in ("gate", "up", "down")]
     shapes = {"embed_tokens": [VOCABULARY, WIDTH], "norm": [WIDTH]}
     shapes |= {f"layers.0.{name}": [WIDTH, WIDTH] for name in matrices}
     shapes |= {f"layers.0.{x}_layernorm": [WIDTH] for x in ("input", "post_attention")}
     header, body = {}, b""
-    for name, shape in shapes.items():
+    for name, shape in list(shapes.items())[part]:
         data = np.random.default_rng(0).normal(size=shape).astype("<f2").tobytes()
         offsets = [len(body), len(body) + len(data)]
         header[f"model.{name}.weight"] = {"dtype": "F16", "shape": shape, "data_offsets": offsets}

@@ -10,15 +10,20 @@ from concurrent.futures import ThreadPoolExecutor
 import gguf
 import pytest
 from huggingface_hub import constants, file_download
-from model_mirror import Mirror, tiny_model
+from model_mirror import Mirror, tiny_model, tiny_smollm3
 
 from toolrail.models import ModelError, chat_model
 from toolrail.models.driver.guided import GuidedModel
-from toolrail.models.embedded.chat_model import DEFAULT, FALLBACK
+from toolrail.models.embedded.chat_model import DEFAULT, FALLBACK, SMALL
 
-TOOL_TEMPLATE = (
+TOOLS_ONLY = (
     "{% for tool in tools %}{{ tool | tojson }}{% endfor %}"
     "{% for m in messages %}{{ m['content'] }}{% endfor %}"
+)
+TOOL_TEMPLATE = TOOLS_ONLY.replace(
+    "{{ m['content'] }}",
+    "{{ m['content'] }}{% for call in m['tool_calls'] %}"
+    "{{ call['function']['name'] }}{{ call['function']['arguments'] | tojson }}{% endfor %}",
 )
 
 
@@ -68,6 +73,23 @@ def test_the_default_is_preferred_and_calls_tools_natively(mirror, tmp_path):
     mirror.requests.clear()
     assert isinstance(chat_model(driver="guided"), GuidedModel)
     assert mirror.requests == []
+
+
+def test_a_template_that_hides_earlier_calls_is_guided(mirror):
+    mirror.files["acme/forgetful"] = tiny_model(TOOLS_ONLY)
+    assert isinstance(chat_model("acme/forgetful"), GuidedModel)
+
+
+def test_sharded_smollm3_replaces_a_cached_smollm2_as_soon_as_it_can_be_had(mirror, capfd):
+    mirror.files = {SMALL: tiny_model()}
+    chat_model(SMALL)
+    assert chat_model().model.model_name == SMALL
+    assert f"fetch a stronger model with --model {FALLBACK}" in capfd.readouterr().err
+    mirror.files[FALLBACK] = tiny_smollm3()
+    model = chat_model()
+    assert model.model.model_name == FALLBACK
+    assert model.invoke("hi", max_tokens=2).usage_metadata["output_tokens"] == 2
+    assert f"pass --model {SMALL}" in capfd.readouterr().err
 
 
 def test_a_gguf_is_named_by_its_path_or_within_a_repository(mirror, tmp_path):
