@@ -16,5 +16,11 @@ _VERSION_1 = (
     """CREATE TABLE vectors (row INTEGER REFERENCES passages ON DELETE CASCADE, model INTEGER,
         vector BLOB, PRIMARY KEY (row, model))""",
 )
+_VERSION_2 = (
+    # `data` comes last, so that a listing does not have to read through it.
+    """CREATE TABLE tables (id INTEGER PRIMARY KEY, file TEXT NOT NULL, name TEXT NOT NULL,
+        about TEXT NOT NULL, data BLOB NOT NULL)""",
+    "CREATE INDEX tables_by_file ON tables (file, name)",
+)
 
-INDEX = Format("index", 0x74726B62, [_VERSION_1], wait=600)
+INDEX = Format("index", 0x74726B62, [_VERSION_1, _VERSION_2], wait=600)

@@ -1,73 +1,153 @@
-"""Spreadsheets."""
+"""Excel workbooks, with each value about as its sheet shows it."""
 
 import datetime
 import io
+import logging
 import re
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.readers.office import _check_archive
-from toolrail.retrievers.readers.tables import Row, sheet_sections
+from toolrail.retrievers.readers.tables import sheet_parts
 from toolrail.retrievers.splitting import Section
+from toolrail.retrievers.tables.layout import MAX_CELLS, Row
+from toolrail.retrievers.tables.table import Table
 
-_MAX_CELLS = 20_000_000
+_MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^/>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_EAST_ASIAN_DATES = {str(id_) for id_ in (*range(27, 37), *range(50, 59))}
+_DATE_AND_TIME = "22"
+
+logger = logging.getLogger(__name__)
 
 
-def xlsx_sections(data: bytes, name: str) -> Iterator[Section]:
+def xlsx_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     import openpyxl
+    from openpyxl.utils import range_boundaries
 
     _check_archive(data)
-    workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    workbook = openpyxl.load_workbook(_without_looks(data), read_only=True, data_only=True)
     for sheet in workbook.worksheets:
-        if sheet.sheet_state == "visible":
-            unnamed = re.fullmatch(r"(Sheet|工作表) ?\d*", sheet.title)
-            heading = name if unnamed else f"{name} > {sheet.title}"
-            yield from sheet_sections(_rows(sheet), heading, sheet=sheet.title)
+        if sheet.sheet_state != "visible":
+            continue
+        with sheet._get_source() as source:  # openpyxl's streaming mode does not report merges
+            xml = source.read()
+        if _NO_RESULT.search(xml):
+            logger.warning(
+                "Sheet %r of %r has formulas that were never calculated, so they count as empty."
+                " Open it in a spreadsheet and save it.",
+                sheet.title,
+                title,
+            )
+        ranges = (range_boundaries(cells.decode()) for cells in _MERGED_RANGE.findall(xml))
+        merged = [(column - 1, first, last) for column, first, _, last in ranges]
+        del xml
+        sheet.reset_dimensions()  # some programs record the wrong size
+        rows = ([_shown(c.value, c.number_format) for c in row] for row in sheet.iter_rows())
+        yield from sheet_parts(_unmerged(rows, merged), title, sheet.title)
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
-    """A cell that is merged down a column is repeated in each of its rows."""
-    merged_from = _merged_down(sheet)
+def xls_sections(data: bytes, title: str) -> Iterator[Section | Table]:
+    import xlrd
+
+    if data.startswith(b"PK"):  # only named .xls
+        yield from xlsx_sections(data, title)
+        return
+    try:
+        book = xlrd.open_workbook(
+            file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+        )
+    except xlrd.XLRDError as error:
+        if "encrypted" in str(error):
+            raise Unreadable("encrypted; save a copy without a password") from error
+        raise Unreadable(
+            "damaged, or text that is only named .xls; open it in a spreadsheet and save it as XLSX"
+        ) from error
+    for sheet in book.sheets():
+        if not sheet.visibility:
+            merged = [(column, first + 1, last) for first, last, column, _ in sheet.merged_cells]
+            rows = ([_xls_text(book, cell) for cell in row] for row in sheet.get_rows())
+            yield from sheet_parts(_unmerged(rows, merged), title, sheet.name)
+
+
+def _without_looks(data: bytes) -> io.BytesIO:
+    """The workbook with only its number formats. openpyxl refuses fills and fonts that Excel
+    accepts, and does not know the built-in date formats of Chinese Excel."""
+    from lxml import etree
+
+    copy = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as source,
+        zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+    ):
+        for name in dict.fromkeys(source.namelist()):
+            content = source.read(name)
+            if name == "xl/styles.xml":
+                styles = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
+                kept = etree.Element(f"{{{_MAIN}}}styleSheet")
+                kept.extend(styles.findall("{*}numFmts"))
+                formats = etree.SubElement(kept, f"{{{_MAIN}}}cellXfs")
+                for style in styles.iterfind("{*}cellXfs/{*}xf"):
+                    id_ = style.get("numFmtId", "0")
+                    id_ = _DATE_AND_TIME if id_ in _EAST_ASIAN_DATES else id_
+                    etree.SubElement(formats, f"{{{_MAIN}}}xf", numFmtId=id_)
+                content = etree.tostring(kept)
+            target.writestr(name, content)
+    return copy
+
+
+def _unmerged(rows: Iterable[list[str]], merged: Iterable[tuple[int, int, int]]) -> Iterator[Row]:
+    """Repeats a merged cell down its column. `merged` has the column, first row and last row."""
+    starts = defaultdict(list)
+    for column, first, last in merged:
+        starts[first].append((column, last))
     carried: dict[int, tuple[str, int]] = {}  # column: its text, and the last row that has it
     seen = 0
-    sheet.reset_dimensions()  # some programs record the wrong size
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        if (seen := seen + len(row) + 1) > _MAX_CELLS:
-            raise Unreadable(f"too large: sheet {sheet.title} has over {_MAX_CELLS:,} cells")
-        cells = [_shown(cell) for cell in row]
+    for number, cells in enumerate(rows, 1):
+        if (seen := seen + len(cells) + 1) > MAX_CELLS:
+            raise Unreadable(f"too large: a sheet has over {MAX_CELLS:,} cells; split it")
         if any(cells):
-            for column, last in merged_from.get(number, ()):
+            for column, last in starts.get(number, ()):
                 carried[column] = ("".join(cells[column : column + 1]), last)
             for column, (text, last) in carried.items():
-                if text and number <= last:
+                if text and number <= last and not _is_amount(text, column):
                     cells += [""] * (column + 1 - len(cells))
                     cells[column] = text
             yield number, cells
 
 
-def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """For each row that starts a merged range: its column, from 0, and its last row."""
-    from openpyxl.utils import range_boundaries
-
-    merged = defaultdict(list)
-    with sheet._get_source() as source:  # openpyxl's streaming mode does not report merges
-        for reference in _MERGED_RANGE.findall(source.read()):
-            column, first, _, last = range_boundaries(reference.decode())
-            merged[first].append((column - 1, last))
-    return merged
+def _is_amount(text: str, column: int) -> bool:
+    """An amount for several rows must be added up once. In the first column it numbers them."""
+    return column > 0 and bool(re.fullmatch(r"-?(0|[1-9]\d{0,9})(\.\d+)?", text))
 
 
-def _shown(cell: Any) -> str:
-    """The value about as the sheet shows it: 15%, not 0.15, and a date with no midnight."""
+def _xls_text(book: Any, cell: Any) -> str:
+    import xlrd
+
     value = cell.value
+    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_958_466:  # up to the year 9999
+        moment = xlrd.xldate_as_datetime(value, book.datemode)
+        value = moment if value >= 1 else moment.time()
+    elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        value = bool(value)
+    elif cell.ctype == xlrd.XL_CELL_ERROR:
+        value = xlrd.error_text_from_code.get(value)
+    number_format = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    return _shown(value, number_format and number_format.format_str)
+
+
+def _shown(value: object, number_format: str | None) -> str:
+    """15%, not 0.15, and a date with no midnight."""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, int | float) and not isinstance(value, bool):
-        if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+        number_format = number_format or ""
+        if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
             return f"{value * 100:.12g}%"
         digits = str(value) if isinstance(value, int) else f"{value:.15g}"
-        return digits.zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+        return digits.zfill(len(number_format) if set(number_format) == {"0"} else 0)
     return "" if value is None else str(value)

@@ -1,0 +1,108 @@
+"""One cell's text as the number or date that a person reads in it."""
+
+import datetime
+import re
+import unicodedata
+from decimal import Decimal
+from typing import NamedTuple
+
+BLANK = re.compile(r"[-‐–—―−－/]*")
+# No value in a column of numbers or dates. In a column of text they may be names.
+MISSING = re.compile(
+    rf"{BLANK.pattern}|[¥￥$€£] ?-|\?|n/?a|n\.a\.|nan|null|none|nil|无|暂无|#[A-Z/0]+[!?]?", re.I
+)
+SCALES = {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12}
+SCALES |= {"thousand": 3, "million": 6, "billion": 9}
+CURRENCY = r"(?:US|HK|NT|[AC])?\$|[¥€£₹₩₽]|RMB|CNY|USD|EUR|GBP|JPY|HKD|CHF"
+
+_SAME_UNIT = {"元": "¥", "RMB": "¥", "CNY": "¥", "USD": "$", "US$": "$", "美元": "$", "EUR": "€"}
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]{0,40}\d)?)"
+    r"(?P<power>[eE][-+]\d{1,2}|(?<=[.,]\d)[eE]\d{1,2})?"
+    rf" ?(?P<scale>{'|'.join(sorted(SCALES, key=len, reverse=True))})?(?![克米瓦卡升])"
+    r" ?(?P<unit>(?:[^\W\d]|[%‰°$€£¥])(?:[^\W\d]|[/²³2-3]){0,7})?(?P<minus>-?)"
+)
+_DIGITS = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
+}
+_MONTH = r"(?P<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,6}|\.)"
+_MONTHS = re.findall("[a-z]{3}", _MONTH)
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_TIME = re.compile(r"[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([AP])M|Z)?$", re.I)
+_EITHER_ORDER = [
+    r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
+    r"(?P<y>\d{4}) ?年 ?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日号]?)?",
+    r"(?P<y>\d{4})[-/](?P<m>\d\d)",
+    r"(?P<d>\d\d?)\.(?P<m>\d\d?)\.(?P<y>\d{4})",
+    rf"{_DAY}[ -]{_MONTH},?[ -](?P<y>\d{{4}}|(?<=-)\d\d)",
+    rf"{_MONTH} (?:{_DAY},? )?(?P<y>\d{{4}})",
+]
+# With a short year, 24/03/05 could also start with the year.
+_DAY_FIRST = r"(?P<d>\d\d?)[-/](?P<m>\d\d?)[-/](?P<y>\d{4})"
+_MONTH_FIRST = r"(?P<m>\d\d?)[-/](?P<d>\d\d?)(?:[-/](?=\d{4})|/)(?P<y>\d{4}|\d\d)"
+_DATES = {
+    day_first: [re.compile(form, re.I) for form in (*_EITHER_ORDER, last)]
+    for day_first, last in ((True, _DAY_FIRST), (False, _MONTH_FIRST))
+}
+
+
+class Number(NamedTuple):
+    value: Decimal  # of 12%, 12
+    unit: str
+
+
+def read_number(text: str, point: str = ".") -> Number | None:
+    """`point` is the decimal mark. 3.5万 is 35000, and (200) is -200."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").strip()
+    text = re.sub(r"^([^\d(-]{0,4})\((.+)\)$", r"-\1\2", text) if text.endswith(")") else text
+    if not (found := _NUMBER.fullmatch(text)):
+        return None
+    if not (digits := _DIGITS[point].fullmatch(found["digits"])):
+        return None
+    whole = re.sub(r"\D", "", digits[1])
+    value = Decimal(f"{whole or 0}.{digits[2] or 0}{found['power'] or ''}")
+    value = value.scaleb(SCALES.get(found["scale"], 0))
+    negative = found["sign"] == "-" or found["inner"] or found["minus"]
+    units = (_SAME_UNIT.get(unit, unit) for unit in found.group("currency", "unit") if unit)
+    return Number(-value if negative else value, " ".join(dict.fromkeys(units)))
+
+
+def read_date(text: str, day_first: bool = True) -> str | None:
+    """As 2024-03-05, 2024-03-05 14:30:00, or 2024-03 for a month."""
+    text = unicodedata.normalize("NFKC", text)
+    clock = _TIME.search(text)
+    text = text[: clock.start()] if clock else text
+    readings = (form.fullmatch(text) for form in _DATES[day_first])
+    if not (found := next(filter(None, readings), None)):
+        return None
+    parts = found.groupdict()
+    year = int(parts["y"])
+    if len(parts["y"]) == 2:
+        year += 2000 if year < 30 else 1900  # as Excel reads it
+    month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.index(parts["m"].lower()) + 1
+    hour, minute, second = (int(part or 0) for part in clock.group(1, 2, 3)) if clock else (0, 0, 0)
+    if clock and clock[4]:
+        hour = hour % 12 + 12 * (clock[4].upper() == "P")
+    try:
+        moment = datetime.datetime(year, month, int(parts.get("d") or 1), hour, minute, second)
+    except ValueError:
+        return None
+    written = moment.isoformat(" ").removesuffix(" 00:00:00")
+    return written if parts.get("d") else written[:7]
+
+
+def is_figure(text: str) -> bool:
+    """A date, an amount or a bare number: nothing that names a column, as 2024 and 3月 may."""
+    if not any(map(str.isdigit, text)) or re.fullmatch(r"(19|20)\d\d", text):
+        return False
+    if number := read_number(text) or read_number(text, ","):
+        return bool(re.fullmatch(f"{CURRENCY}|%|", number.unit))
+    return bool(re.fullmatch(r"[-+]?\d[\d,.:/ -]*", text) or read_date(text))
+
+
+def plain(number: float) -> str:
+    """With no exponent, and none of the noise that binary fractions leave."""
+    text = format(Decimal(f"{number:.15g}" if abs(number) < 1e13 else repr(number)), "f")
+    return text.removesuffix(".0")
