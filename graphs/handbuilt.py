@@ -19,6 +19,7 @@ from toolrail.graphs import prompts
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.history import last_reply, last_results
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
+from toolrail.graphs.middleware.prefetch import Prefetch, planned_reply
 from toolrail.graphs.middleware.repeats import count_round
 from toolrail.graphs.middleware.replies import read_reply
 from toolrail.graphs.middleware.tool_call import ToolGuard
@@ -51,13 +52,14 @@ def handbuilt_agent(
     prompt = system_prompt or prompts.AGENT
     system = SystemMessage(prompt) if isinstance(prompt, str) else prompt
     fuses = limits or Limits()
-    toolset, guard = Toolset(domains, router), ToolGuard(fuses)
+    toolset, prefetch, guard = Toolset(domains, router), Prefetch(domains), ToolGuard(fuses)
     tools = [*toolset.tools.values(), guard.read_result]
     direct = {tool.name for tool in tools if tool.return_direct}
 
     def route(state: State, runtime: Runtime[Any]) -> Update:
         """Open the domains that the question needs, and begin a clean record of the turn."""
         routed = toolset.route(state, runtime.context)
+        routed = prefetch.plan(state["messages"], routed)
         return merge_updates(start_turn(state, runtime.context, fuses), routed)
 
     def prepare(state: State) -> tuple[Runnable[Any, AIMessage], list[Any], float]:
@@ -67,10 +69,15 @@ def handbuilt_agent(
         return bound, [system, *call.messages], call.seconds
 
     def call_model(state: State) -> Update:
+        """Searches that the router planned take the place of the first reply."""
+        if searches := planned_reply(state["turn"]):
+            return {"messages": [searches], "turn": {"prefetch": []}}
         bound, messages, seconds = prepare(state)
         return read(state, call_in_time(lambda: bound.invoke(messages), seconds, state, run_log))
 
     async def acall_model(state: State) -> Update:
+        if state["turn"].get("prefetch"):
+            return call_model(state)
         bound, messages, seconds = prepare(state)
         return read(state, await acall_in_time(bound.ainvoke(messages), seconds, state, run_log))
 

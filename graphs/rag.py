@@ -25,6 +25,7 @@ from toolrail.graphs.middleware.turn_start import start_turn
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.state import Context, Graph, State, Update, limits_of, schemas_with
 from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.tools.knowledge import citable, format_passages
 
 _PASSAGES = 4
@@ -49,22 +50,16 @@ def rag_pipeline(
 
     Its input, output and other arguments are those of `prebuilt_agent`.
     """
-    search = (
-        retriever.as_retriever(_PASSAGES) if isinstance(retriever, KnowledgeBase) else retriever
-    )
     budget = limits or Limits()
     system = SystemMessage(system_prompt or prompts.RAG)
 
     def retrieve(state: RagState, runtime: Runtime[Any]) -> Update:
         update = start_turn(state, runtime.context, budget)
         seconds = limits_of(update["turn"], budget).tool_timeout
-        *earlier, query = questions(state["messages"])
-        found = _search(search, query, seconds)
-        if not found and earlier:  # a follow-up such as "and why?" has no words of its own
-            query = f"{earlier[-1]} {query}"
-            found = _search(search, query, seconds)
-        passages = format_passages(found)
-        step = {"tool": "retrieve", "args": {"query": query}, "status": "ok", "result": passages}
+        asked = Asked.last_in(state["messages"])
+        found = _search(retriever, asked, seconds)
+        passages, args = format_passages(found), {"query": asked.question}
+        step = {"tool": "retrieve", "args": args, "status": "ok", "result": passages}
         update["domains"] = update["turn"]["routed"] = ["knowledge"]
         update["turn"]["offered"] = ["retrieve"]
         return update | {"passages": passages, "steps": [step], "sources": sources_of(found)}
@@ -125,9 +120,10 @@ def rag_tool(
     return ask_documents
 
 
-def _search(retriever: RetrieverLike, query: str, seconds: float) -> list[Document]:
+def _search(source: KnowledgeBase | RetrieverLike, asked: Asked, seconds: float) -> list[Document]:
     try:
-        return citable(within(seconds, spawn(retriever.invoke, query)), query)
+        found = within(seconds, spawn(passages_for, asked, source, _PASSAGES))
+        return citable(found, asked.with_subject())
     except Overdue as error:
         raise TimeoutError(f"The retriever gave {error}. Raise Limits.tool_timeout.") from None
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, get_type_hints
 
 from langchain.agents.middleware.types import AgentState, OmitFromInput, PrivateStateAttr
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, ToolCall
 from langgraph.graph import add_messages
 from langgraph.graph.state import CompiledStateGraph
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -75,6 +75,7 @@ class Turn(TypedDict, total=False):
     # The router's part.
     routed: list[str]  # the domains that the router opened
     offered: list[str]  # tool names
+    prefetch: list[ToolCall]  # searches to make before the model is asked
     # The fuses' part.
     question: str | None  # the id of its message
     started: float

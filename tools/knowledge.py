@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 from langchain_core.documents import Document
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, ToolException, tool
+from langchain_core.tools import BaseTool, InjectedToolArg, ToolException, tool
 
 from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.retrievers.excerpts import excerpt
 from toolrail.retrievers.index.store import document_id
 from toolrail.tools.domain import Domain
@@ -37,6 +38,7 @@ def knowledge_domain(
     name: str = "knowledge",
     description: str | None = None,
     examples: Iterable[str] = _EXAMPLES,
+    prefetch: bool = False,
 ) -> Domain:
     """A domain that searches a KnowledgeBase, or any LangChain retriever.
 
@@ -45,6 +47,8 @@ def knowledge_domain(
         name: Any other name is also added to the tools' names, so that two can stand together.
         description: What the documents are about, for the router and the model.
         examples: Typical questions.
+        prefetch: Search before the first model call, if the question is clearly about these
+            documents. A look-up then costs one model call in place of two.
     """
     suffix = "" if name == "knowledge" else "_" + _identifier(name)
     about = description or "the user's documents"
@@ -54,10 +58,10 @@ def knowledge_domain(
             if source.embeddings is None
             else " Matches words and meaning."
         )
-        search = _search_tool(source.as_retriever(k=_RESULTS) | _strong, suffix, about, how)
+        search = _search_tool(source, suffix, about, how, prefetch)
         tools, evidence = [search, _read_tool(source, suffix)], source.evidence
     elif hasattr(source, "invoke"):
-        tools, evidence = [_search_tool(source, suffix, about, "")], None
+        tools, evidence = [_search_tool(source, suffix, about, "", prefetch)], None
     else:
         raise ValueError(
             f"knowledge_domain takes a KnowledgeBase or a retriever, not {type(source).__name__}. "
@@ -90,18 +94,35 @@ def _strong(documents: list[Document]) -> list[Document]:
     return [document for document in documents if document.metadata["score"] >= floor]
 
 
-def _search_tool(retriever: RetrieverLike, suffix: str, about: str, how: str) -> BaseTool:
+def _search_tool(
+    source: KnowledgeBase | RetrieverLike, suffix: str, about: str, how: str, prefetch: bool
+) -> BaseTool:
+    retriever = (
+        source.as_retriever(k=_RESULTS) | _strong if isinstance(source, KnowledgeBase) else source
+    )
+
     @tool(
         f"search_documents{suffix}",
         description=f"Search {about.rstrip('.。')}.{how}",
         response_format="content_and_artifact",
     )
     def search_documents(
-        query: Annotated[str, "The words to look for."], config: RunnableConfig
+        query: Annotated[str, "The words to look for."],
+        config: RunnableConfig,
+        # LangGraph fills this in by its name. Its type would take seconds to import.
+        runtime: Annotated[Any, InjectedToolArg] = None,
     ) -> tuple[str, list[Document]]:
-        passages = citable(retriever.invoke(query, config), query)
+        state = runtime.state if prefetch and runtime and isinstance(runtime.state, dict) else {}
+        asked = Asked.last_in(state.get("messages", []))
+        if query == asked.question:
+            # After other questions there are two subjects that it may be about.
+            found = passages_for(asked, source, _RESULTS + bool(asked.earlier), _WEAK)
+            passages = citable(found, asked.with_subject())
+        else:
+            passages = citable(retriever.invoke(query, config), query)
         return format_passages(passages) or "No passage matches. Try other words.", passages
 
+    search_documents.metadata = {"prefetch": True} if prefetch else None
     return search_documents
 
 

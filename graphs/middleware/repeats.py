@@ -18,6 +18,8 @@ def count_round(turn: Turn, reply: Sequence[Any], tools: Sequence[Any]) -> Updat
 
     `reply` is the model's message, then the results of any calls that are refused already.
     """
+    if "prefetched" in reply[0].response_metadata:  # not the model's doing, so none of its steps
+        return {"messages": [], "turn": {}}
     calls = reply[0].tool_calls
     refused = {m.tool_call_id: m.text for m in reply[1:] if m.type == "tool"}
     made = [fingerprint(call["name"], call["args"], refused.get(call["id"])) for call in calls]

@@ -1,0 +1,121 @@
+"""Searching for a question as it was asked: after other questions, and perhaps in several parts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage
+from langchain_core.retrievers import RetrieverLike
+
+from toolrail.retrievers.index.store import document_id
+from toolrail.retrievers.knowledge_base import KnowledgeBase
+
+STRONG_VOTE = 0.5
+_MAX_CHARACTERS = 600
+_MAX_PARTS = 6
+_CANDIDATES = 30
+
+# What a passage's score for each of these adds to its score for the question.
+_EARLIER_QUESTIONS = (0.3, 0.2, 0.1)  # the latest first
+_LAST_ANSWER = 0.1
+_WHOLE_QUESTION = 0.3  # when the passages are ranked for one part
+_NEW_SUBJECT = 0.9  # the most that the past adds, as a share of a clear question's best score
+
+_BETWEEN_PARTS = re.compile(
+    r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|also)\b|另外|以及|还有|顺便|[和及与]", re.IGNORECASE
+)
+_CITATION = re.compile(r"\[[^\[\]\n]*\]")
+
+
+class Asked(NamedTuple):
+    """The last question of a conversation, and what came before it."""
+
+    question: str
+    earlier: list[str]  # the latest first
+    answer: str
+
+    @classmethod
+    def last_in(cls, messages: Sequence[BaseMessage]) -> "Asked":
+        places = [i for i, message in enumerate(messages) if message.type == "human"][::-1]
+        latest = places[: len(_EARLIER_QUESTIONS) + 1]
+        question, *earlier = [_shorten(messages[i].text) for i in latest] or [""]
+        before = messages[places[0] - 1] if earlier else None
+        answer = before.text if before and before.type == "ai" else ""
+        return cls(question, earlier, _shorten(_CITATION.sub(" ", answer)))
+
+    def parts(self) -> list[str]:
+        """The clauses of the question, if it has several."""
+        clauses = [c.strip() for c in _BETWEEN_PARTS.split(self.question) if len(c.strip()) > 1]
+        return clauses[-_MAX_PARTS:] if len(clauses) > 1 else []
+
+    def with_subject(self) -> str:
+        return " ".join([*self.earlier[:1], self.question])
+
+
+def passages_for(
+    asked: Asked, source: KnowledgeBase | RetrieverLike, k: int, weak: float = 0
+) -> list[Document]:
+    """The k best passages, or more if the question has more parts than that.
+
+    Args:
+        source: Any other retriever than a KnowledgeBase decides for itself how many it gives.
+        weak: Leave out what scores less than this share of the best, unless a part needs it.
+    """
+    if not isinstance(source, KnowledgeBase):
+        return _taking_turns(asked, source)
+    found: dict[str, Document] = {}
+
+    def scores(text: str) -> dict[str, float]:
+        passages = {str(passage.id): passage for passage in source.search(text, _CANDIDATES)}
+        found.update(passages)
+        return {id_: passage.metadata["score"] for id_, passage in passages.items()}
+
+    own = scores(asked.question)
+    before = [*zip(_EARLIER_QUESTIONS, asked.earlier, strict=False), (_LAST_ANSWER, asked.answer)]
+    past = _sum((weight, scores(text)) for weight, text in before)
+    weight, needed = 1.0, []
+    if own and past and source.evidence(asked.question) >= STRONG_VOTE:
+        # It may be a change of subject, which a long earlier question must not drown.
+        weight = min(1, _NEW_SUBJECT * max(own.values()) / max(past.values()))
+        needed = _ranked(own)[:1]
+    total = _sum([(1, own), (weight, past)])
+    for part in asked.parts():
+        if source.evidence(part) >= STRONG_VOTE and (fit := scores(part)):
+            whole = {id_: total.get(id_, 0) for id_ in fit}
+            needed += _ranked(_sum([(1, fit), (_WHOLE_QUESTION, whole)]))[:1]
+    ranked = _ranked(total)
+    needed = list(dict.fromkeys([*ranked[:1], *needed]))
+    others = [i for i in ranked if i not in needed and total[i] >= weak * total[ranked[0]]]
+    chosen = needed + others[: max(0, k - len(needed))]
+    return [found[id_] for id_ in _ranked({id_: total.get(id_, 0) for id_ in chosen})]
+
+
+def _taking_turns(asked: Asked, retriever: RetrieverLike) -> list[Document]:
+    """With no scores to add up, each way of reading the question gives a passage in turn."""
+    queries = [asked.question, asked.with_subject()]
+    sentences = re.findall(r"[^?？]+[?？]", asked.question)
+    queries += sentences[-_MAX_PARTS:] if len(sentences) > 1 else []
+    rankings = [retriever.invoke(query.strip()) for query in dict.fromkeys(queries)]
+    merged = {document_id(d): d for rank in zip_longest(*rankings) for d in rank if d is not None}
+    return list(merged.values())[: max(len(rankings), *map(len, rankings))]
+
+
+def _sum(weighted: Iterable[tuple[float, dict[str, float]]]) -> dict[str, float]:
+    total: dict[str, float] = defaultdict(float)
+    for weight, scores in weighted:
+        for id_, score in scores.items():
+            total[id_] += weight * score
+    return total
+
+
+def _ranked(scores: dict[str, float]) -> list[str]:
+    return sorted(scores, key=lambda id_: -scores[id_])
+
+
+def _shorten(text: str) -> str:
+    """A question stands at the start or the end of whatever was pasted with it."""
+    half = _MAX_CHARACTERS // 2
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[:half]} … {text[-half:]}"
