@@ -1,18 +1,45 @@
 """Random conversations give the same trace on both graphs, in every mode."""
 
+import operator
 import random
+from typing import Annotated, Any
 
 import pytest
 from agents import MODES, THREAD, Shop, play
-from langchain_core.messages import AIMessage
+from langchain.agents import AgentState
+from langchain.tools import ToolRuntime
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from toolrail.graphs import Limits, handbuilt_agent, prebuilt_agent
 from toolrail.models import ScriptedModel
+from toolrail.tools import Domain
 
 QUESTIONS = ["where is my order", "weather tomorrow", "hello", "我的订单到哪了", "and then?"]
-DECISIONS = [{"type": "approve"}, {"type": "reject"}, None]  # None abandons the approval
+EDIT = {"type": "edit", "edited_action": {"name": "refund", "args": {"number": 1, "amount": 9}}}
+DECISIONS = [{"type": "approve"}, {"type": "reject"}, EDIT, None]  # None abandons the approval
+CONTEXTS = [
+    None,
+    {"user": "ann"},
+    {"user": "bo", "max_steps": 1},
+    {"allowed_domains": ["orders", "notes"]},
+    {"allowed_domains": []},
+    {"pinned_domains": ["notes", "orders"]},
+]
+
+
+class Notes(AgentState):
+    notes: Annotated[list[str], operator.add]
+
+
+@tool
+def note(text: str, runtime: ToolRuntime[Any]) -> Command:
+    """Keep a note."""
+    user = runtime.context and runtime.context.get("user")
+    kept = ToolMessage(f"After {runtime.state['notes']}", tool_call_id=runtime.tool_call_id)
+    return Command(update={"notes": [f"{user}: {text}"], "messages": [kept]})
 
 
 def random_reply(rng, number):
@@ -25,8 +52,9 @@ def random_reply(rng, number):
         ("refund", {"number": 1, "amount": rng.randrange(3)}),
         ("receipt", {"number": rng.choice([-1, 1])}),
         ("forecast", {"city": rng.choice(["Oslo", "北京" * 200])}),
-        ("open_domain", {"name": rng.choice(["orders", "weather", "none"])}),
+        ("open_domain", {"name": rng.choice(["orders", "weather", "notes", "none"])}),
         ("teleport", {}),
+        ("note", {"text": str(number)}),
     ]
     made = [
         {"name": name, "args": args, "id": f"c{number}-{i}"}
@@ -48,15 +76,16 @@ def converse(build, seed, mode):
     model = ScriptedModel([random_reply(rng, number) for number in range(40)])
     limits = Limits(max_steps=rng.randint(1, 5), result_tokens=50, history_turns=rng.randint(1, 4))
     shop = Shop()
-    agent = build(model, shop.domains, limits=limits, checkpointer=InMemorySaver())
+    domains = [*shop.domains, Domain("notes", "Notes.", [note], ["hello"])]
+    agent = build(model, domains, limits=limits, checkpointer=InMemorySaver(), state_schema=Notes)
     turns = []
     for _ in range(4):
-        play(agent, rng.choice(QUESTIONS), mode)
+        play(agent, rng.choice(QUESTIONS), mode, context=rng.choice(CONTEXTS))
         while (paused := agent.get_state(THREAD).interrupts) and (answer := rng.choice(DECISIONS)):
             play(agent, Command(resume={pause.id: answer for pause in paused}), mode)
         state = agent.get_state(THREAD).values
         turns.append([comparable(state["messages"]), *(state[k] for k in ("domains", "steps"))])
-        turns[-1].append(state["stop_reason"])
+        turns[-1] += [state["stop_reason"], state["notes"], state["warnings"]]
     requests = [(comparable(request.messages), request.tools) for request in model.requests]
     return turns, requests, sorted(shop.ran, key=str)
 

@@ -1,0 +1,51 @@
+"""Each private API that toolrail leans on. A failure here names what an upgrade has changed."""
+
+import asyncio
+import inspect
+import sys
+
+import pytest
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from toolrail.graphs.middleware.private_api import can_pause, containing_exit, running_checkpointer
+
+
+@pytest.mark.parametrize("saver", [InMemorySaver(), None])
+def test_langgraph_still_names_the_running_checkpointer(saver):
+    seen = []
+    graph = StateGraph(MessagesState)
+    graph.add_node("look", lambda state: seen.append((running_checkpointer(), can_pause())))
+    graph = graph.add_edge(START, "look").compile(saver)
+    graph.invoke({"messages": []}, {"configurable": {"thread_id": "1"}})
+    assert seen == [(saver, saver is not None)], "Mend graphs/middleware/private_api.py."
+
+
+def test_approvals_would_survive_the_loss_of_that_name():
+    assert RunnableLambda(lambda _: can_pause()).invoke(None, {"configurable": {"thread_id": "1"}})
+
+
+def test_a_tool_still_runs_through_arun():
+    @tool
+    async def leave() -> str:
+        """Exit."""
+        sys.exit(3)
+
+    with pytest.raises(RuntimeError, match="SystemExit"):
+        asyncio.run(containing_exit(leave).ainvoke({}))
+
+
+def test_a_chat_model_still_sums_its_stream_in_generate_with_cache():
+    for public, private in [("generate", "_generate"), ("agenerate", "_agenerate")]:
+        source = inspect.getsource(getattr(BaseChatModel, public))
+        assert f"self.{private}_with_cache(" in source, "Mend models/chunks.py."
+
+
+def test_postgres_saver_still_works_through_cursor():
+    saver = pytest.importorskip("langgraph.checkpoint.postgres").PostgresSaver
+    assert list(inspect.signature(saver._cursor).parameters) == ["self", "pipeline"]
+    for method in (saver.put, saver.put_writes, saver.get_tuple, saver.list):
+        assert "self._cursor(" in inspect.getsource(method), "Mend graphs/threads/postgres.py."
