@@ -13,14 +13,13 @@ from pathlib import PurePath
 Folders = Collection[str | os.PathLike[str]]
 Limit = tuple[str, ...]  # a visible file's name starts with one of these
 
-_enclosing: ContextVar[tuple[Limit, ...]] = ContextVar("folder_limits", default=())
+_enclosing: ContextVar[tuple[Folders | None, ...]] = ContextVar("folder_limits", default=())
 
 
 @contextmanager
 def limited_to(folders: Folders | None) -> Iterator[None]:
     """Hide all files but those in these folders. None adds no limit, and none is ever lifted."""
-    added = () if folders is None else (_prefixes(folders),)
-    token = _enclosing.set((*_enclosing.get(), *added))
+    token = _enclosing.set((*_enclosing.get(), folders))
     try:
         yield
     finally:
@@ -29,9 +28,8 @@ def limited_to(folders: Folders | None) -> Iterator[None]:
 
 def limits() -> tuple[Limit, ...]:
     """The limits in force: each enclosing `limited_to`, and the run's `allowed_folders`."""
-    allowed = _allowed_by_run()
-    of_run = () if allowed is None else (_prefixes(allowed),)
-    return tuple(sorted({*_enclosing.get(), *of_run}))
+    given = [*_enclosing.get(), _allowed_by_run()]
+    return tuple(sorted({_prefixes(folders) for folders in given if folders is not None}))
 
 
 def is_visible(name: str, under: tuple[Limit, ...] | None = None) -> bool:

@@ -17,7 +17,6 @@ from toolrail.retrievers.database import Database
 from toolrail.retrievers.folders import Limit, is_visible, limits
 from toolrail.retrievers.index import postings
 
-
 Progress = Callable[[str, int, int], None]
 """Called with the stage ("Reading", "OCR" or "Embedding"), the number done and the total."""
 
