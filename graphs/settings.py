@@ -143,7 +143,8 @@ class Settings:
         from toolrail.tools.domain import only
         from toolrail.tools.loading import load_tools
 
-        own = [knowledge_domain(opened or self.documents(progress))] if self.docs else []
+        documents = (opened or self.documents(progress)) if self.docs else None
+        own = [knowledge_domain(documents, prefetch=True)] if documents else []
         own += [domain for source in self.tools for domain in load_tools(source)]
         if self.mcp:
             from toolrail.tools.mcp import load_mcp

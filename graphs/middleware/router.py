@@ -10,6 +10,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from toolrail.graphs.deadline import in_thread
+from toolrail.graphs.middleware.prefetch import Prefetch, planned_reply
 from toolrail.graphs.middleware.results import Result
 from toolrail.graphs.middleware.toolset import Toolset
 from toolrail.graphs.router import Router
@@ -35,10 +36,12 @@ class RouterMiddleware(AgentMiddleware[Any, Any]):
 
     def __init__(self, domains: Tools, *, router: Router | None = None) -> None:
         self._toolset = Toolset(domains, router)
+        self._prefetch = Prefetch(domains)
         self.tools = list(self._toolset.tools.values())
 
     def before_agent(self, state: RouterState, runtime: Runtime[Any]) -> Update:
-        return self._toolset.route(state, runtime.context)
+        routed = self._toolset.route(state, runtime.context)
+        return self._prefetch.plan(state["messages"], routed)
 
     async def abefore_agent(self, state: RouterState, runtime: Runtime[Any]) -> Update:
         return await in_thread(self.before_agent, state, runtime)  # it may read the documents
@@ -46,11 +49,15 @@ class RouterMiddleware(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: Request, handler: Callable[[Request], Response]
     ) -> ExtendedModelResponse[Any]:
+        if searches := _planned_searches(request.state):
+            return searches
         return self._open_domains(request.state, handler(self._hide_closed(request)))
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> ExtendedModelResponse[Any]:
+        if searches := _planned_searches(request.state):
+            return searches
         return self._open_domains(request.state, await handler(self._hide_closed(request)))
 
     def wrap_tool_call(
@@ -70,3 +77,10 @@ class RouterMiddleware(AgentMiddleware[Any, Any]):
     def _open_domains(self, state: Any, response: Response) -> ExtendedModelResponse[Any]:
         update = self._toolset.open_domains(state, response.result)
         return ExtendedModelResponse(response, Command(update=update) if update else None)
+
+
+def _planned_searches(state: Any) -> ExtendedModelResponse[Any] | None:
+    """They take the place of the model's first reply."""
+    if not (reply := planned_reply(state["turn"])):
+        return None
+    return ExtendedModelResponse(ModelResponse([reply]), Command(update={"turn": {"prefetch": []}}))

@@ -101,7 +101,7 @@ def test_streaming_and_a_second_turn(studio, thread, graph):
     assert "".join(tokens) == "Done | booked in Oslo"
     assert len(list(filter(None, tokens))) > 3
     state = studio.client.runs.wait(thread, graph, **says("How much annual leave do I get?"))
-    assert (len(state["messages"]), state["stop_reason"]) == (6, "answered")
+    assert (len(state["messages"]), state["stop_reason"]) == (8, "answered")  # with a search
     assert "knowledge" in state["domains"]
 
 
