@@ -15,7 +15,7 @@ from toolrail.retrievers.tables.table import Table
 
 _SECONDS = 30  # for one table: a view can be any query, and need never end
 _MAX_CHARACTERS = 100 * 2**20
-_OWN_STORE = b"tr"  # how the application ids of the index, threads and run log begin
+_OWN_MARK = b"tr"  # how the application ids of the index and the run log begin
 
 logger = logging.getLogger(__name__)
 
@@ -23,15 +23,16 @@ logger = logging.getLogger(__name__)
 def sqlite_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     if not data.startswith(b"SQLite format 3\0"):
         raise Unreadable("encrypted, or not a SQLite database")
-    if data[68:70].lower() == _OWN_STORE:
-        raise Unreadable("one of toolrail's own stores, not a document")
     with closing(sqlite3.connect(":memory:")) as db:
         # Bytes 18 and 19 switch off the write-ahead log, which a copy in memory cannot have.
         db.deserialize(data[:18] + b"\1\1" + data[20:])
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(len(data), 2**20))
         db.text_factory = lambda text: text.decode(errors="replace")
         listing = db.execute("PRAGMA main.table_list").fetchall()
-        for name in sorted(name for _, name, kind, *_ in listing if kind != "shadow"):
+        names = sorted(name for _, name, kind, *_ in listing if kind != "shadow")
+        if data[68:70].lower() == _OWN_MARK or "toolrail_format" in names:
+            raise Unreadable("one of toolrail's own stores, not a document")
+        for name in names:
             if name.startswith("sqlite_"):
                 continue
             try:

@@ -22,7 +22,6 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}\D*")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 _SAMPLE = 500  # different cells that are looked at before all are read
 _LISTED = 8  # a column with no more different values than this shows them all
-_VALUE_SIZE = 30
 
 
 class Column(NamedTuple):
@@ -79,18 +78,18 @@ def _numbers(cells: Sequence[str], usual: str) -> _Reading | None:
     marks = _decimal_marks(marked)
     if len(marks) == 2 and unclear:
         if len(usual) == 2 or len(unclear) == 2:
-            return _doubtful(f"{_quoted(min(unclear.values()))} may be thousands or decimals")
+            return _doubtful(f"{literal(min(unclear.values()))} may be thousands or decimals")
         marks = usual
     numbers: dict[str, Number] = {}
     for cell in cells:
         if not (number := read_number(cell, marks[:1] or usual[0])):
-            return _doubtful(f"{_quoted(cell)} is not a number like the others")
+            return _doubtful(f"{literal(cell)} is not a number like the others")
         numbers[cell] = number
     units = {number.unit: cell for cell, number in numbers.items() if number.value or number.unit}
     if any(re.fullmatch(CURRENCY, unit) for unit in units):  # often only the first row has it
         units.pop("", None)
     if len(units) > 1:
-        first, second, *_ = map(_quoted, units.values())
+        first, second, *_ = map(literal, units.values())
         return _doubtful(f"{first} and {second} have different units")
     return _Reading("number", {c: float(n.value) for c, n in numbers.items()}, "".join(units))
 
@@ -105,9 +104,9 @@ def _dates(cells: Sequence[str]) -> _Reading | None:
     if not whole:
         odd = next(cell for cell in cells if not day_first[cell] or not month_first[cell])
         odd = next((cell for cell in cells if not day_first[cell] and not month_first[cell]), odd)
-        return _doubtful(f"{_quoted(odd)} is not a date like the others")
+        return _doubtful(f"{literal(odd)} is not a date like the others")
     if unclear := next((cell for cell in cells if whole[0][cell] != whole[-1][cell]), None):
-        return _doubtful(f"{_quoted(unclear)} may be day first or month first")
+        return _doubtful(f"{literal(unclear)} may be day first or month first")
     return _Reading("date", whole[0])
 
 
@@ -121,11 +120,12 @@ def _typical(kind: str, values: Sequence[Value]) -> str:
         return f"{plain(min(numbers))} to {plain(max(numbers))}"
     texts = Counter(value for value in values if isinstance(value, str))
     if kind == "date":
-        return f"{_quoted(min(texts))} to {_quoted(max(texts))}"
+        return f"{literal(min(texts))} to {literal(max(texts))}"
     if len(texts) <= _LISTED and (len(texts) <= 2 or len(texts) < texts.total()):
-        return ", ".join(_quoted(text) for text, _ in texts.most_common()) or "empty"
-    return ", ".join(_quoted(text) for text, _ in texts.most_common(2)) + ", …"
+        return ", ".join(literal(text) for text, _ in texts.most_common()) or "empty"
+    return ", ".join(literal(text) for text, _ in texts.most_common(2)) + ", …"
 
 
-def _quoted(text: str) -> str:
-    return "'" + text[:_VALUE_SIZE].replace("'", "''") + "…" * (len(text) > _VALUE_SIZE) + "'"
+def literal(text: str, size: int = 30) -> str:
+    """As SQL writes it, ready to be copied into a query."""
+    return "'" + text[:size].replace("'", "''") + "…" * (len(text) > size) + "'"

@@ -1,0 +1,88 @@
+"""What SQL gains here: sums that are exact, and the date functions that models expect."""
+
+import sqlite3
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+
+from toolrail.retrievers.tables.values import MISSING, read_date, read_number
+
+Cell = str | bytes | float | None
+
+
+def add_functions(db: sqlite3.Connection, refused: list[str]) -> None:
+    """SQLite hides why a function failed, so text that could not be added is put in `refused`."""
+    for name, kind in (("sum", _Sum), ("total", _Sum), ("avg", _Average)):
+        db.create_window_function(name, 1, partial(kind, refused))
+    parts: dict[str, Callable[[str], int]] = {
+        "year": lambda date: int(date[:4]),
+        "quarter": lambda date: (int(date[5:7]) + 2) // 3,
+        "month": lambda date: int(date[5:7]),
+        "day": lambda date: int(date[8:10] or 1),
+    }
+    for name, part in parts.items():
+        db.create_function(name, 1, partial(_date_part, part, refused), deterministic=True)
+    db.create_function("number", 1, _number, deterministic=True)
+
+
+class _Sum:
+    """SQLite's own adds binary fractions, and silently reads '1,200' as 1 and 'n/a' as 0."""
+
+    def __init__(self, refused: list[str]) -> None:
+        self._refused = refused
+        self.sum: Decimal | int = 0
+        self.count = 0
+        self._unit: str | None = None
+
+    def step(self, cell: Cell) -> None:
+        if (value := self._exact(cell)) is not None:
+            self.sum += value
+            self.count += 1
+
+    def inverse(self, cell: Cell) -> None:
+        if (value := self._exact(cell)) is not None:
+            self.sum -= value
+            self.count -= 1
+
+    def value(self) -> float | None:
+        if not self.count:
+            return None
+        return int(self.sum) if abs(self.sum) < 2**63 and not self.sum % 1 else float(self.sum)
+
+    def finalize(self) -> float | None:
+        return self.value()
+
+    def _exact(self, cell: Cell) -> Decimal | int | None:
+        if isinstance(cell, float):
+            return Decimal(f"{cell:.15g}")
+        if isinstance(cell, int) or cell is None:
+            return cell
+        if MISSING.fullmatch(text := str(cell)):
+            return None
+        # Text is added only where it has one reading, and one unit.
+        number, other = read_number(text), read_number(text, ",")
+        if number and other in (None, number) and self._unit in (None, number.unit):
+            self._unit = number.unit
+            return number.value
+        self._refused.append(text)
+        raise ValueError(text)
+
+
+class _Average(_Sum):
+    def value(self) -> float | None:
+        return float(self.sum / self.count) if self.count else None
+
+
+def _date_part(part: Callable[[str], int], refused: list[str], cell: Cell) -> int | None:
+    if cell is None:
+        return None
+    dates = {read_date(str(cell), day_first) for day_first in (True, False)} - {None}
+    if len(dates) != 1:
+        refused.append(str(cell))
+        raise ValueError(cell)
+    return part(str(dates.pop()))
+
+
+def _number(cell: Cell) -> float | None:
+    number = read_number(str(cell)) or read_number(str(cell), ",")
+    return float(number.value) if number else None

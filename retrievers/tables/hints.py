@@ -1,0 +1,97 @@
+"""What a model needs to know to mend a query, or to distrust its result."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+
+from toolrail.retrievers.tables.catalog import Entry, find
+from toolrail.retrievers.tables.columns import Column, literal
+from toolrail.retrievers.tables.names import nearest
+from toolrail.retrievers.tables.statements import Comparison, comparisons, unquoted
+from toolrail.retrievers.tables.store import quoted
+
+_TABLES_NAMED = 30
+_VALUES_COMPARED = 50_000
+_NOTES = 4
+
+
+def about_error(error: str, entries: list[Entry], loaded: list[Entry], tokens: list[str]) -> str:
+    kind, _, name = error.partition(": ")
+    if kind != "no such table":
+        words = [unquoted(token) for token in tokens if not token.isspace()]
+        named = (find(entries, word) for at, word in enumerate(words) if _follows_from(words, at))
+        if tables := list(dict.fromkeys(loaded or filter(None, named))):
+            names = [column.name for entry in tables for column in entry.about.columns]
+            if kind == "no such column":
+                error += f". Nearest: {', '.join(nearest(name, names, 2))}"
+            return "\n".join([f"{error}.", *(entry.description() for entry in tables[:3])])
+    by_name = {entry.name: entry for entry in entries}
+    likely = nearest(name, by_name, _TABLES_NAMED)
+    lines = [
+        f"{error}. Tables:",
+        *(by_name[table].signature() for table in likely[:5]),
+        *likely[5:],
+    ]
+    if len(entries) > len(likely):
+        lines.append(f"and {len(entries) - len(likely)} more, which a search can find")
+    return "\n".join(lines)
+
+
+def about_text(text: str, loaded: list[Entry]) -> str:
+    """For a sum or a date function that met this text."""
+    doubts = [c for entry in loaded for c in entry.about.columns if c.doubt]
+    return " ".join(
+        [
+            f"Cannot calculate with the text {literal(text)}.",
+            *(_doubt(column) for column in doubts[:_NOTES]),
+            "number(column) reads the cells that are numbers and skips the rest; tell the user."
+            if doubts
+            else "Use a column of numbers or dates, or COUNT(*) to count rows.",
+        ]
+    )
+
+
+def about_result(
+    db: sqlite3.Connection, loaded: Mapping[str, Entry], tokens: list[str], is_empty: bool
+) -> list[str]:
+    words = {unquoted(token).lower() for token in tokens}
+    columns = [(table, c) for table, entry in loaded.items() for c in entry.about.columns]
+    notes = [_doubt(c) for _, c in columns if c.doubt and c.name.lower() in words]
+    for comparison in list(comparisons(tokens))[:20]:
+        homes = [(table, c) for table, c in columns if c.name.lower() == comparison.column.lower()]
+        if homes and homes[0][1].kind != "text":
+            column = homes[0][1]
+            notes += [f"{column.name} runs from {column.typical}."] if is_empty else []
+        elif homes and comparison.operator in ("=", "==", "in", "like", "!=", "<>", "not in"):
+            if not any(_occurs(db, table, column, comparison) for table, column in homes):
+                notes.append(" ".join(_missing(db, loaded[homes[0][0]], *homes[0], comparison)))
+    return list(dict.fromkeys(notes))[:_NOTES]
+
+
+def _missing(
+    db: sqlite3.Connection, entry: Entry, table: str, column: Column, comparison: Comparison
+) -> Iterator[str]:
+    wanted = comparison.value.strip("%")
+    yield f"No row has {column.name} {literal(comparison.value)}."
+    query = f"SELECT DISTINCT {quoted(column.name)} FROM {quoted(table)} LIMIT {_VALUES_COMPARED}"
+    if values := [value for (value,) in db.execute(query) if value]:
+        yield f"Nearest values: {', '.join(literal(v, 80) for v in nearest(wanted, values, 5))}."
+    for other in entry.about.columns[:50]:
+        if other.kind == "text" and _occurs(db, table, other, comparison):
+            yield f"It is in the column {other.name}."
+            break
+    for total in [row for row in entry.about.totals if wanted.casefold() in row.casefold()][:3]:
+        yield f"The file has this total, which is no row of the table: {total[:300]}"
+
+
+def _occurs(db: sqlite3.Connection, table: str, column: Column, comparison: Comparison) -> bool:
+    operator = "LIKE" if comparison.operator == "like" else "="
+    query = f"SELECT 1 FROM {quoted(table)} WHERE {quoted(column.name)} {operator} ? LIMIT 1"
+    return bool(db.execute(query, (comparison.value,)).fetchone())
+
+
+def _doubt(column: Column) -> str:
+    return f"{column.name} is kept as text, and compares as text: {column.doubt}."
+
+
+def _follows_from(words: list[str], at: int) -> bool:
+    return at > 0 and words[at - 1].lower() in ("from", "join")
