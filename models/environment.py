@@ -1,37 +1,57 @@
 """The one place where settings are read from the process and from `.env`."""
 
 import os
+import threading
 from collections.abc import Mapping
+from functools import lru_cache
+from io import StringIO
 from pathlib import Path
+
+_exported: dict[str, str] = {}
+_exporting = threading.Lock()
 
 
 def environment() -> Mapping[str, str]:
-    """The process's variables over those of `.env` in the working folder. Empty means unset."""
-    disabled = os.environ.get("PYTHON_DOTENV_DISABLED", "").lower() in (
-        "1",
-        "true",
-        "yes",
-        "y",
-        "t",
-    )
-    layers = ({} if disabled else _read_dotenv(Path(".env")), os.environ)
-    return {
-        name: value.strip()
-        for layer in layers
-        for name, value in layer.items()
-        if value and value.strip()
-    }
+    """The process's variables over those of `.env` in the working folder. Empty means unset.
+
+    The file's values are exported too, since libraries and tools look only at `os.environ`.
+    """
+    saved = dotenv()
+    with _exporting:
+        for name, value in list(_exported.items()):
+            if saved.get(name) != value:  # the file was edited, or the working folder is another
+                del _exported[name]
+                if os.environ.get(name) == value:
+                    del os.environ[name]
+        for name, value in saved.items():
+            if not os.environ.get(name, "").strip():
+                os.environ[name] = _exported[name] = value
+        return _filled(os.environ)
 
 
-def _read_dotenv(path: Path) -> Mapping[str, str | None]:
-    if not path.is_file():  # a virtual environment is often a folder of this name
+def dotenv() -> Mapping[str, str]:
+    """What `.env` in the working folder sets."""
+    path = Path(".env")
+    disabled = os.environ.get("PYTHON_DOTENV_DISABLED", "").lower()
+    # A virtual environment is often a folder of this name.
+    if disabled in ("1", "true", "yes", "y", "t") or not path.is_file():
         return {}
+    return _parse(path.read_bytes())
+
+
+@lru_cache(maxsize=1)
+def _parse(data: bytes) -> Mapping[str, str]:
     import chardet
     from dotenv import dotenv_values
 
     # PowerShell's `>` saves UTF-16, and Notepad adds a BOM or, on Chinese Windows, uses GBK.
     saved_as = ["utf-8", "utf-8-sig", "utf-16", "gb18030"]
-    found = chardet.detect(path.read_bytes(), include_encodings=saved_as, no_match_encoding=None)
-    if not found["encoding"]:
+    found = chardet.detect(data, include_encodings=saved_as, no_match_encoding=None)
+    text = data.decode(found["encoding"], "replace") if found["encoding"] else "\0"
+    if "\0" in text:
         raise ValueError("Cannot read .env as text. Save it as UTF-8.")
-    return dotenv_values(path, encoding=found["encoding"])
+    return _filled(dotenv_values(stream=StringIO(text, newline=None)))
+
+
+def _filled(variables: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value.strip() for name, value in variables.items() if value and value.strip()}

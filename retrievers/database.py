@@ -37,7 +37,9 @@ class Database:
         # By process, since a connection must not be used after a fork.
         self._idle: dict[int, list[sqlite3.Connection]] = defaultdict(list)
         weakref.finalize(self, _close_all, self._idle)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        for folder in reversed(path.parents):  # mkdir(parents=True) would leave the upper ones open
+            if not folder.is_dir():
+                folder.mkdir(0o700, exist_ok=True)
         with suppress(OSError):  # it exists, or connecting says what is wrong
             path.touch(0o600, exist_ok=False)
         with self.reading() as db:

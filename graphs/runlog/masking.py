@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from toolrail.models.environment import dotenv
+
 MASK = "***"
 MAX_DEPTH = 20
 _SHORTEST = 6  # masking a shorter value everywhere would garble ordinary text
@@ -29,12 +31,13 @@ _SECRET_TEXT = re.compile(
 def masked(value: Any, max_text: int) -> Any:
     """A copy fit for JSON, without secrets, and with each text cut to `max_text` characters.
 
-    A secret is the value of a key such as "password", or of an environment variable such as
-    OPENAI_API_KEY. It is masked wherever else it appears too, since results echo arguments.
+    A secret is the value of a key such as "password", or of a variable such as OPENAI_API_KEY,
+    exported or in `.env`. It is masked wherever it appears, since results echo arguments.
     """
     from_environment = [
-        os.environ.get(name, "").strip()
-        for name in list(os.environ)
+        variables.get(name, "").strip()
+        for variables in (os.environ, _saved_variables())
+        for name in list(variables)
         if name.upper().endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
     ]
     value = _plain_data(value, [])
@@ -60,6 +63,13 @@ def masked(value: Any, max_text: int) -> Any:
         return clean_text(item) if isinstance(item, str) else item
 
     return clean(value)
+
+
+def _saved_variables() -> Mapping[str, str]:
+    try:
+        return dotenv()
+    except (OSError, ValueError):  # the text being masked may be the report of just that
+        return {}
 
 
 def _plain_data(item: Any, parents: list[int]) -> Any:
