@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from langchain_core.documents import Document
-from langchain_core.tools import BaseTool, ToolException, tool
+from langchain_core.tools import ToolException, tool
 
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.tables import query, showing
@@ -15,17 +15,36 @@ _DESCRIPTION = (
 )
 
 
-def table_tool(kb: KnowledgeBase, name: str) -> BaseTool:
-    @tool(name, description=_DESCRIPTION, response_format="content_and_artifact")
-    def query_tables(sql: Annotated[str, "One SQLite SELECT."]) -> tuple[str, list[Document]]:
-        with kb.tables() as entries:
+class TableTool:
+    """The SQL tool of a knowledge base, and what a search tells the model so that it can use it."""
+
+    def __init__(self, kb: object, name: str) -> None:
+        if not isinstance(kb, KnowledgeBase):
+            raise ValueError("Only a KnowledgeBase keeps tables. Pass one, or leave out tables.")
+        self._kb = kb
+
+        @tool(name, description=_DESCRIPTION, response_format="content_and_artifact")
+        def query_tables(sql: Annotated[str, "One SQLite SELECT."]) -> tuple[str, list[Document]]:
+            return self._answer(sql)
+
+        self.tool = query_tables
+
+    def idle(self) -> list[str]:
+        """The tool's name, if there is no table that this run may see."""
+        with self._kb.tables() as entries:
+            return [] if entries else [self.tool.name]
+
+    def describe(self, passages: list[Document], searched: str) -> list[Document]:
+        """The passages, with a description of each table that they come from."""
+        with self._kb.tables() as entries:
+            return showing.with_tables(entries, passages, searched, self.tool.name)
+
+    def _answer(self, sql: str) -> tuple[str, list[Document]]:
+        with self._kb.tables() as entries:
             try:
                 result = query.run(entries, sql)
             except query.QueryError as error:
                 raise ToolException(str(error)) from error
             text = showing.result_text(result)
             sources = [showing.source_of(entry, text) for entry in result.tables]
-        cited = "".join(dict.fromkeys(f"[{source.id}] " for source in sources))
-        return cited + text, sources
-
-    return query_tables
+        return "".join(dict.fromkeys(f"[{source.id}] " for source in sources)) + text, sources

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 
-from toolrail.retrievers.tables.values import MISSING, read_date, read_number
+from toolrail.retrievers.tables.values import MISSING, certain_date, read_number
 
 Cell = str | bytes | float | None
 
@@ -47,7 +47,7 @@ class _Sum:
     def value(self) -> float | None:
         if not self.count:
             return None
-        return int(self.sum) if abs(self.sum) < 2**63 and not self.sum % 1 else float(self.sum)
+        return int(self.sum) if -(2**63) < self.sum < 2**63 and not self.sum % 1 else float(self.sum)
 
     def finalize(self) -> float | None:
         return self.value()
@@ -76,11 +76,10 @@ class _Average(_Sum):
 def _date_part(part: Callable[[str], int], refused: list[str], cell: Cell) -> int | None:
     if cell is None:
         return None
-    dates = {read_date(str(cell), day_first) for day_first in (True, False)} - {None}
-    if len(dates) != 1:
+    if not (date := certain_date(str(cell))):
         refused.append(str(cell))
         raise ValueError(cell)
-    return part(str(dates.pop()))
+    return part(date)
 
 
 def _number(cell: Cell) -> float | None:

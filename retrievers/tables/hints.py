@@ -12,6 +12,7 @@ from toolrail.retrievers.tables.store import quoted
 _TABLES_NAMED = 30
 _VALUES_COMPARED = 50_000
 _NOTES = 4
+_MATCHING = {"=", "==", "in", "like", "!=", "<>", "not in"}
 
 
 def about_error(error: str, entries: list[Entry], loaded: list[Entry], tokens: list[str]) -> str:
@@ -61,9 +62,10 @@ def about_result(
         if homes and homes[0][1].kind != "text":
             column = homes[0][1]
             notes += [f"{column.name} runs from {column.typical}."] if is_empty else []
-        elif homes and comparison.operator in ("=", "==", "in", "like", "!=", "<>", "not in"):
-            if not any(_occurs(db, table, column, comparison) for table, column in homes):
-                notes.append(" ".join(_missing(db, loaded[homes[0][0]], *homes[0], comparison)))
+        elif homes and comparison.operator in _MATCHING:
+            if any(_occurs(db, table, column, comparison) for table, column in homes):
+                continue
+            notes.append(" ".join(_missing(db, loaded[homes[0][0]], *homes[0], comparison)))
     return list(dict.fromkeys(notes))[:_NOTES]
 
 

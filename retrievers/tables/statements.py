@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolrail.retrievers.tables.columns import Column
 from toolrail.retrievers.tables.store import quoted
-from toolrail.retrievers.tables.values import SCALES, plain, read_date, read_number
+from toolrail.retrievers.tables.values import SCALES, certain_date, plain, read_number
 
 _TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""
@@ -79,9 +79,8 @@ def with_typed_values(tokens: list[str], columns: Mapping[str, Column]) -> list[
             continue
         if column.kind == "number" and (number := read_number(value)):
             tokens[at] = plain(float(number.value))
-        elif column.kind == "date" and (date := read_date(value)):
-            if read_date(value, day_first=False) in (None, date):
-                tokens[at] = f"'{date}'"
+        elif column.kind == "date" and (date := certain_date(value)):
+            tokens[at] = f"'{date}'"
     return tokens
 
 

@@ -4,6 +4,7 @@ import datetime
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 BLANK = re.compile(r"[-‐–—―−－/]*")
@@ -91,6 +92,13 @@ def read_date(text: str, day_first: bool = True) -> str | None:
         return None
     written = moment.isoformat(" ").removesuffix(" 00:00:00")
     return written if parts.get("d") else written[:7]
+
+
+@lru_cache(maxsize=8192)
+def certain_date(text: str) -> str | None:
+    """The date, unless it depends on whether the day or the month comes first."""
+    dates = {read_date(text, day_first) for day_first in (True, False)} - {None}
+    return dates.pop() if len(dates) == 1 else None
 
 
 def is_figure(text: str) -> bool:
