@@ -15,7 +15,13 @@ def parser() -> argparse.ArgumentParser:
     )
 
     documents = argparse.ArgumentParser(add_help=False, parents=[meaning])
-    documents.add_argument("--docs", type=_path, metavar="DIR", help="a folder of your documents")
+    documents.add_argument(
+        "--docs",
+        action="append",
+        type=_path,
+        metavar="DIR",
+        help="a folder of your documents; may be repeated",
+    )
 
     toolset = argparse.ArgumentParser(add_help=False, parents=[documents])
     toolset.add_argument(
@@ -73,11 +79,20 @@ def parser() -> argparse.ArgumentParser:
     )
 
     index = command(commands, "index", documents, "Bring the index of your documents up to date.")
-    index.add_argument("folder", nargs="?", type=_path, metavar="DIR", help="the same as --docs")
+    index.add_argument("folder", nargs="*", type=_path, metavar="DIR", help="the same as --docs")
+    index.add_argument(
+        "--allow-empty", action="store_true", help="drop the passages of a folder that looks empty"
+    )
+
+    show = command(commands, "show", documents, "Print the passages that were read from a file.")
+    show.add_argument("file", type=_name, metavar="FILE", help="its path, or its name in the index")
 
     search = command(commands, "search", documents, "Search your documents, with no model.")
     search.add_argument("query", type=_text)
     search.add_argument("-k", type=int, default=5, metavar="N", help="how many results (5)")
+    search.add_argument(
+        "--folder", action="append", type=_name, metavar="NAME", help="search only this subfolder"
+    )
 
     route = command(commands, "route", toolset, "Show which domains a request opens, and why.")
     route.add_argument("query", type=_text)

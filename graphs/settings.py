@@ -32,7 +32,7 @@ _FILE_NAME = re.compile(r"(?i)\S+\.(txt|md)|([.~]*/|[a-z]:\\)\S+[./\\]\S+")
 @dataclass(frozen=True)
 class Settings:
     home: Path
-    docs: Path | None
+    docs: Path | list[Path] | None
     tools: list[str]
     mcp: Path | None
     only: list[str]
@@ -62,7 +62,7 @@ class Settings:
         home = path("TOOLRAIL_HOME") or Path.home() / ".toolrail"
         settings = cls(
             home=home,
-            docs=path("TOOLRAIL_DOCS"),
+            docs=_split_paths(env["TOOLRAIL_DOCS"]) if "TOOLRAIL_DOCS" in env else None,
             tools=split_list(env.get("TOOLRAIL_TOOLS", "")),
             mcp=path("TOOLRAIL_MCP"),
             only=split_list(env.get("TOOLRAIL_ONLY", "")),
@@ -98,6 +98,10 @@ class Settings:
             raise ValueError(f"The system prompt {given} is empty. Write the instructions in it.")
         return text
 
+    @property
+    def folders(self) -> list[Path]:
+        return [self.docs] if isinstance(self.docs, Path) else list(dict.fromkeys(self.docs or []))
+
     def embeddings(self) -> "Embeddings | None":
         if not self.semantic:
             return None
@@ -106,22 +110,25 @@ class Settings:
         return local_embeddings()
 
     def knowledge_base(
-        self, progress: "Progress | None" = None
+        self, progress: "Progress | None" = None, *, allow_empty: bool = False
     ) -> "tuple[KnowledgeBase, SyncReport]":
-        """The index of the documents, brought up to date. Each folder has its own."""
-        if self.docs is None:
+        """The index of the documents, brought up to date. Each set of folders has its own."""
+        if not (folders := self.folders):
             raise ValueError("No documents were named. Pass --docs DIR, or set TOOLRAIL_DOCS.")
-        if self.docs.is_file():
-            raise NotADirectoryError(f"{self.docs} is a file. Give the folder that holds it.")
-        if not self.docs.is_dir():
-            raise FileNotFoundError(
-                f"There is no folder {self.docs}. Check --docs or TOOLRAIL_DOCS."
-            )
+        for docs in folders:
+            if docs.is_file():
+                raise NotADirectoryError(f"{docs} is a file. Give the folder that holds it.")
+            if not docs.is_dir():
+                raise FileNotFoundError(
+                    f"There is no folder {docs}. Check --docs or TOOLRAIL_DOCS."
+                )
         from toolrail.retrievers import KnowledgeBase
 
-        name = hashlib.sha256(os.fsencode(self.docs.resolve())).hexdigest()[:16]
+        paths = sorted({os.fsencode(docs.resolve()) for docs in folders})
+        name = hashlib.sha256(b"\0".join(paths)).hexdigest()[:16]
         kb = KnowledgeBase(self._folder() / "indexes" / f"{name}.db", self.embeddings())
-        return kb, kb.sync(self.docs, progress)
+        mirrored = folders if len(paths) > 1 else folders[0]
+        return kb, kb.sync(mirrored, progress, allow_empty=allow_empty)
 
     def documents(self, progress: "Progress | None" = None) -> "KnowledgeBase":
         """The index, with a warning for whatever an answer cannot draw on."""
@@ -129,7 +136,8 @@ class Settings:
         if report.skipped:
             logger.warning("Files skipped: %d. `toolrail index` says why.", len(report.skipped))
         if not kb.count():
-            logger.warning("%s holds no text that toolrail can read.", self.docs)
+            names = " or ".join(map(str, self.folders))
+            logger.warning("%s holds no text that toolrail can read.", names)
         return kb
 
     def domains(
@@ -183,6 +191,13 @@ class Settings:
 
 def split_list(text: str) -> list[str]:
     return [part.strip() for part in text.replace("，", ",").split(",") if part.strip()]
+
+
+def _split_paths(text: str) -> Path | list[Path]:
+    """Several folders are separated as in PATH, unless that is one folder's whole name."""
+    if os.pathsep not in text or Path(text).expanduser().exists():
+        return Path(text).expanduser()
+    return [Path(part).expanduser() for part in text.split(os.pathsep) if part]
 
 
 def _not_replaced(builtin: "list[Domain]", own: "list[Domain]") -> "list[Domain]":

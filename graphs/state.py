@@ -1,7 +1,8 @@
 """What a caller may set for a run, what a graph remembers, and what it returns."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, get_type_hints
@@ -15,6 +16,7 @@ from typing_extensions import TypedDict
 
 from toolrail.graphs.limits import Limits
 from toolrail.models.driver import DRIVERS
+from toolrail.retrievers.folders import limited_to
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Update = dict[str, Any]
@@ -33,6 +35,9 @@ class Context(BaseModel):
     )
     allowed_domains: list[str] | None = Field(
         default=None, description="The only domains that this run may use."
+    )
+    allowed_folders: list[str] | None = Field(
+        default=None, description="The only folders of the documents that this run may see."
     )
     pinned_domains: list[str] | None = Field(
         default=None, description="Open these domains and skip the router."
@@ -93,6 +98,19 @@ def limits_of(turn: Turn, limits: Limits) -> Limits:
         name: asked[name] for name, limit in vars(limits).items() if asked.get(name, limit) < limit
     }
     return replace(limits, **lower) if lower else limits
+
+
+@contextmanager
+def folders_of(state: Any, given_context: Any) -> Iterator[None]:
+    """Hold a turn to the folders that it began with, which a resume can only narrow.
+
+    A graph that is called inside is held to them too, whatever context it is given.
+    """
+    with (
+        limited_to(state["turn"]["context"].get("allowed_folders")),
+        limited_to(read_context(given_context).get("allowed_folders")),
+    ):
+        yield
 
 
 class Input(TypedDict):

@@ -12,6 +12,7 @@ from langchain_core.tools import BaseTool, InjectedToolArg, ToolException, tool
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.retrievers.excerpts import excerpt
+from toolrail.retrievers.folders import is_visible
 from toolrail.retrievers.index.store import document_id
 from toolrail.tools.domain import Domain
 
@@ -78,8 +79,9 @@ def citable(
     for document in documents:
         id_ = document_id(document)
         metadata = {**document.metadata, "source": str(document.metadata.get("source") or id_)}
-        text = excerpt(document.page_content, query, size)
-        found.setdefault(id_, Document(text, id=id_, metadata=metadata))
+        if is_visible(metadata["source"]):  # another kind of retriever knows no folder limits
+            text = excerpt(document.page_content, query, size)
+            found.setdefault(id_, Document(text, id=id_, metadata=metadata))
     return list(found.values())
 
 

@@ -11,23 +11,27 @@ _NAMES_SHOWN = 20
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    settings = replace(settings, docs=args.folder or settings.docs)
+    settings = replace(settings, docs=[*args.folder, *(args.docs or [])] or settings.docs)
     with progress_bars() as progress:
-        kb, report = settings.knowledge_base(progress)
+        kb, report = settings.knowledge_base(progress, allow_empty=args.allow_empty)
     with kb:
         passages = kb.count()
+    status = 1 if report.kept else 0  # a nightly job should notice a missing share
     if args.json:
         print_json({**asdict(report), "passages": passages, "index": str(kb.path)})
-        return 0
+        return status
     _list("added", report.added)
     _list("updated", report.updated)
     _list("removed", report.removed)
     # Files of other types can be many, and must not hide a document that failed.
     skipped = sorted(report.skipped.items(), key=lambda item: "supported type" in item[1])
     _list("skipped", [f"{name}: {reason}" for name, reason in skipped])
-    counts = ", ".join(f"{len(names)} {change}" for change, names in asdict(report).items())
+    changes = {
+        change: names for change, names in asdict(report).items() if names or change != "kept"
+    }
+    counts = ", ".join(f"{len(names)} {change}" for change, names in changes.items())
     out.print(f"Files: {counts}. Passages: {passages}.")
-    return 0
+    return status
 
 
 def _list(change: str, lines: list[str]) -> None:

@@ -5,10 +5,13 @@ import argparse
 from langchain_core.documents import Document
 from rich.text import Text
 
+from toolrail.cli.passages import as_json, print_passage
 from toolrail.cli.progress import progress_bars
-from toolrail.cli.terminal import err, one_line, out, plain, print_json
+from toolrail.cli.terminal import err, plain, print_json
 from toolrail.graphs.settings import Settings
+from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.excerpts import matching_spans
+from toolrail.retrievers.folders import limited_to
 
 _MATCHES_SHOWN = 8
 
@@ -19,9 +22,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     with progress_bars() as progress:
         kb = settings.documents(progress)
     with kb:
-        found = kb.search(args.query, args.k)
+        for folder in args.folder or ():
+            _check_folder(kb, folder)
+        found = kb.search(args.query, args.k, folders=args.folder)
     if args.json:
-        print_json([{"id": one.id, **one.metadata, "text": one.page_content} for one in found])
+        print_json(list(map(as_json, found)))
     elif not found:
         hint = "" if settings.semantic else ", or add --semantic to match meaning"
         err.print(f"No passage matches. Try other words{hint}.")
@@ -29,6 +34,14 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         for passage in found:
             _show(passage, args.query)
     return 0
+
+
+def _check_folder(kb: KnowledgeBase, folder: str) -> None:
+    with limited_to([folder]):
+        if not kb.files():
+            raise ValueError(
+                f"The index has no folder {folder!r}. Name it as the ids do: hr for hr/pay.md#1."
+            )
 
 
 def _show(passage: Document, query: str) -> None:
@@ -39,10 +52,6 @@ def _show(passage: Document, query: str) -> None:
     pieces = dict.fromkeys(text.plain[start:end] for start, end in spans)
     matches = sorted(pieces, key=len, reverse=True)[:_MATCHES_SHOWN]
     matches = [one for one in matches if not any(one in other for other in matches if other != one)]
-    about = passage.metadata
-    notes = [f"{place} {about[place]}" for place in ("page", "sheet", "rows") if place in about]
-    notes.append(f"score {about['score']:.2f}")
+    notes = [f"score {passage.metadata['score']:.2f}"]
     notes.append(f"matches: {', '.join(matches) or 'meaning only'}")
-    label = f"[{one_line(passage.id, 400)}] "
-    out.print(Text.assemble((label, "bold cyan"), (one_line("; ".join(notes)), "dim")))
-    out.print(text, end="\n\n")
+    print_passage(passage, text, notes)

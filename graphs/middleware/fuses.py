@@ -21,7 +21,7 @@ from toolrail.graphs.middleware.tool_call import ToolGuard
 from toolrail.graphs.middleware.turn_end import finish_turn, goes_back_to_model
 from toolrail.graphs.middleware.turn_start import start_turn
 from toolrail.graphs.runlog import RunLog
-from toolrail.graphs.state import State, Update
+from toolrail.graphs.state import State, Update, folders_of
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -71,12 +71,14 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
-        return self._guard.call(request, handler)
+        with folders_of(request.state, request.runtime.context):
+            return self._guard.call(request, handler)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        return await self._guard.acall(request, handler)
+        with folders_of(request.state, request.runtime.context):
+            return await self._guard.acall(request, handler)
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: State, runtime: Runtime[Any]) -> Update:

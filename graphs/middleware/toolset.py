@@ -12,7 +12,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from toolrail.graphs.middleware.history import questions
 from toolrail.graphs.middleware.results import READ_RESULT, Result, failure
 from toolrail.graphs.router import Router
-from toolrail.graphs.state import RouterState, Update, read_context
+from toolrail.graphs.state import RouterState, Update, folders_of, read_context
 from toolrail.tools.domain import Tools, as_domains
 
 OPEN_DOMAIN = "open_domain"
@@ -79,12 +79,14 @@ class Toolset:
 
     def call(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Result]) -> Result:
         """Hiding a tool is not enough: it would still run when the model names it."""
-        return self._refusal(request) or self._without_tool_list(request, run(request))
+        with folders_of(request.state, request.runtime.context):
+            return self._refusal(request) or self._without_tool_list(request, run(request))
 
     async def acall(
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        return self._refusal(request) or self._without_tool_list(request, await run(request))
+        with folders_of(request.state, request.runtime.context):
+            return self._refusal(request) or self._without_tool_list(request, await run(request))
 
     def _refusal(self, request: ToolCallRequest) -> ToolMessage | None:
         call, name = request.tool_call, request.tool_call["name"]

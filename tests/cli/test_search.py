@@ -1,6 +1,7 @@
 """toolrail index, search and eval retrieval."""
 
 import json
+import os
 
 import pytest
 from sample_files import TopicEmbeddings
@@ -103,3 +104,43 @@ def test_eval_names_the_fault(run, labelled, row, message):
 def test_index_takes_the_folder_without_a_flag_but_not_a_file(run, docs):
     assert "1 added" in run("index", docs).out
     assert "is a file" in run("index", docs / "休假.md", status=1).err
+
+
+@pytest.fixture
+def two(tmp_path):
+    for name in ("hr", "public"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "leave.md").write_text(f"Leave, {name}")
+    return tmp_path / "hr", tmp_path / "public"
+
+
+def test_several_folders(run, two, monkeypatch):
+    def found(*flags):
+        return [one["id"] for one in json.loads(run("search", "leave", "--json", *flags).out)]
+
+    both = ["hr/leave.md#1", "public/leave.md#1"]
+    assert sorted(found("--docs", two[0], "--docs", two[1])) == both
+    assert "2 unchanged" in run("index", *reversed(two)).out
+    monkeypatch.setenv("TOOLRAIL_DOCS", os.pathsep.join(map(str, two)))
+    assert found("--folder", "public") == both[1:]
+    assert "no folder 'pubic'" in run("search", "leave", "--folder", "pubic", status=1).err
+
+
+def test_emptying_an_index_takes_a_flag(run, two):
+    run("index", two[0])
+    (two[0] / "leave.md").unlink()
+    refused = run("index", two[0], status=1)
+    assert "--allow-empty" in refused.err
+    assert "1 kept. Passages: 1." in refused.out
+    assert "Leave, hr" in run("search", "leave", "--docs", two[0]).out
+    assert "Passages: 0." in run("index", two[0], "--allow-empty").out
+
+
+def test_show_prints_a_files_passages_or_why_it_has_none(run, docs):
+    shown = run("show", docs / "休假.md").out
+    assert shown.split()[:3] == ["[休假.md#1]", "年假", "每年"]
+    assert run("show", "休假.md", "--docs", docs).out == shown
+    assert len(json.loads(run("show", docs / "休假.md", "--json").out)) == 2
+    assert "skipped: damaged" in run("show", "broken.pdf", "--docs", docs, status=1).err
+    assert "Did you mean 休假.md?" in run("show", "休.md", "--docs", docs, status=1).err
+    assert "no file" in run("show", docs / "gone.md", status=1).err
