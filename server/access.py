@@ -1,0 +1,119 @@
+"""Who may call the server, and which browser is calling."""
+
+import hashlib
+import hmac
+import ipaddress
+import re
+import secrets
+
+from pydantic import BaseModel
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from toolrail.server.bodies import Refusal, read_body
+
+_COOKIE = "toolrail"
+_COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers keep one; each visit renews it
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Gate:
+    """Refuses other sites' pages, and tells browsers to run and load only our own files."""
+
+    def __init__(self, app: ASGIApp, loopback: bool) -> None:
+        self._app, self._loopback = app, loopback
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(Request(scope)) if scope["type"] == "http" else None
+        await (refusal.response() if refusal else self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, request: Request) -> Refusal | None:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin", "")
+        # A site can point its own name at 127.0.0.1. On any other address, the key keeps it out.
+        if self._loopback and not is_loopback(re.sub(r":\d+$", "", host)):
+            cure = "To use another name, set TOOLRAIL_SERVE_KEY and pass --host 0.0.0.0."
+            return Refusal(403, "wrong_host", f"This server answers only as localhost. {cure}")
+        # Desktop apps have schemes of their own, and a proxy may have rewritten the host.
+        from_web = origin.startswith(("http:", "https:", "null"))
+        ours = origin.partition("://")[2] == host
+        if from_web and not ours and request.headers.get("sec-fetch-site") != "same-origin":
+            return Refusal(403, "wrong_origin", "Another site's page may not call this server.")
+        return None
+
+
+class _SignIn(BaseModel):
+    key: str = ""
+
+
+class Access:
+    """A browser is a random cookie, signed with the key. So processes need no shared sessions."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key.encode()
+
+    def check_bearer(self, request: Request) -> None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if not self._is_key(token.encode("latin-1") if scheme.lower() == "bearer" else b""):
+            message = "The API key is missing or wrong. Send TOOLRAIL_SERVE_KEY as a bearer token."
+            raise Refusal(401, "invalid_api_key", message)
+
+    def browser(self, request: Request) -> str:
+        """The caller's name, from which its cookie cannot be worked out."""
+        if not self._is_signed_in(request):
+            raise Refusal(401, "signed_out", "This browser is not signed in. Reload the page.")
+        return "web-" + hashlib.sha256(_secret(request).encode()).hexdigest()[:24]
+
+    async def sign_in(self, request: Request) -> Response:
+        given = await read_body(request, _SignIn)
+        if not self._is_signed_in(request) and not self._is_key(given.key.encode()):
+            raise Refusal(401, "invalid_api_key", "The key is missing or wrong.")
+        response = JSONResponse({})
+        response.set_cookie(
+            _COOKIE,
+            self._signed(_secret(request) or secrets.token_hex(32)),
+            max_age=_COOKIE_SECONDS,
+            httponly=True,
+            samesite="strict",
+            secure=request.url.scheme == "https",
+        )
+        return response
+
+    def _is_key(self, given: bytes) -> bool:
+        return not self._key or hmac.compare_digest(given.strip(), self._key)
+
+    def _is_signed_in(self, request: Request) -> bool:
+        if not (secret := _secret(request)):
+            return False
+        cookie = request.cookies[_COOKIE].encode()
+        return not self._key or hmac.compare_digest(cookie, self._signed(secret).encode())
+
+    def _signed(self, secret: str) -> str:
+        return f"{secret}.{hmac.new(self._key, secret.encode(), 'sha256').hexdigest()}"
+
+
+def _secret(request: Request) -> str:
+    """It outlasts a change of the key, and so do the browser's conversations."""
+    found = re.match(r"[0-9a-f]{64}(?=\.)", request.cookies.get(_COOKIE, ""))
+    return found[0] if found else ""

@@ -1,0 +1,173 @@
+"""The endpoint for chat apps, in the format of OpenAI's chat completions. It keeps nothing."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from toolrail.graphs.middleware.history import split_turns
+from toolrail.graphs.middleware.turn_end import summary
+from toolrail.server.access import Access
+from toolrail.server.bodies import Refusal, read_body
+from toolrail.server.runs import Run, Runs
+
+MODEL = "toolrail"
+_NOTE = "\n\n> ⚠ "
+_NOTES = re.compile(f"{_NOTE}.*")
+_NOT_RUN = "{} needs approval, so it did not run. Ask on toolrail's chat page to approve it."
+_UNFINISHED = "The turn ended early ({}), so the answer may be incomplete."
+
+
+class _Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Message(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[_Part] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(part.text for part in self.content if part.text)
+        return self.content or ""
+
+
+class _StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class _Completion(BaseModel):
+    """Any other field is ignored: a caller has no say in the model, the tools or the limits."""
+
+    messages: list[_Message]
+    stream: bool | None = None
+    stream_options: _StreamOptions | None = None
+
+
+def routes(access: Access, runs: Runs) -> list[Route]:
+    card = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
+
+    async def models(request: Request) -> Response:
+        access.check_bearer(request)
+        return JSONResponse({"object": "list", "data": [card]})
+
+    async def model(request: Request) -> Response:
+        access.check_bearer(request)
+        return JSONResponse(card)
+
+    async def complete(request: Request) -> Response:
+        access.check_bearer(request)
+        asked = await read_body(request, _Completion)
+        run = runs.start({"messages": _conversation(asked.messages)})
+        head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
+        if asked.stream:
+            with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
+            return run.response(_chunks(run, head, with_usage))
+        await _until_over_or_gone(run, request)
+        content, finish, extras = _outcome(run)
+        message = {"role": "assistant", "content": content + _notes(extras)}
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        body = {"object": "chat.completion", "choices": [choice], "usage": _usage(run)}
+        return JSONResponse(head | body | extras)
+
+    return [
+        Route("/v1/models", models),
+        Route(f"/v1/models/{MODEL}", model),
+        Route("/v1/chat/completions", complete, methods=["POST"]),
+    ]
+
+
+def _conversation(messages: list[_Message]) -> list[tuple[str, str]]:
+    """What the user and the assistant said. A client's instructions and results are left out."""
+    said = [message for message in messages if message.role in ("user", "assistant")]
+    if said and isinstance(parts := said[-1].content, list):
+        for kind in {part.type for part in parts} - {"text"}:
+            raise Refusal(400, "invalid_request", f"Only text is read here. Remove the {kind}.")
+    if not said or said[-1].role != "user" or not said[-1].text.strip():
+        raise Refusal(400, "invalid_request", "messages must end with a question from the user.")
+    texts = [(m.role, m.text if m.role == "user" else _NOTES.sub("", m.text)) for m in said]
+    return [(role, text) for role, text in texts if text.strip()]
+
+
+async def _until_over_or_gone(run: Run, request: Request) -> None:
+    gone = asyncio.ensure_future(request.receive())  # after the body, only a disconnect comes
+    try:
+        await asyncio.wait([run.task, gone], return_when=asyncio.FIRST_COMPLETED)
+        if gone.done():
+            raise Refusal(499, "stopped", "The client has gone.")
+    finally:
+        gone.cancel()
+        run.task.cancel()
+
+
+async def _chunks(run: Run, head: dict[str, Any], with_usage: bool) -> AsyncIterator[str]:
+    head = head | {"object": "chat.completion.chunk"}
+
+    def chunk(delta: dict[str, str], finish: str | None = None, **more: Any) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return json.dumps(head | {"choices": [choice]} | more)
+
+    yield chunk({"role": "assistant", "content": ""})
+    sent = ""
+    async for _ in run.changes():
+        if (written := _joined(run.drafts)) != sent:
+            yield chunk({"content": written[len(sent) :]})
+            sent = written
+    try:
+        content, finish, extras = _outcome(run)
+    except Refusal as error:
+        yield json.dumps(error.body())
+        return
+    # A stream cannot take text back, so an answer that differs from its draft follows it.
+    drafts = run.drafts if run.drafts[-1].strip() == content.strip() else [*run.drafts, content]
+    if rest := _joined(drafts)[len(sent) :] + _notes(extras):
+        yield chunk({"content": rest})
+    yield chunk({}, finish, **extras)
+    if with_usage:
+        yield json.dumps(head | {"choices": [], "usage": _usage(run)})
+    yield "[DONE]"
+
+
+def _joined(drafts: list[str]) -> str:
+    return "\n\n---\n\n".join(filter(None, drafts))
+
+
+def _outcome(run: Run) -> tuple[str, str, dict[str, Any]]:
+    """The answer, OpenAI's finish reason, and the fields that we add to OpenAI's."""
+    if run.error:
+        raise run.error
+    if not run.state.get("stop_reason"):  # a tool's own interrupt()
+        message = "A tool stopped to ask something. Ask on toolrail's chat page to answer it."
+        raise Refusal(400, "needs_input", message)
+    result = summary(run.state)
+    answer, steps, ending = result.pop("answer"), result.pop("steps"), result["stop_reason"]
+    if ending == "model_timeout":
+        raise Refusal(504, ending, answer)
+    refused = dict.fromkeys(step["tool"] for step in steps if step["status"] == "rejected")
+    result["warnings"] = [*result["warnings"], *map(_NOT_RUN.format, refused)]
+    if ending in ("max_steps", "repeated_calls"):
+        result["warnings"].append(_UNFINISHED.format(ending))
+    return answer, "length" if ending == "cut_off" else "stop", result
+
+
+def _notes(extras: dict[str, Any]) -> str:
+    """Chat apps show the content alone, and a warning is meant to be seen."""
+    return "".join(_NOTE + " ".join(warning.split()) for warning in extras["warnings"])
+
+
+def _usage(run: Run) -> dict[str, int]:
+    turn = split_turns(run.state["messages"])[-1]
+    counts = [used for message in turn if (used := getattr(message, "usage_metadata", None))]
+    read = sum(used["input_tokens"] for used in counts)
+    written = sum(used["output_tokens"] for used in counts)
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

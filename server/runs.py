@@ -1,0 +1,125 @@
+"""The turns in progress. Each is a task, which a response follows and cancels when it ends."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk
+from langchain_core.runnables import RunnableConfig
+from pydantic import ValidationError
+from sse_starlette import EventSourceResponse
+from starlette.background import BackgroundTask
+
+from toolrail.graphs.runlog.masking import masked
+from toolrail.models.errors import ModelError
+from toolrail.server.assistant import Assistant
+from toolrail.server.bodies import Refusal
+
+MAX_RUNS = 128
+_SECONDS_BETWEEN_UPDATES = 0.05
+_SECONDS_TO_STOP = 2
+_ERROR_WIDTH = 1000
+
+logger = logging.getLogger(__name__)
+
+
+class Run:
+    """One turn of the graph, or the rest of one after an approval.
+
+    Attributes:
+        state: The graph's latest state.
+        drafts: What the model has written. Text that is followed by a call is no answer, so the
+            next text starts a new draft.
+        error: Why the run failed, if it did.
+    """
+
+    def __init__(self, assistant: Assistant, inputs: Any, thread: str | None) -> None:
+        self.state: dict[str, Any] = {}
+        self.drafts = [""]
+        self.error: Refusal | None = None
+        self.thread = thread
+        self._changed = asyncio.Event()
+        self.task = asyncio.create_task(self._play(assistant, inputs))
+        self.task.add_done_callback(lambda _: self._changed.set())
+
+    async def changes(self) -> AsyncIterator[None]:
+        """Yields whenever there is more to show, until the run is over."""
+        while not self.task.done():
+            await self._changed.wait()
+            self._changed.clear()
+            yield
+            await asyncio.wait([self.task], timeout=_SECONDS_BETWEEN_UPDATES)
+        if self.task.cancelled():
+            self.error = Refusal(409, "stopped", "The answer was stopped.")
+
+    def response(self, events: AsyncIterator[str]) -> EventSourceResponse:
+        async def stop() -> None:  # Starlette runs this after a disconnect too
+            self.task.cancel()
+
+        return EventSourceResponse(events, sep="\n", background=BackgroundTask(stop))
+
+    async def _play(self, assistant: Assistant, inputs: Any) -> None:
+        try:
+            graph = (await assistant.agent()).graph
+            await assistant.refresh()
+            config: RunnableConfig = {}
+            options: dict[str, Any] = {"stream_mode": ["messages", "values"]}
+            if self.thread:
+                config["configurable"] = {"thread_id": self.thread}
+                options["durability"] = "sync"
+            else:  # nothing is kept, so nothing can wait for an approval
+                graph = graph.copy({"checkpointer": None})
+            events: Any = graph.astream(inputs, config, **options)
+            async for mode, event in events:
+                self._take_state(event) if mode == "values" else self._take_token(*event)
+                self._changed.set()
+        except Exception as error:
+            self.error = as_refusal(error)
+
+    def _take_token(self, message: Any, origin: dict[str, Any]) -> None:
+        if isinstance(message, AIMessageChunk) and origin["langgraph_node"] == "model":
+            self.drafts[-1] = (self.drafts[-1] + message.text).lstrip()
+
+    def _take_state(self, state: dict[str, Any]) -> None:
+        self.state = self.state | state
+        last = self.state["messages"][-1]
+        if self.drafts[-1] and (last.type == "tool" or getattr(last, "tool_calls", None)):
+            self.drafts.append("")
+
+
+class Runs:
+    def __init__(self, assistant: Assistant) -> None:
+        self._assistant = assistant
+        self._running: set[Run] = set()
+
+    def start(self, inputs: Any, thread: str | None = None) -> Run:
+        if thread and self.on(thread):
+            raise Refusal(409, "answering", "This conversation is still being answered. Wait.")
+        if len(self._running) >= MAX_RUNS:
+            message = f"{MAX_RUNS} questions are being answered already. Try again in a moment."
+            raise Refusal(429, "busy", message)
+        run = Run(self._assistant, inputs, thread)
+        self._running.add(run)
+        run.task.add_done_callback(lambda _: self._running.remove(run))
+        return run
+
+    def on(self, thread: str) -> Run | None:
+        return next((run for run in self._running if run.thread == thread), None)
+
+    async def settle(self, thread: str) -> None:
+        """Give a run that was stopped just now the time to unwind."""
+        if run := self.on(thread):
+            await asyncio.wait([run.task], timeout=_SECONDS_TO_STOP)
+
+
+def as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, ValidationError):  # an edit that does not fit the tool
+        fault = error.errors()[0]
+        return Refusal(400, "invalid_edit", f"{(fault['loc'] or ['?'])[-1]}: {fault['msg']}")
+    explained = isinstance(error, ValueError | OSError | ModelError) and str(error)
+    text = masked(explained or f"{type(error).__name__}: {error}", _ERROR_WIDTH)
+    logger.warning("A request failed. %s", text)
+    if isinstance(error, ModelError):
+        return Refusal(502, "model_error", text)
+    return Refusal(400 if isinstance(error, ValueError) else 500, "run_failed", text)
