@@ -1,6 +1,5 @@
 """Choosing a model. Nothing here calls a hosted provider: the models are only built."""
 
-import os
 import subprocess
 import sys
 
@@ -133,7 +132,8 @@ def test_dotenv_is_read_as_people_save_it(tmp_path, monkeypatch, encoding):
     monkeypatch.delenv("PYTHON_DOTENV_DISABLED")
     found = [environment().get(f"TOOLRAIL_{name}") for name in ("DOCS", "A", "B", "C")]
     assert found == ["手册", "file", "real", None]
-    assert "TOOLRAIL_DOCS" not in os.environ
+    monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
+    assert "TOOLRAIL_DOCS" not in environment()
 
 
 def test_embeddings_come_without_the_chat_stack():
