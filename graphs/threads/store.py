@@ -31,11 +31,15 @@ class CompressingSerializer(JsonPlusSerializer):
 class ThreadStore(BaseCheckpointSaver[str], ABC):
     """What the SQLite and PostgreSQL stores add to LangGraph's checkpointers."""
 
+    def thread_ids(self, prefix: str = "") -> list[str]:
+        """The ids that start with `prefix`, newest first."""
+        query = "SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY max(checkpoint_id) DESC"
+        return [thread for thread in self._column(query) if thread.startswith(prefix)]
+
     def threads(self) -> list[dict[str, str]]:
         """Each thread's `id`, the time it was `updated` and its last `question`, newest first."""
-        query = "SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY max(checkpoint_id) DESC"
         found = []
-        for thread in self._column(query):
+        for thread in self.thread_ids():
             if saved := self.get({"configurable": {"thread_id": thread}}):
                 asked = ["", *questions(saved["channel_values"].get("messages", []))]
                 found.append({"id": thread, "updated": saved["ts"], "question": asked[-1]})
