@@ -25,7 +25,7 @@ import numpy as np
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.evaluation import read_corpus, read_queries
 from toolrail.retrievers.index.bm25 import K1, B, query_weights
-from toolrail.retrievers.readers.files import read_passages
+from toolrail.retrievers.readers.files import read_file
 from toolrail.retrievers.tokenizer import tokenize
 
 PASSAGES_PER_FILE = 50
@@ -98,7 +98,8 @@ def run_toolrail(folder, queries, sentences):
 
 
 def tokenized(folder):
-    passages = [p for file in folder.iterdir() for p in read_passages(file.name, file.read_bytes())]
+    contents = (read_file(file.name, file.read_bytes()) for file in folder.iterdir())
+    passages = [passage for content in contents for passage in content.passages]
     return [p.id for p in passages], [list(map(sys.intern, tokenize(p.text))) for p in passages]
 
 

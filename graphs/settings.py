@@ -152,7 +152,7 @@ class Settings:
         from toolrail.tools.loading import load_tools
 
         documents = (opened or self.documents(progress)) if self.docs else None
-        own = [knowledge_domain(documents, prefetch=True)] if documents else []
+        own = [knowledge_domain(documents, prefetch=True, tables=True)] if documents else []
         own += [domain for source in self.tools for domain in load_tools(source)]
         if self.mcp:
             from toolrail.tools.mcp import load_mcp

@@ -80,6 +80,7 @@ class Turn(TypedDict, total=False):
     # The router's part.
     routed: list[str]  # the domains that the router opened
     offered: list[str]  # tool names
+    idle: list[str]  # tools that had nothing to work on when the turn began
     prefetch: list[ToolCall]  # searches to make before the model is asked
     # The fuses' part.
     question: str | None  # the id of its message

@@ -3,7 +3,8 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -21,6 +22,7 @@ from toolrail.retrievers.index.schema import INDEX
 from toolrail.retrievers.index.store import IndexedFile, Progress
 from toolrail.retrievers.index.vectors import Vectors, fuse
 from toolrail.retrievers.sync import SyncReport, sync
+from toolrail.retrievers.tables.catalog import Entry, catalog
 from toolrail.retrievers.tokenizer import tokenize
 from toolrail.retrievers.walking import named_roots
 
@@ -134,6 +136,12 @@ class KnowledgeBase:
         """What was read from one file, in order."""
         with self._database.reading() as db:
             return store.of_file(db, name)
+
+    @contextmanager
+    def tables(self) -> Iterator[list[Entry]]:
+        """The tables in the documents. They do not change while the block lasts."""
+        with self._database.reading() as db:
+            yield catalog(db)
 
     def evidence(self, question: str) -> float:
         """From 0 to 1, how well a passage covers the question's words. 0.5 is worth a search."""

@@ -9,13 +9,16 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from toolrail.retrievers.database import Database
-from toolrail.retrievers.index.store import Passage, Progress, Writer
+from toolrail.retrievers.index.store import Progress, Writer
 from toolrail.retrievers.readers import files as readers
+from toolrail.retrievers.readers.files import Content
+from toolrail.retrievers.tables import store as tables
 from toolrail.retrievers.walking import Listing, walk
 
 _PASSAGES_PER_COMMIT = 4096
 _SECONDS_PER_COMMIT = 30
 _COARSEST_CLOCK_NS = 2 * 10**9  # FAT keeps modification times to two seconds
+_NOTHING = Content([], [])
 _LOOKS_EMPTY = (
     "looks empty, as a share does when it is not mounted; if its files are really gone,"
     " run `toolrail index --allow-empty`, or sync with allow_empty=True"
@@ -65,7 +68,7 @@ def sync(
         else:
             _note(report, name, old, old)
 
-    batch: list[tuple[str, _Record, list[Passage] | None]] = []
+    batch: list[tuple[str, _Record, Content | None]] = []
     pending, committed = 0, time.monotonic()
     for done, (name, path, status) in enumerate(stale):
         if progress:
@@ -75,10 +78,10 @@ def sync(
         except OSError as error:
             out_of_reach[name] = f"cannot be read: {error.strerror}"
             continue
-        record, passages = _read(name, data, status, known.get(name), progress)
+        record, content = _read(name, data, status, known.get(name), progress)
         _note(report, name, known.get(name), record)
-        batch.append((name, record, passages))
-        pending += len(passages or ())
+        batch.append((name, record, content))
+        pending += len(content.passages) if content else 0
         # A kill then costs one batch, not the whole run.
         if pending >= _PASSAGES_PER_COMMIT or time.monotonic() - committed > _SECONDS_PER_COMMIT:
             _commit(database, batch, [])
@@ -91,7 +94,7 @@ def sync(
     for name, problem in (left_out | out_of_reach).items():
         record, old = _Record("", "", problem), known.get(name)
         if old != record and (name in left_out or not old or old.problem):
-            batch.append((name, record, []))
+            batch.append((name, record, _NOTHING))
     gone = sorted(known.keys() - listing.files.keys() - report.skipped.keys() - set(kept))
     _commit(database, batch, gone)
     report.removed = [n for n in [*gone, *left_out] if n in known and not known[n].problem]
@@ -141,8 +144,8 @@ def _stamp(name: str, status: os.stat_result) -> str:
 
 def _read(
     name: str, data: bytes, status: os.stat_result, old: _Record | None, progress: Progress | None
-) -> tuple[_Record, list[Passage] | None]:
-    """The file's new record, and its passages unless they are as before."""
+) -> tuple[_Record, Content | None]:
+    """The file's new record, and its content unless that is as before."""
     # A file this fresh could change again without its times changing.
     fresh = abs(time.time_ns() - status.st_ctime_ns) < _COARSEST_CLOCK_NS
     stamp = f"@{status.st_dev}" if fresh else _stamp(name, status)
@@ -150,9 +153,9 @@ def _read(
     if old and old.digest == digest:
         return old._replace(stamp=stamp), None
     try:
-        return _Record(stamp, digest, None), readers.read_passages(name, data, progress)
+        return _Record(stamp, digest, None), readers.read_file(name, data, progress)
     except ValueError as error:
-        return _Record(stamp, digest, str(error)), []
+        return _Record(stamp, digest, str(error)), _NOTHING
 
 
 def _note(report: SyncReport, name: str, old: _Record | None, new: _Record) -> None:
@@ -167,22 +170,24 @@ def _note(report: SyncReport, name: str, old: _Record | None, new: _Record) -> N
 
 
 def _commit(
-    database: Database, batch: list[tuple[str, _Record, list[Passage] | None]], gone: list[str]
+    database: Database, batch: list[tuple[str, _Record, Content | None]], gone: list[str]
 ) -> None:
     if not batch and not gone:
         return
     with database.writing() as db:
         writer = Writer(db)
-        for name, record, passages in batch:
-            if passages is None:  # the digest guards against another writer's newer version
+        for name, record, content in batch:
+            if content is None:  # the digest guards against another writer's newer version
                 db.execute(
                     "UPDATE files SET stamp = ? WHERE name = ? AND digest = ?",
                     (record.stamp, name, record.digest),
                 )
             else:
                 db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (name, *record))
-                writer.replace_file(name, passages)
+                writer.replace_file(name, content.passages)
+                tables.replace_file(db, name, content.tables)
         for name in gone:
             db.execute("DELETE FROM files WHERE name = ?", (name,))
             writer.replace_file(name, [])
+            tables.replace_file(db, name, [])
         writer.finish()

@@ -20,6 +20,7 @@ class Domain:
         tools: LangChain tools or plain functions.
         examples: Typical requests, in each language that users write in.
         evidence: Rates from 0 to 1 how well the domain's own data answers a question.
+        idle: Names its tools that have nothing to work on just now. They are not offered.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Domain:
         examples: Sequence[str] = (),
         *,
         evidence: Callable[[str], float] | None = None,
+        idle: Callable[[], Iterable[str]] = tuple,
     ) -> None:
         if not name.strip():
             raise ValueError("A domain needs a name.")
@@ -40,6 +42,7 @@ class Domain:
         self.tools = [as_tool(tool) for tool in tools]
         self.examples = [examples] if isinstance(examples, str) else list(examples)
         self.evidence = evidence
+        self.idle = idle
         if not self.tools:
             raise ValueError(f"Domain {name!r} has no tools. Give it one, or leave it out.")
 

@@ -15,6 +15,7 @@ from toolrail.retrievers.excerpts import excerpt
 from toolrail.retrievers.folders import is_visible
 from toolrail.retrievers.index.store import document_id
 from toolrail.tools.domain import Domain
+from toolrail.tools.tables import TableTool
 
 _RESULTS = 3
 _WEAK = 0.4
@@ -40,6 +41,7 @@ def knowledge_domain(
     description: str | None = None,
     examples: Iterable[str] = _EXAMPLES,
     prefetch: bool = False,
+    tables: bool = False,
 ) -> Domain:
     """A domain that searches a KnowledgeBase, or any LangChain retriever.
 
@@ -50,25 +52,32 @@ def knowledge_domain(
         examples: Typical questions.
         prefetch: Search before the first model call, if the question is clearly about these
             documents. A look-up then costs one model call in place of two.
+        tables: Add `query_tables`, for exact answers over the tables of a KnowledgeBase. The
+            model is offered it only while there are tables.
     """
     suffix = "" if name == "knowledge" else "_" + _identifier(name)
     about = description or "the user's documents"
+    sql = TableTool(source, f"query_tables{suffix}") if tables else None
     if isinstance(source, KnowledgeBase):
         how = (
             " Matches words, not meaning: use words that the documents would use."
             if source.embeddings is None
             else " Matches words and meaning."
         )
-        search = _search_tool(source, suffix, about, how, prefetch)
+        search = _search_tool(source, suffix, about, how, prefetch, sql)
         tools, evidence = [search, _read_tool(source, suffix)], source.evidence
     elif hasattr(source, "invoke"):
-        tools, evidence = [_search_tool(source, suffix, about, "", prefetch)], None
+        tools, evidence = [_search_tool(source, suffix, about, "", prefetch, sql)], None
     else:
         raise ValueError(
             f"knowledge_domain takes a KnowledgeBase or a retriever, not {type(source).__name__}. "
             "For a vector store, pass store.as_retriever()."
         )
-    return Domain(name, description or _DESCRIPTION, tools, list(examples), evidence=evidence)
+    tools += [sql.tool] if sql else []
+    idle = sql.idle if sql else tuple
+    return Domain(
+        name, description or _DESCRIPTION, tools, list(examples), evidence=evidence, idle=idle
+    )
 
 
 def citable(
@@ -97,7 +106,12 @@ def _strong(documents: list[Document]) -> list[Document]:
 
 
 def _search_tool(
-    source: KnowledgeBase | RetrieverLike, suffix: str, about: str, how: str, prefetch: bool
+    source: KnowledgeBase | RetrieverLike,
+    suffix: str,
+    about: str,
+    how: str,
+    prefetch: bool,
+    sql: TableTool | None,
 ) -> BaseTool:
     retriever = (
         source.as_retriever(k=_RESULTS) | _strong if isinstance(source, KnowledgeBase) else source
@@ -122,6 +136,7 @@ def _search_tool(
             passages = citable(found, asked.with_subject())
         else:
             passages = citable(retriever.invoke(query, config), query)
+        passages = sql.describe(passages, query) if sql else passages
         return format_passages(passages) or "No passage matches. Try other words.", passages
 
     search_documents.metadata = {"prefetch": True} if prefetch else None

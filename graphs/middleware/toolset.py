@@ -55,7 +55,9 @@ class Toolset:
                 self._router.route(question, history, allowed=allowed).domains if allowed else []
             )
         opened = list(dict.fromkeys(pinned))
-        turn = {"context": context, "routed": opened, "offered": self._names(opened)}
+        idle = [tool for name in allowed for tool in self._domains[name].idle()]
+        offered = self._names(opened, idle)
+        turn = {"context": context, "routed": opened, "offered": offered, "idle": idle}
         return {"domains": opened, "turn": turn}
 
     def offer(self, state: RouterState, tools: Sequence[Any]) -> list[Any]:
@@ -64,7 +66,8 @@ class Toolset:
         offered = [t for t in tools if not (isinstance(t, BaseTool) and t.name in ours)]
         allowed = self._allowed(state["turn"]["context"])
         opened = [name for name in state["domains"] if name in allowed]
-        offered += [ours[name] for name in self._names(opened) if name in ours]
+        names = self._names(opened, state["turn"].get("idle", ()))
+        offered += [ours[name] for name in names if name in ours]
         closed = tuple(name for name in allowed if name not in opened)
         return [*offered, self._opener(closed)] if closed and OPEN_DOMAIN in ours else offered
 
@@ -75,7 +78,8 @@ class Toolset:
             return {}
         allowed = self._allowed(state["turn"]["context"])
         opened = list(dict.fromkeys(n for n in [*state["domains"], *asked] if n in allowed))
-        return {"domains": opened, "turn": {"offered": self._names(opened)}}
+        offered = self._names(opened, state["turn"].get("idle", ()))
+        return {"domains": opened, "turn": {"offered": offered}}
 
     def call(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Result]) -> Result:
         """Hiding a tool is not enough: it would still run when the model names it."""
@@ -122,12 +126,14 @@ class Toolset:
         asked = context.get("allowed_domains")
         return [name for name in self._domains if asked is None or name in asked]
 
-    def _names(self, domains: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(t.name for name in domains for t in self._domains[name].tools))
+    def _names(self, domains: Sequence[str], idle: Sequence[str] = ()) -> list[str]:
+        names = dict.fromkeys(t.name for name in domains for t in self._domains[name].tools)
+        return [name for name in names if name not in idle]
 
     def _make_opener(self, closed: Sequence[str]) -> BaseTool:
         def open_domain(name: str) -> str:
-            return f"Opened {name}. You can now call: {', '.join(self._names([name]))}."
+            names = self._names([name], list(self._domains[name].idle()))
+            return f"Opened {name}. You can now call: {', '.join(names)}."
 
         lines = [f"- {d}: {self._domains[d].description[:_SUMMARY_CHARACTERS]}" for d in closed]
         choice = {"name": {"type": "string", "enum": list(closed)}}
