@@ -17,6 +17,9 @@ from toolrail.retrievers.tables.layout import MAX_CELLS, Row
 from toolrail.retrievers.tables.table import Table
 
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+_PLAIN_STYLES = f"""<styleSheet xmlns="{_MAIN}"><fonts><font/></fonts><borders><border/></borders>
+    <fills><fill><patternFill/></fill></fills><cellStyleXfs><xf/></cellStyleXfs>
+    <cellStyles><cellStyle name="Normal" xfId="0"/></cellStyles></styleSheet>"""
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^/>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _EAST_ASIAN_DATES = {str(id_) for id_ in (*range(27, 37), *range(50, 59))}
@@ -88,7 +91,7 @@ def _without_looks(data: bytes) -> io.BytesIO:
             content = source.read(name)
             if name == "xl/styles.xml":
                 styles = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
-                kept = etree.Element(f"{{{_MAIN}}}styleSheet")
+                kept = etree.fromstring(_PLAIN_STYLES)
                 kept.extend(styles.findall("{*}numFmts"))
                 formats = etree.SubElement(kept, f"{{{_MAIN}}}cellXfs")
                 for style in styles.iterfind("{*}cellXfs/{*}xf"):

@@ -1,11 +1,7 @@
 """Tables to text in which every row makes sense on its own."""
 
-import csv
-import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from toolrail.retrievers.splitting import SIZE, Section, room_under
 from toolrail.retrievers.tables.headers import figure_columns, filled, names_a_field
@@ -88,40 +84,3 @@ def _pairs(cells: list[str]) -> str:
     if len(cells) % 2:
         return " | ".join(cells)
     return _labelled((label.rstrip(":： ") for label in cells[::2]), cells[1::2])
-
-
-def sheet_sections(rows: Iterable[Row], name: str, sheet: str = "") -> Iterator[Section]:
-    title = name.removesuffix(f" > {sheet}")
-    return (part for part in sheet_parts(rows, title, sheet) if isinstance(part, Section))
-
-
-_SEPARATORS = "\t,;|"
-_SEPARATOR_LINE = re.compile(r'"?sep=([^\n"])"?[ \t]*\n', re.IGNORECASE)
-_SAMPLE_ROWS = 50
-_LONG = 100_000  # characters; the csv module refuses a cell that is much longer
-
-
-def csv_rows(text: str) -> list[Row]:
-    if declared := _SEPARATOR_LINE.match(text):
-        text, separator = text[declared.end() :], declared[1]
-    else:
-        separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    try:
-        rows = list(_parse(text, separator, strict=True))
-    except csv.Error:  # a quote that never closes would swallow the rest of the file
-        rows = [
-            next(_parse(line, separator), []) if len(line) < _LONG else line.split(separator)
-            for line in text.split("\n")
-        ]
-    return list(enumerate(rows, 1))
-
-
-def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows this separator cuts into the same number of cells, and that."""
-    rows = islice(_parse(text[:_LONG], separator), _SAMPLE_ROWS)
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _parse(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)

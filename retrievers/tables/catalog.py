@@ -80,6 +80,5 @@ def find(entries: list[Entry], written: str) -> Entry | None:
 
 
 def _described(column: Column) -> str:
-    if column.doubt:
-        return f"{column.name}: {column.typical} (kept as text: {column.doubt})"
-    return f"{column.name}: {column.typical}" + (f" ({column.unit})" if column.unit else "")
+    asides = "".join(f" ({aside})" for aside in (column.unit, column.doubt) if aside)
+    return f"{column.name}: {column.typical}{asides}"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from toolrail.retrievers.tables.values import (
@@ -20,6 +21,7 @@ Value = str | float | None
 _IDENTIFIER = re.compile(r"0\d+|\+\d{7,}|\d{16,}|\d{17}[Xx]")  # a float holds 15 digits
 _THOUSANDS_OR_DECIMALS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}\D*")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
+_DAY_ZERO = date(1899, 12, 30)
 _SAMPLE = 500  # different cells that are looked at before all are read
 _LISTED = 8  # a column with no more different values than this shows them all
 
@@ -29,7 +31,7 @@ class Column(NamedTuple):
     kind: str  # "number", "date" or "text"
     unit: str
     typical: str  # its range, or its commonest values
-    doubt: str  # why it stays text, though it looks like numbers or dates
+    doubt: str  # why it stays text though it looks like figures, or what it leaves out
 
 
 class _Reading(NamedTuple):
@@ -52,10 +54,14 @@ def typed(
         usual = "."
     columns, values = [], []
     for at, name in enumerate(names):
-        reading = _numbers(filled[at], usual) or _dates(filled[at]) or _Reading("text", {})
+        cells = filled[at]
+        reading = _serials(name, cells) or _numbers(cells, usual) or _dates(cells)
+        reading = reading or _Reading("text", {})
         if reading.kind == "text":
             text = {c: c.translate(_FULL_WIDTH) for c in counts[at] if not BLANK.fullmatch(c)}
             reading = reading._replace(values=text)
+        elif error := next((cell for cell in counts[at] if cell.startswith("#")), None):
+            reading = reading._replace(doubt=f"errors such as {literal(error)} count as empty")
         values.append([reading.values.get(row[at]) for row in rows])
         typical = _typical(reading.kind, values[-1])
         columns.append(Column(name, reading.kind, reading.unit, typical, reading.doubt))
@@ -94,6 +100,15 @@ def _numbers(cells: Sequence[str], usual: str) -> _Reading | None:
     return _Reading("number", {c: float(n.value) for c, n in numbers.items()}, "".join(units))
 
 
+def _serials(name: str, cells: Sequence[str]) -> _Reading | None:
+    """Dates that lost their format, and so show as days since 1900. Only the name can tell."""
+    if not cells or not re.search(r"日期|(?:^|_)date(?:$|_)", name, re.IGNORECASE):
+        return None
+    if not all(re.fullmatch(r"[2-6]\d{4}", cell) for cell in cells):
+        return None
+    return _Reading("date", {cell: str(_DAY_ZERO + timedelta(int(cell))) for cell in cells})
+
+
 def _dates(cells: Sequence[str]) -> _Reading | None:
     sample = cells[:_SAMPLE]
     if 2 * sum(bool(read_date(cell) or read_date(cell, False)) for cell in sample) <= len(sample):
@@ -111,7 +126,7 @@ def _dates(cells: Sequence[str]) -> _Reading | None:
 
 
 def _doubtful(why: str) -> _Reading:
-    return _Reading("text", {}, doubt=why)
+    return _Reading("text", {}, doubt=f"kept as text, since {why}")
 
 
 def _typical(kind: str, values: Sequence[Value]) -> str:

@@ -47,7 +47,9 @@ class _Sum:
     def value(self) -> float | None:
         if not self.count:
             return None
-        return int(self.sum) if -(2**63) < self.sum < 2**63 and not self.sum % 1 else float(self.sum)
+        return (
+            int(self.sum) if -(2**63) < self.sum < 2**63 and not self.sum % 1 else float(self.sum)
+        )
 
     def finalize(self) -> float | None:
         return self.value()

@@ -39,7 +39,7 @@ def about_error(error: str, entries: list[Entry], loaded: list[Entry], tokens: l
 
 def about_text(text: str, loaded: list[Entry]) -> str:
     """For a sum or a date function that met this text."""
-    doubts = [c for entry in loaded for c in entry.about.columns if c.doubt]
+    doubts = [c for entry in loaded for c in entry.about.columns if c.doubt and c.kind == "text"]
     return " ".join(
         [
             f"Cannot calculate with the text {literal(text)}.",
@@ -92,7 +92,7 @@ def _occurs(db: sqlite3.Connection, table: str, column: Column, comparison: Comp
 
 
 def _doubt(column: Column) -> str:
-    return f"{column.name} is kept as text, and compares as text: {column.doubt}."
+    return f"{column.name}: {column.doubt}."
 
 
 def _follows_from(words: list[str], at: int) -> bool:

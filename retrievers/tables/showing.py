@@ -101,7 +101,7 @@ def _whole(entry: Entry, tool: str) -> str:
     about = entry.about
     lines = [f"Table {entry.name} has {about.rows} rows. To count, add or rank, use {tool}."]
     lines += [" | ".join(column.name for column in about.columns), about.whole]
-    lines += [f"{c.name} is kept as text: {c.doubt}." for c in about.columns if c.doubt][:2]
+    lines += [f"{c.name}: {c.doubt}." for c in about.columns if c.doubt][:2]
     return "\n".join(lines)
 
 
