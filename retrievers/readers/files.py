@@ -1,47 +1,57 @@
-"""A file's bytes to passages, by the file's extension."""
+"""A file's bytes to passages and tables, by the file's extension."""
 
 import json
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from toolrail.retrievers.decoding import Unreadable, decode
 from toolrail.retrievers.index.store import Passage, Progress, storable
+from toolrail.retrievers.lookalikes import ordinary
 from toolrail.retrievers.readers.delimited import csv_sections
-from toolrail.retrievers.readers.markup import html_blocks, markdown_blocks
-from toolrail.retrievers.readers.office import docx_blocks
-from toolrail.retrievers.readers.outline import sections
+from toolrail.retrievers.readers.mail import mail_sections
+from toolrail.retrievers.readers.markdown import markdown_blocks
+from toolrail.retrievers.readers.outline import Part, sections
 from toolrail.retrievers.readers.pdf import pdf_sections
+from toolrail.retrievers.readers.records import json_sections
 from toolrail.retrievers.readers.sheets import xls_sections, xlsx_sections
+from toolrail.retrievers.readers.slides import pptx_blocks
 from toolrail.retrievers.readers.sqlite import sqlite_sections
+from toolrail.retrievers.readers.webpage import html_blocks
+from toolrail.retrievers.readers.word.document import docx_blocks
 from toolrail.retrievers.splitting import Section, passages_of
 from toolrail.retrievers.tables.store import Stored, prepare
-from toolrail.retrievers.tables.table import Table
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 4
+VERSION = 5
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 
 # Each takes the content and the file's name without its extension, which heads a table.
-_READERS: dict[str, Callable[[bytes, str], Iterable[Section | Table]]] = {
-    "md": lambda data, _: sections(markdown_blocks(decode(data))),
+_READERS: dict[str, Callable[[bytes, str], Iterable[Part]]] = {
+    "md": lambda data, title: sections(markdown_blocks(decode(data), title)),
     "txt": lambda data, _: [Section(decode(data))],
-    "html": lambda data, _: sections(html_blocks(decode(data))),
-    "pdf": pdf_sections,
+    "html": lambda data, title: sections(html_blocks(decode(data), title)),
     "docx": lambda data, _: sections(docx_blocks(data)),
+    "pptx": lambda data, _: sections(pptx_blocks(data)),
     "csv": csv_sections,
     "xlsx": xlsx_sections,
     "xls": xls_sections,
+    "json": json_sections,
     "sqlite": sqlite_sections,
 }
+_KINDS = ["pdf", *_READERS, "eml"]
 _ALIASES = {"markdown": "md", "text": "txt", "htm": "html", "tsv": "csv", "xlsm": "xlsx"}
-_ALIASES |= {"db": "sqlite", "sqlite3": "sqlite", "db3": "sqlite"}
+_ALIASES |= {"jsonl": "json", "ndjson": "json"} | dict.fromkeys(["db", "db3", "sqlite3"], "sqlite")
+_CONVERTIBLE = dict.fromkeys(["doc", "wps", "rtf", "odt"], "docx")
+_CONVERTIBLE |= dict.fromkeys(["ppt", "dps", "odp"], "pptx") | {"et": "xlsx", "ods": "xlsx"}
 
 # These tell programmers about the file's styles or markup, which are not read anyway.
-warnings.filterwarnings("ignore", module=r"openpyxl\.")
-warnings.filterwarnings("ignore", module=r"toolrail\.retrievers\.readers\.markup")
+warnings.filterwarnings("ignore", module=r"openpyxl\.|soupsieve")
+warnings.filterwarnings("ignore", module=r"toolrail\.retrievers\.readers\.(webpage|visibility)")
 
 
 class Content(NamedTuple):
@@ -56,40 +66,64 @@ def version(name: str) -> str:
 
 def refusal(name: str, size: int) -> str | None:
     """Why a file is not worth opening, if it is not."""
-    if _kind(name) not in _READERS:
-        return f"not a supported type; save it as one of {', '.join(_READERS)}"
+    if modern := _CONVERTIBLE.get(_kind(name)):
+        return (
+            f"not a supported type; save it as {modern.upper()} in Office or WPS,"
+            f" or convert it with `soffice --headless --convert-to {modern} FILE`"
+        )
+    if _kind(name) not in _KINDS:
+        return f"not a supported type; save it as one of {', '.join(_KINDS)}"
     if size > MAX_FILE_BYTES:
         return f"too large: over {MAX_FILE_BYTES >> 20} MB; split it"
     return None
 
 
 def read_file(name: str, data: bytes, progress: Progress | None = None) -> Content:
-    """Passages with the ids `name#1`, `name#2` and so on. Raises Unreadable with the reason."""
-    if not data:
-        raise Unreadable("empty")
+    """The passages have the ids `name#1`, `name#2` and so on. Raises Unreadable with the reason."""
     passages: list[Passage] = []
-    tables: list[Table] = []
-    try:
-        for section in _READERS[_kind(name)](data, PurePosixPath(name).stem):
-            if isinstance(section, Table):
-                tables.append(section)
+    tables = []
+    with _as_unreadable(name):
+        for part in _parts(name, data, progress):
+            if not isinstance(part, Section):
+                tables.append(part)
                 continue
-            metadata = json.dumps({"source": name, "heading": section.heading, **section.place})
-            for text in passages_of(section):
-                passages.append(Passage(f"{name}#{len(passages) + 1}", storable(text), metadata))
+            metadata = json.dumps({"source": name, "heading": part.heading, **part.place})
+            for text in passages_of(part):
+                id_ = f"{name}#{len(passages) + 1}"
+                passages.append(Passage(id_, storable(ordinary(text)), metadata))
             if len(passages) > MAX_PASSAGES:
                 raise Unreadable(f"too large: over {MAX_PASSAGES:,} passages; split it")
-        stored = prepare(name, tables)
-    except ImportError:  # a broken installation must not be remembered as a broken file
+        if not passages:
+            raise Unreadable("no text in it")
+        return Content(passages, prepare(name, tables))
+
+
+def read_passages(name: str, data: bytes, progress: Progress | None = None) -> list[Passage]:
+    return read_file(name, data, progress).passages
+
+
+def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
+    if problem := refusal(name, len(data)) or (not data and "empty"):
+        raise Unreadable(problem)
+    kind, title = _kind(name), PurePosixPath(name).stem
+    with _as_unreadable(name):
+        if kind == "pdf":
+            yield from pdf_sections(data, title)
+        elif kind == "eml":
+            yield from mail_sections(data, title, partial(_parts, progress=progress))
+        else:
+            yield from _READERS[kind](data, title)
+
+
+@contextmanager
+def _as_unreadable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Unreadable, ImportError):  # a broken installation is not a broken file
         raise
     except Exception as error:  # parsers fail in every way on a damaged file
-        if isinstance(error, Unreadable):
-            raise
         detail = " ".join(str(error).split())[:100] or type(error).__name__
         raise Unreadable(f"damaged, or not a {_kind(name).upper()} file ({detail})") from error
-    if not passages:
-        raise Unreadable("no text in it")
-    return Content(passages, stored)
 
 
 def _kind(name: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from toolrail.retrievers.decoding import Unreadable
-from toolrail.retrievers.readers.office import _check_archive
+from toolrail.retrievers.readers.office import opened
 from toolrail.retrievers.readers.tables import sheet_parts
 from toolrail.retrievers.splitting import Section
 from toolrail.retrievers.tables.layout import MAX_CELLS, Row
@@ -32,7 +32,7 @@ def xlsx_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     import openpyxl
     from openpyxl.utils import range_boundaries
 
-    _check_archive(data)
+    data = opened(data)
     workbook = openpyxl.load_workbook(_without_looks(data), read_only=True, data_only=True)
     for sheet in workbook.worksheets:
         if sheet.sheet_state != "visible":

@@ -1,70 +1,37 @@
-"""Markdown and HTML to headings and paragraphs."""
+"""HTML to headings, paragraphs and tables."""
 
+import logging
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from toolrail.retrievers.readers.outline import Block, Heading
-from toolrail.retrievers.readers.tables import table_text
+from toolrail.retrievers.readers.outline import Block, Cells, Heading, superscript
+from toolrail.retrievers.readers.visibility import remove_hidden
 
 if TYPE_CHECKING:
     from bs4 import Tag
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+:.{0,5000}?)\n---[ \t]*\n", re.DOTALL)
-_UNSEEN = ["script", "style", "template", "noscript", "nav", "svg", "iframe"]
+_UNSEEN = ["script", "template", "noscript", "nav", "svg", "iframe", "noframes", "noembed"]
 _BLOCK_TAG = re.compile(
     "p|div|li|d[dt]|[ou]l|pre|blockquote|section|article|aside|header|footer|main|figcaption|"
     "caption|table|t[rdh]|hr|summary|address|form|option"
 )
-_LINES_AT_ONCE = 5000
 _MAX_SPAN = 100
 
-
-def markdown_blocks(text: str) -> Iterator[Block]:
-    """The source text stays as it is, apart from headings and tables."""
-    if front := _FRONT_MATTER.match(text):
-        yield front[1]
-        text = text[front.end() :]
-    lines = text.split("\n")
-    done = 0
-    for start, end, heading in _headings_and_tables(lines):
-        yield "\n".join(lines[done:start])
-        done = end
-        if heading:
-            yield heading
-        else:
-            rows = (line.strip().strip("|") for line in [lines[start], *lines[start + 2 : end]])
-            yield table_text([re.split(r"(?<!\\)\|", row) for row in rows])
-    yield "\n".join(lines[done:])
+logger = logging.getLogger(__name__)
 
 
-def _headings_and_tables(lines: list[str]) -> Iterator[tuple[int, int, Heading | None]]:
-    """The lines that each one spans. A long file is parsed in stretches, to bound the memory."""
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt().enable("table").disable("inline")
-    offset, stretch = 0, _LINES_AT_ONCE
-    while offset < len(lines):
-        tokens = parser.parse("\n".join(lines[offset : offset + stretch]))
-        blocks = [(at, *t.map) for at, t in enumerate(tokens) if t.map and not t.level]
-        # The last block may go on beyond this stretch, so the next stretch starts with it.
-        advance = blocks.pop()[1] if blocks and offset + stretch < len(lines) else stretch
-        for at, start, end in blocks:
-            if tokens[at].type == "heading_open":
-                heading = Heading(int(tokens[at].tag[1]), tokens[at + 1].content)
-                yield offset + start, offset + end, heading
-            elif tokens[at].type == "table_open":
-                yield offset + start, offset + end, None
-        offset, stretch = offset + advance, _LINES_AT_ONCE if advance else stretch * 4
-
-
-def html_blocks(text: str) -> Iterator[Block]:
+def html_blocks(text: str, title: str) -> Iterator[Block]:
     from bs4 import BeautifulSoup
     from bs4.element import NavigableString, Tag
 
     page = BeautifulSoup(text, "lxml")
-    for unseen in [*page.find_all(_UNSEEN), *page.find_all(hidden=True)]:
-        unseen.extract()
+    for unseen in page.find_all(_UNSEEN):
+        unseen.clear()  # taking it out would search all its siblings, each time
+    if remove_hidden(page) > len("".join(page.stripped_strings)):
+        logger.warning("Most of the text of %r is hidden by its styles, and is left out.", title)
+    for raised in page.find_all("sup"):
+        raised.string = superscript(raised.get_text())
     paragraph: list[str] = []
     # A stack rather than recursion, for pages that never close their tags. It holds the nodes to
     # visit and finished blocks; a block, even an empty one, ends the paragraph before it.
@@ -97,7 +64,7 @@ def _whole_block(tag: "Tag") -> Block | None:
         return str(tag.get_text())
     if tag.name == "table" and tag.find("tr") and not tag.find(["table", "h1", "h2", "h3"]):
         caption = tag.find("caption")
-        return f"{caption.get_text() if caption else ''}\n{table_text(_grid(tag))}"
+        return Cells(_grid(tag), caption.get_text().strip() if caption else "")
     return None
 
 

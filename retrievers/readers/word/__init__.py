@@ -1,0 +1,1 @@
+"""Word documents: their text, automatic numbers and equations."""

@@ -1,0 +1,94 @@
+"""A Word document's XML to blocks. python-docx's own text leaves out much that Word shows."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from toolrail.retrievers.readers.office import opened
+from toolrail.retrievers.readers.outline import Block, Cells, Heading, division, superscript
+from toolrail.retrievers.readers.word.equations import M, linear
+from toolrail.retrievers.readers.word.numbering import Numbering
+from toolrail.retrievers.readers.word.styles import Styles, W, is_on, value
+
+_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
+_UNSEEN = {_FALLBACK, *(W + name for name in ("moveFrom", "del", "pPr", "rPr", "rt"))}
+_SPACING = {f"{W}tab": " ", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
+# The tick boxes of forms and the signs of comparisons, which symbol fonts keep at other codes.
+_SYMBOLS = {
+    "Wingdings 2": {"52": "☑", "A3": "☐", "53": "☒", "54": "☒", "50": "✓"},
+    "Wingdings": {"FE": "☑", "A8": "☐", "6F": "☐", "FD": "☒", "FC": "✓"},
+    "Symbol": {"A3": "≤", "B3": "≥", "B1": "±", "B4": "×", "B0": "°", "6D": "μ", "2D": "-"},
+}
+_MAX_SPAN = 63
+
+
+def docx_blocks(data: bytes) -> Iterator[Block]:
+    import docx
+    from docx.oxml import parse_xml
+
+    document = docx.Document(io.BytesIO(opened(data)))
+    parts = {str(part.partname): part for part in document.part.package.iter_parts()}
+    lists = [part for part in parts.values() if part.content_type.endswith(".numbering+xml")]
+    styles = Styles(document.styles.element)
+    reader = _Reader(styles, Numbering(parse_xml(lists[0].blob if lists else "<none/>"), styles))
+    blocks = list(reader.blocks(document.element.body))
+    if not any(isinstance(block, Heading) and block.level for block in blocks):
+        blocks = [(isinstance(block, str) and division(block)) or block for block in blocks]
+    yield from blocks
+    around = r"/word/(footnotes|endnotes|header\d*|footer\d*)\.xml"
+    texts = [reader.text(parse_xml(p.blob)) for n, p in parts.items() if re.fullmatch(around, n)]
+    yield from (text for text in dict.fromkeys(texts) if any(map(str.isalpha, text)))
+
+
+class _Reader:
+    def __init__(self, styles: Styles, numbering: Numbering) -> None:
+        self._styles, self._numbering = styles, numbering
+
+    def blocks(self, parent: Any) -> Iterator[Block]:
+        for element in parent:
+            if element.tag == f"{W}p":
+                if not re.fullmatch(r"(toc|目录) ?\d", self._styles.name(element)):
+                    level, text = self._styles.heading_level(element), self.text(element)
+                    yield text if level is None else Heading(level, text)
+            elif element.tag == f"{W}tbl" and len(element.findall(f"{W}tr/{W}tc")) != 1:
+                yield Cells(self._rows(element))
+            elif element.tag not in _UNSEEN:  # content controls and frames wrap paragraphs
+                yield from self.blocks(element)
+
+    def text(self, element: Any) -> str:
+        tag = element.tag
+        if tag == f"{W}t":
+            return str(element.text or "")
+        if tag in _UNSEEN or (tag == f"{W}r" and self._is_hidden(element)):
+            return ""
+        if tag in (f"{M}oMath", f"{M}oMathPara"):
+            return linear(element)
+        if tag == f"{W}sym":
+            code = element.get(f"{W}char", "")[-2:].upper()
+            return _SYMBOLS.get(element.get(f"{W}font"), {}).get(code, "")
+        is_numbered = tag == f"{W}p" and value(element, "pPr/rPr/del") is None
+        label = self._numbering.label(element) if is_numbered else ""
+        inner = _SPACING.get(tag, "")
+        for is_raised, children in groupby(element, self._is_raised):
+            text = "".join(map(self.text, children))
+            inner += superscript(text) if is_raised else text
+        return f"\n{label}{inner}\n" if tag == f"{W}p" else inner
+
+    def _is_hidden(self, run: Any) -> bool:
+        return is_on(self._styles.setting(run, "rPr/vanish"))
+
+    def _is_raised(self, run: Any) -> bool:
+        return run.tag == f"{W}r" and self._styles.setting(run, "rPr/vertAlign") == "superscript"
+
+    def _rows(self, table: Any) -> list[list[str]]:
+        rows: list[list[str]] = []
+        for row in table.xpath("w:tr | w:sdt/w:sdtContent/w:tr"):
+            cells = [""] * min(int(value(row, "trPr/gridBefore") or 0), _MAX_SPAN)
+            for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
+                above = rows[-1][len(cells) :] if rows and cell.vMerge == "continue" else []
+                gaps = [""] * min(cell.grid_span - 1, _MAX_SPAN)
+                cells += [above[0] if above else self.text(cell).strip(), *gaps]
+            rows.append(cells)
+        return rows
