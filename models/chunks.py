@@ -6,13 +6,14 @@ chunk also carries the corrections that the sum needs.
 """
 
 import json
+from itertools import chain
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.messages.tool import tool_call_chunk
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult, LLMResult
 
 
 def text_chunk(text: str) -> ChatGenerationChunk:
@@ -67,15 +68,16 @@ def chat_result(message: AIMessage) -> ChatResult:
 class CorrectedModel(BaseChatModel):
     """A model whose `_stream` ends in `last_chunk`. Under LangGraph, `invoke` streams too."""
 
-    def _generate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
-        return _corrected(super()._generate_with_cache(*args, **kwargs))
+    def generate(self, *args: Any, **kwargs: Any) -> LLMResult:
+        return _corrected(super().generate(*args, **kwargs))
 
-    async def _agenerate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
-        return _corrected(await super()._agenerate_with_cache(*args, **kwargs))
+    async def agenerate(self, *args: Any, **kwargs: Any) -> LLMResult:
+        return _corrected(await super().agenerate(*args, **kwargs))
 
 
-def _corrected(result: ChatResult) -> ChatResult:
-    for generation in result.generations:
+def _corrected(result: LLMResult) -> LLMResult:
+    for generation in chain.from_iterable(result.generations):
+        assert isinstance(generation, ChatGeneration)
         correct(generation.message)
         generation.text = str(generation.message.text)
     return result

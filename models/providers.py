@@ -1,5 +1,6 @@
 """Choosing a model: from a name, an endpoint or a key, else the embedded one."""
 
+import logging
 import math
 import re
 from collections.abc import Mapping
@@ -8,10 +9,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
+from pydantic import ValidationError
 
 from toolrail.models.driver import check_driver, with_driver
 from toolrail.models.environment import environment
 from toolrail.models.errors import ModelError
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Provider:
     keys: tuple[str, ...] = ()  # the variables that may hold its key; none for a local server
     model: str | None = None  # the default
     names: str | None = None  # a pattern for the start of its models' names
+    abroad: tuple[str, ...] = ()  # its hosts outside mainland China; a key works in one region
 
 
 # Model names age fast, so they stand only here. With several keys set, the first row wins.
@@ -32,24 +37,33 @@ PROVIDERS = {
         ("ZHIPU_API_KEY", "ZHIPUAI_API_KEY", "ZAI_API_KEY"),
         "glm-5.2",
         "glm-",
+        ("https://api.z.ai/api/paas/v4",),
     ),
     "qwen": Provider(
         "https://dashscope.aliyuncs.com/compatible-mode/v1",
         ("DASHSCOPE_API_KEY",),
         "qwen-plus",
         "qwen|qwq",
+        (
+            "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+            "https://dashscope-us.aliyuncs.com/compatible-mode/v1",
+        ),
     ),
     "kimi": Provider(
-        "https://api.moonshot.cn/v1", ("MOONSHOT_API_KEY",), "kimi-k3", "kimi-|moonshot-"
+        "https://api.moonshot.cn/v1",
+        ("MOONSHOT_API_KEY",),
+        "kimi-k3",
+        "kimi-|moonshot-",
+        ("https://api.moonshot.ai/v1",),
     ),
     "openai": Provider(
-        "https://api.openai.com/v1", ("OPENAI_API_KEY",), "gpt-5.4-mini", r"gpt-|chatgpt-|o\d"
+        "https://api.openai.com/v1", ("OPENAI_API_KEY",), "gpt-5.4-mini", r"gpt-|chatgpt-|o\d|ft:"
     ),
     "ollama": Provider("http://localhost:11434/v1"),
     "vllm": Provider("http://localhost:8000/v1"),
 }
 ALIASES = {"zhipu": "glm", "zhipuai": "glm", "dashscope": "qwen", "moonshot": "kimi"}
-_SDK_OPTIONS = {"http_client", "http_async_client", "default_query", "openai_proxy", "organization"}
+OLLAMA_CONTEXT = 4096  # tokens: its default with less than 24 GiB of video memory
 
 
 @dataclass(frozen=True)
@@ -57,6 +71,7 @@ class Endpoint:
     model: str
     base_url: str
     api_key: str | None
+    key_advice: str
 
 
 def chat_model(
@@ -72,7 +87,8 @@ def chat_model(
 
     Args:
         name: A provider (`deepseek`), `provider:model`, a model's name, a `.gguf` file or a
-            Hugging Face repository. Defaults to `TOOLRAIL_MODEL`.
+            Hugging Face repository. Defaults to `TOOLRAIL_MODEL`. A provider that is not one of
+            ours, as in `anthropic:MODEL`, goes to LangChain's `init_chat_model`.
         base_url: Any OpenAI-compatible endpoint. Defaults to `OPENAI_BASE_URL`.
         api_key: Defaults to the variable that belongs to the endpoint.
         driver: How tools are called: `native`, `react` or `guided`.
@@ -85,6 +101,9 @@ def chat_model(
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout}.")
     env = environment()
     name = (name or "").strip() or env.get("TOOLRAIL_MODEL")
+    given = {k: v for k, v in {"api_key": api_key, "timeout": timeout}.items() if v} | options
+    if name and not base_url and (other := _from_langchain(name, given)):
+        return with_driver(other, driver or "native")
     endpoint = _endpoint(name, base_url, api_key, env)
     if endpoint is None:
         if options:
@@ -92,12 +111,62 @@ def chat_model(
         from toolrail.models.embedded.chat_model import embedded_model
 
         return embedded_model(name, driver=driver, timeout=timeout)
-    if unused := options.keys() & _SDK_OPTIONS:
-        raise ValueError(f"chat_model makes its own requests, so takes no {', '.join(unused)}.")
+    ollama = (name or "").lower().startswith("ollama:") or _origin(endpoint.base_url)[2] == 11434
+    if ollama and "profile" not in options and not endpoint.model.endswith("cloud"):
+        options["profile"] = {"max_input_tokens": _ollama_context(env)}
     from toolrail.models.wire.chat_model import WireChatModel
 
     model = WireChatModel(**vars(endpoint), timeout=timeout, **options)
     return with_driver(model, driver or "native")
+
+
+def _split(name: str) -> tuple[str, str]:
+    """The provider that a name may start with, and the model."""
+    prefix, _, rest = name.partition(":")
+    if re.match(r"latest|[\d.]+b\b", rest):  # qwen:7b is a model in Ollama's spelling
+        return "", name
+    return prefix.lower(), rest
+
+
+def _provider(prefix: str) -> Provider | None:
+    """A row of the table. With `-intl` after its name, at its international address."""
+    plain = prefix.removesuffix("-intl")
+    provider = PROVIDERS.get(ALIASES.get(plain, plain))
+    if provider and plain != prefix:
+        return replace(provider, base_url=provider.abroad[0]) if provider.abroad else None
+    return provider
+
+
+def _from_langchain(name: str, options: dict[str, Any]) -> BaseChatModel | None:
+    """The model, if `name` starts with a provider that LangChain knows and the table lacks."""
+    prefix, model = _split(name)
+    if not (prefix and model) or _provider(prefix):
+        return None
+    from langchain.chat_models import init_chat_model
+
+    try:
+        found: BaseChatModel = init_chat_model(model, model_provider=prefix, **options)
+    except ImportError as error:
+        raise ModelError(f"{name} cannot be used yet. {error}.") from None
+    except Exception as error:  # each integration has its own for a missing key
+        if str(error).startswith("Unsupported provider"):
+            return None
+        # Pydantic's text would quote the arguments, and so the key.
+        said = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
+        raise ModelError(f"{name} cannot be used: {' '.join(said.split())}") from None
+    return found
+
+
+def _ollama_context(env: Mapping[str, str]) -> int:
+    """Ollama drops what does not fit in silence, and its OpenAI API does not say how much fits."""
+    if (tokens := env.get("OLLAMA_CONTEXT_LENGTH", "")).isdecimal() and int(tokens):
+        return int(tokens)
+    logger.warning(
+        "Ollama reads %d tokens unless told otherwise, so the history is kept within that. For "
+        "more, set OLLAMA_CONTEXT_LENGTH=32768 both for `ollama serve` and here.",
+        OLLAMA_CONTEXT,
+    )
+    return OLLAMA_CONTEXT
 
 
 def _endpoint(
@@ -106,10 +175,8 @@ def _endpoint(
     """Where to send requests, or None for the embedded model."""
     if name and name.lower().endswith(".gguf") and not base_url:
         return None
-    prefix, _, rest = (name or "").partition(":")
-    provider = PROVIDERS.get(ALIASES.get(prefix.lower(), prefix.lower()))
-    if re.match(r"latest|[\d.]+b\b", rest):  # qwen:7b is a model in Ollama's spelling
-        provider = None
+    prefix, rest = _split(name or "")
+    provider = _provider(prefix)
     if provider and base_url:  # that provider's other region, or a local server on another port
         return _at(base_url, rest or provider.model, api_key, env, provider.keys)
     if provider and (provider is not PROVIDERS["openai"] or "OPENAI_BASE_URL" not in env):
@@ -124,21 +191,27 @@ def _endpoint(
     return _at(provider.base_url, name, api_key, env) if provider else None
 
 
+def _named(model: str) -> Provider | None:
+    if ":" in model and not model.startswith("ft:"):  # a tag, as in qwen3:8b, is Ollama's
+        return None
+    named = (p for p in PROVIDERS.values() if p.names and re.match(p.names, model, re.IGNORECASE))
+    return next(named, None)
+
+
 def _recognise(name: str | None, api_key: str | None, env: Mapping[str, str]) -> Provider | None:
     """The provider that a model's name, or else a key in the environment, points to."""
-    if name and ":" not in name:  # a name with a tag, such as qwen3:8b, is Ollama's
-        for provider in PROVIDERS.values():
-            if provider.names and re.match(provider.names, name, re.IGNORECASE):
-                return provider
+    if provider := _named(name or ""):
+        return provider
     keyed = [p for p in PROVIDERS.values() if any(key in env for key in p.keys)]
     if not name and not api_key:
         return next(iter(keyed), None)
-    if name and not api_key and len(keyed) == 1:
+    if name and ":" not in name and not api_key and len(keyed) == 1:
         return keyed[0]
     what = f"the model {name!r}" if name else "this api_key"
     raise ModelError(
         f"Cannot tell which provider has {what}. Write PROVIDER:MODEL with one of "
-        f"{', '.join(PROVIDERS)}, set OPENAI_BASE_URL, or name a .gguf file."
+        f"{', '.join(PROVIDERS)} or a provider of LangChain's, set OPENAI_BASE_URL, "
+        "or name a .gguf file."
     )
 
 
@@ -151,7 +224,7 @@ def _at(
 ) -> Endpoint:
     """The endpoint at `url`, with that host's key. `keys` are for a host that is not known."""
     url = url.strip().rstrip("/").removesuffix("/chat/completions")
-    known = (p for p in PROVIDERS.values() if _origin(p.base_url) == _origin(url))
+    known = (p for p in PROVIDERS.values() if _origin(url) in map(_origin, (p.base_url, *p.abroad)))
     provider = next(known, Provider(url, keys))
     if _same_origin(url, env.get("OPENAI_BASE_URL")):
         provider = replace(provider, keys=(*provider.keys, "OPENAI_API_KEY"))
@@ -167,7 +240,23 @@ def _at(
             f"Which model at {urlsplit(url).hostname}? Name it with --model or TOOLRAIL_MODEL, "
             "as MODEL or PROVIDER:MODEL."
         )
-    return Endpoint(model, url, api_key)
+    return Endpoint(model, url, api_key, _key_advice(url, model, api_key, provider))
+
+
+def _key_advice(url: str, model: str, api_key: str | None, provider: Provider) -> str:
+    """What to say if the endpoint rejects the key."""
+    if not api_key:
+        owner = _named(model)
+        why = f", since {owner.keys[0]} goes only to its own host" if owner else ""
+        return f"None was sent{why}: set OPENAI_API_KEY beside OPENAI_BASE_URL, or pass api_key."
+    for name, row in PROVIDERS.items():
+        if row.abroad and row.base_url == provider.base_url:
+            mainland = _same_origin(url, row.base_url)
+            region, prefix = ("international", f"{name}-intl") if mainland else ("mainland", name)
+            return (
+                f"A key works in one region: for the {region} site, use --model {prefix}:{model}."
+            )
+    return ""
 
 
 def _same_origin(url: str, other: str | None) -> bool:

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, InvalidToolCall, Too
 from langchain_core.messages.tool import invalid_tool_call, tool_call
 
 from toolrail.models.wire.literals import CUT_OFF, Reader, put
+from toolrail.models.wire.nested import decode_nested
 
 Json = dict[str, Any]
 Schemas = Mapping[str, Json]  # an offered tool's name -> the JSON schema of its parameters
@@ -27,6 +28,7 @@ class Draft:
     arguments: str | Json
     id: str | None = None
     problem: str | None = None
+    extra: Any = None  # what the provider wants back with the call
 
 
 def schemas_of(tools: Iterable[Json]) -> Schemas:
@@ -37,7 +39,10 @@ def schemas_of(tools: Iterable[Json]) -> Schemas:
 def check_calls(
     drafts: Iterable[Draft], schemas: Schemas, history: Sequence[BaseMessage], cut: bool
 ) -> tuple[list[ToolCall], list[InvalidToolCall]]:
-    """Repair each draft or refuse it, under an id new to `history`. `cut`: the reply was cut."""
+    """Repair each draft or refuse it, under an id new to `history`, which the draft then holds.
+
+    `cut`: the reply was cut off.
+    """
     valid: list[ToolCall] = []
     invalid: list[InvalidToolCall] = []
     used = {
@@ -55,9 +60,11 @@ def check_calls(
 
     for draft in drafts:
         name = offered_name(whole_characters(draft.name), schemas)
+        schema, draft.id = schemas.get(name, {}), unique(draft.id)
         try:
-            for args in _arguments(draft, schemas.get(name, {}), cut):
-                valid.append(tool_call(name=name, args=args, id=unique(draft.id)))
+            for index, args in enumerate(_arguments(draft, schema, cut)):
+                call_id = unique(None) if index else draft.id
+                valid.append(tool_call(name=name, args=decode_nested(args, schema), id=call_id))
         except ValueError as problem:
             raw = whole_characters(str(draft.arguments))
             error = (
@@ -65,7 +72,7 @@ def check_calls(
                 f"Arguments received: {raw[:200] or 'none'}\nWrite the whole call again."
             )
             invalid.append(
-                invalid_tool_call(name=name or UNNAMED, args=raw, id=unique(draft.id), error=error)
+                invalid_tool_call(name=name or UNNAMED, args=raw, id=draft.id, error=error)
             )
     return valid, invalid
 

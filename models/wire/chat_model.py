@@ -1,4 +1,4 @@
-"""`ChatOpenAI` for any chat-completions endpoint, with its replies repaired on the wire."""
+"""`ChatOpenAI` for any OpenAI-compatible endpoint, with its replies repaired on the wire."""
 
 import asyncio
 import re
@@ -6,17 +6,20 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, closing
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
+import httpx2
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
 from toolrail.models.chunks import CorrectedModel, chat_result, last_chunk, text_chunk
-from toolrail.models.wire import transport
-from toolrail.models.wire.exchange import Exchange
+from toolrail.models.errors import ModelError
+from toolrail.models.wire.exchange import Exchange, Server
 from toolrail.models.wire.faults import Fault
+from toolrail.models.wire.quirks import Quirk, known_quirks
+from toolrail.models.wire.transport import http_clients
 
 TIMEOUT = 180.0
 RETRIES = 3
@@ -26,8 +29,7 @@ _NO_KEY = "none"  # given to ChatOpenAI, which would otherwise take OPENAI_API_K
 class WireChatModel(CorrectedModel, ChatOpenAI):
     """Settings and `bind_tools` are ChatOpenAI's. Bound keywords go into the request's body."""
 
-    # Whether the last reply began inside thinking, so that the next is held back until its end.
-    _starts_thinking: bool = PrivateAttr(False)
+    _server: Server = PrivateAttr()
 
     def __init__(
         self,
@@ -36,22 +38,38 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         base_url: str,
         api_key: str | SecretStr | None = None,
         timeout: float | None = None,
+        key_advice: str = "",
         **fields: Any,
     ) -> None:
-        settings = {"max_retries": RETRIES, "require_finish_signal": False, **fields}
-        settings |= {"model": model, "base_url": base_url, "api_key": api_key or _NO_KEY}
-        settings |= {"timeout": timeout or TIMEOUT, "use_responses_api": False}
-        settings |= {"client": "transport", "async_client": "transport"}  # so no SDK's are built
-        super().__init__(**settings)
-        transport.prepare(self._url)
+        url, _, query = base_url.partition("?")
+        key = api_key.get_secret_value() if isinstance(api_key, SecretStr) else api_key or ""
+        quirks, responses = known_quirks(url, model), fields.pop("use_responses_api", None)
+        ruled_out = {Quirk.RESPONSES_API} if responses is False else set()
+        quirks = (quirks | {Quirk.RESPONSES_API} if responses else quirks) - ruled_out
+        settings: dict[str, Any] = {
+            "model": model,
+            "base_url": url,
+            "api_key": key or _NO_KEY,
+            "timeout": timeout or TIMEOUT,
+            "max_retries": RETRIES,
+            "default_query": dict(parse_qsl(query)) or None,
+            "use_responses_api": Quirk.RESPONSES_API in quirks,
+            "require_finish_signal": False,
+            "openai_proxy": None,  # it is in the clients
+            **_clients(url, fields.pop("openai_proxy", None)),
+        }
+        super().__init__(**settings | fields)
+        self._server = Server(key, key_advice, timeout or TIMEOUT, quirks, ruled_out)
 
     @classmethod
     def is_lc_serializable(cls) -> bool:
         return False  # it would load as a plain ChatOpenAI
 
     def with_structured_output(self, schema: Any = None, **kwargs: Any) -> Any:
-        """By a tool call, since few providers take a JSON schema."""
-        return BaseChatModel.with_structured_output(self, schema, **kwargs)
+        """By a tool call unless `method` says otherwise, since few providers take a JSON schema."""
+        if kwargs.setdefault("method", "function_calling") == "function_calling":
+            kwargs = {"tool_choice": "required", "parallel_tool_calls": None, **kwargs}
+        return super().with_structured_output(schema, **kwargs)
 
     def _generate(
         self,
@@ -60,10 +78,11 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        exchange = self._exchange(messages, stop, kwargs | {"stream": False})
+        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": False})
         for _piece in self._run(exchange):
             pass
-        return chat_result(self._result(exchange))
+        assert exchange.message
+        return chat_result(exchange.message)
 
     async def _agenerate(
         self,
@@ -72,10 +91,11 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        exchange = self._exchange(messages, stop, kwargs | {"stream": False})
+        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": False})
         async for _piece in self._arun(exchange):
             pass
-        return chat_result(self._result(exchange))
+        assert exchange.message
+        return chat_result(exchange.message)
 
     def _stream(
         self,
@@ -84,9 +104,10 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        exchange = self._exchange(messages, stop, kwargs | {"stream": True})
+        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": True})
         yield from map(text_chunk, self._run(exchange))
-        yield last_chunk(self._result(exchange), exchange.shown)
+        assert exchange.message
+        yield last_chunk(exchange.message, exchange.shown)
 
     async def _astream(
         self,
@@ -95,18 +116,19 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        exchange = self._exchange(messages, stop, kwargs | {"stream": True})
+        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": True})
         async for piece in self._arun(exchange):
             yield text_chunk(piece)
-        yield last_chunk(self._result(exchange), exchange.shown)
+        assert exchange.message
+        yield last_chunk(exchange.message, exchange.shown)
 
     def _run(self, exchange: Exchange) -> Iterator[str]:
         while exchange.message is None:
             fault = None
             try:
-                with closing(transport.post(*self._request(exchange))) as body:
-                    for data in body:
-                        yield from exchange.feed(data)
+                with closing(exchange.begin().events(self.root_client)) as events:
+                    for event in events:
+                        yield from exchange.feed(event)
             except Fault as error:
                 fault = error
             if pause := exchange.end(fault):
@@ -116,58 +138,23 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         while exchange.message is None:
             fault = None
             try:
-                async with aclosing(transport.apost(*self._request(exchange))) as body:
-                    async for data in body:
-                        for piece in exchange.feed(data):
+                async with aclosing(exchange.begin().aevents(self.root_async_client)) as events:
+                    async for event in events:
+                        for piece in exchange.feed(event):
                             yield piece
             except Fault as error:
                 fault = error
             if pause := exchange.end(fault):
                 await asyncio.sleep(pause)
 
-    def _exchange(
-        self, messages: list[BaseMessage], stop: list[str] | None, kwargs: dict[str, Any]
-    ) -> Exchange:
-        params: dict[str, Any] = self._default_params | kwargs | ({"stop": stop} if stop else {})
-        params = {k: v for k, v in params.items() if v is not None and not re.match("_|ls_", k)}
-        limit = params.pop("max_completion_tokens", None)
-        if limit := params.pop("max_tokens", limit):  # only OpenAI knows the newer name
-            official = self._url.startswith("https://api.openai.com/")
-            params["max_completion_tokens" if official else "max_tokens"] = limit
-        if params.pop("stream_usage", self.stream_usage) is not False and params["stream"]:
-            params["stream_options"] = {"include_usage": True}
-        params.update(params.pop("extra_body", {}))
-        return Exchange(
-            messages,
-            params,
-            url=self._url,
-            key=self._key,
-            retries=self.max_retries or 0,
-            starts_thinking=self._starts_thinking,
-        )
 
-    def _request(self, exchange: Exchange) -> tuple[str, dict[str, str], bytes, float]:
-        headers = {"Content-Type": "application/json", "User-Agent": "toolrail"}
-        if key := self._key:
-            headers["Authorization"] = f"Bearer {key}"
-        timeout = self.request_timeout if isinstance(self.request_timeout, int | float) else TIMEOUT
-        return self._url, {**headers, **(self.default_headers or {})}, exchange.begin(), timeout
-
-    def _result(self, exchange: Exchange) -> AIMessage:
-        assert exchange.message is not None
-        self._starts_thinking = exchange.reply.thinks_untagged
-        return exchange.message
-
-    @property
-    def _url(self) -> str:
-        base, mark, query = str(self.openai_api_base).partition("?")
-        return f"{base.rstrip('/')}/chat/completions{mark}{query}"
-
-    @property
-    def _key(self) -> str:
-        key = self.openai_api_key
-        return (
-            ""
-            if not isinstance(key, SecretStr) or key == SecretStr(_NO_KEY)
-            else key.get_secret_value()
-        )
+def _clients(url: str, proxy: str | None) -> dict[str, Any]:
+    # A proxy from the environment cannot reach this machine's own servers, and is not asked.
+    remote = not re.fullmatch(r"localhost|127(\.\d+){3}|::1", urlsplit(url).hostname or "")
+    try:
+        return http_clients(remote, proxy)
+    except (ImportError, ValueError, httpx2.InvalidURL):
+        raise ModelError(
+            "The proxy in ALL_PROXY or HTTPS_PROXY cannot be used. Give an address that starts "
+            "with http:// or socks5://."
+        ) from None

@@ -1,11 +1,11 @@
-"""Putting streamed calls back together, however a provider numbers and repeats their parts."""
+"""Putting streamed calls and reasoning back together, however their parts are numbered."""
 
 import json
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from toolrail.models.wire.calls import Draft, Json, Schemas, read_arguments
+from toolrail.models.wire.calls import Draft, Json, Schemas, read_arguments, whole_characters
 
 
 @dataclass
@@ -14,6 +14,7 @@ class _Call:
     id: str | None
     name: str = ""
     parts: list[str] = field(default_factory=list)
+    extra: Any = None
 
     def arguments(self, cut: bool = False) -> str:
         # Some servers resend everything so far. In a cut reply that look may be nesting instead.
@@ -36,18 +37,19 @@ class CallDeltas:
         function = delta.get("function") or delta
         name, arguments = str(function.get("name") or ""), function.get("arguments")
         call_id = str(delta["id"]) if delta.get("id") else None
-        if not (name or call_id or arguments):
+        extra = delta.get("extra_content")
+        if not (name or call_id or arguments or (extra and self._calls)):
             return
         call = self._continued(delta.get("index"), call_id, name)
         if call is None:
             self._calls.append(call := _Call(delta.get("index"), call_id))
-        call.id = call.id or call_id
+        call.id, call.extra = call.id or call_id, extra or call.extra
         call.name = name if name.startswith(call.name) else call.name + name
         if arguments not in (None, ""):
             call.parts.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
 
     def drafts(self, cut: bool) -> list[Draft]:
-        return [Draft(call.name, call.arguments(cut), call.id) for call in self._calls]
+        return [Draft(c.name, c.arguments(cut), c.id, extra=c.extra) for c in self._calls]
 
     def _continued(self, index: Any, call_id: str | None, name: str) -> _Call | None:
         """The call that a delta adds to, or None if it starts one."""
@@ -62,3 +64,24 @@ class CallDeltas:
         if name != call.name:  # another tool, unless the name itself comes in pieces
             return None if call.parts or call.name in self._schemas else call
         return None if call_id and not same_id and call.is_whole() else call
+
+
+def join_reasoning(parts: list[Any]) -> Any:
+    """A reasoning field, from its deltas. OpenRouter's blocks are signed whole, so are merged."""
+    if all(isinstance(part, str) for part in parts):
+        return whole_characters("".join(parts))
+    blocks: list[Any] = []
+    unsigned: dict[tuple[str, str], Json] = {}
+    for block in (item for part in parts if isinstance(part, list) for item in part):
+        kind = block.get("type") if isinstance(block, dict) and len(parts) > 1 else None
+        if kind not in ("reasoning.text", "reasoning.summary"):
+            blocks.append(block)
+            continue
+        key, words = (kind, str(block.get("index"))), kind.removeprefix("reasoning.")
+        if key not in unsigned:
+            blocks.append(unsigned.setdefault(key, {}))
+        text = f"{unsigned[key].get(words, '')}{block.get(words) or ''}"
+        unsigned[key] |= {k: v for k, v in block.items() if v not in (None, "")} | {words: text}
+        if block.get("signature"):
+            del unsigned[key]
+    return blocks

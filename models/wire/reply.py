@@ -1,85 +1,76 @@
-"""One attempt's reply: the bytes of a JSON body or an event stream in, a repaired message out."""
+"""One attempt's reply: a completion or its stream events in, a repaired message out."""
 
-import codecs
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, UsageMetadata
 
-from toolrail.models.wire.calls import Json, check_calls, offered_name, whole_characters
-from toolrail.models.wire.deltas import CallDeltas
+from toolrail.models.wire.calls import (
+    Draft,
+    Json,
+    check_calls,
+    offered_name,
+    read_arguments,
+    whole_characters,
+)
+from toolrail.models.wire.deltas import CallDeltas, join_reasoning
 from toolrail.models.wire.faults import Fault, refusal
-from toolrail.models.wire.request import IN_TEXT, REASONING_FIELDS, ToolNames
+from toolrail.models.wire.request import CALL_EXTRAS, IN_TEXT, REASONING_FIELDS, ToolNames
+from toolrail.models.wire.responses import as_completion
 from toolrail.models.wire.stream_filter import StreamFilter
 from toolrail.models.wire.text_calls import split_calls
 from toolrail.models.wire.thinking import CLOSER, OPENER, split_thinking
 
-MAX_BYTES = 64_000_000
-_TOO_LONG = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_TOO_LONG = (
+    "length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_length",
+    "model_context_window_exceeded",
+)
 _BROKE_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 _FILTERED = ("content_filter", "sensitive")
 
 
 class Reply:
     def __init__(
-        self, names: ToolNames, history: Sequence[BaseMessage], starts_thinking: bool
+        self,
+        names: ToolNames,
+        history: Sequence[BaseMessage],
+        starts_thinking: bool,
+        responses: bool,
     ) -> None:
         self.finish_reason: str | None = None
-        self._names, self._history = names, history
+        self._names, self._history, self._responses = names, history, responses
         self._filter = StreamFilter(calls=bool(names.schemas), starts_thinking=starts_thinking)
         self._calls = CallDeltas(names.schemas)
         self._reasoning: dict[str, list[Any]] = {}
         self._usage: Any = None
         self._model: Any = None
-        self._size = 0
-        self._line, self._event = bytearray(), b""
-        self._body: list[bytes] = []
 
-    def feed(self, data: bytes) -> list[str]:
-        """Take more of the body, and return the answer's text that can be shown by now."""
-        self._size += len(data)
-        if self._size > MAX_BYTES:
-            raise Fault(f"sent a reply of over {MAX_BYTES // 10**6} MB", retry=False)
-        self._line += data
-        if b"\n" not in data:
-            return []
-        *lines, self._line = self._line.split(b"\n")
-        pieces = [self._read_line(line) for line in lines]
-        return self._filter.feed(pieces) if any(pieces) else []
-
-    def _read_line(self, received: bytearray) -> str:
-        line = bytes(received).removeprefix(codecs.BOM_UTF8).strip()
-        if line.startswith(b"data:"):
-            self._event += line[5:].strip()
-            if self._event == b"[DONE]":
-                self._event, self.finish_reason = b"", self.finish_reason or "stop"
-            elif (event := _json(self._event)) is not None:  # else it goes on in the next line
-                self._event = b""
-                return self._read(event)
-        elif not line and self._event:
-            raise Fault("sent a broken stream event")
-        elif line and not line.startswith((b":", b"event:", b"id:", b"retry:")):
-            self._body.append(line)
-        return ""
-
-    def _read(self, event: Any) -> str:
-        """Take in one completion or stream event, and return its text."""
+    def feed(self, event: Any) -> list[str]:
+        """Take a completion or a stream event, and return the text that can be shown by now."""
         try:
+            if self._responses:
+                event = as_completion(event, has_text=bool(self._filter.text))
             choices = event.get("choices")
             if event.get("error") or (not choices and event.keys() & {"code", "message", "msg"}):
                 raise refusal(200, event)
             self._usage = event.get("usage") or self._usage
             self._model = event.get("model") or self._model
-            return self._read_choice(choices[0]) if choices else ""
+            text = self._read_choice(choices[0]) if choices else ""
         except (AttributeError, LookupError, TypeError):
             raise Fault("sent something that is not a chat completion") from None
+        return self._filter.feed([text]) if text else []
 
     def _read_choice(self, choice: Json) -> str:
         self.finish_reason = str(choice.get("finish_reason") or "") or self.finish_reason
         self._usage = choice.get("usage") or self._usage
         if self.finish_reason in _BROKE_OFF:
-            raise Fault(f"broke off its reply ({self.finish_reason})")
+            broke_off = Fault(f"broke off its reply ({self.finish_reason})")
+            raise refusal(200, choice) if choice.get("error") else broke_off
         whole = "delta" not in choice
         part = choice.get("message" if whole else "delta") or {}
         for field in REASONING_FIELDS:
@@ -93,29 +84,26 @@ class Reply:
             return "".join(p if isinstance(p, str) else p.get("text") or "" for p in content)
         return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
 
-    def close(self) -> None:
-        """The body has ended: read what is left, which for a plain reply is all of it."""
-        self._filter.text += self._read_line(self._line)
-        if self._body and not self.finish_reason:
-            body = _json(b"\n".join(self._body))
-            if body is None:
-                raise Fault("sent something that is not a chat completion; check the base URL")
-            self._filter.text += self._read(body)
-            self.finish_reason = self.finish_reason or "stop"
-
     @property
     def thinks_untagged(self) -> bool:
         """Whether the reply closed thinking that it never opened, as some templates make it."""
         text = self._filter.text
         return bool(CLOSER.search(text) and not OPENER.search(text) and split_thinking(text)[0])
 
-    def message(self) -> AIMessage:
+    def message(self, as_object: bool) -> AIMessage:
+        """`as_object`: a schema was asked for, so the text is also read as JSON."""
         cut = self.finish_reason in (None, *_TOO_LONG, *_FILTERED)
         thinking, text = split_thinking(whole_characters(self._filter.text))
         drafts = self._calls.drafts(cut)
         if self._names.in_use:
             text, written = split_calls(text, self._names.schemas)
             drafts = drafts or written  # a server may parse a call and leave its text as well
+        parsed = None
+        if not drafts and (as_object or len(self._names.required) == 1):
+            with suppress(ValueError):
+                [parsed] = read_arguments(text)
+        if parsed is not None and not as_object:  # the required call's arguments, without the call
+            text, drafts = "", [Draft(self._names.required[0], parsed)]
         if not drafts and not text.strip():
             if self.finish_reason in _FILTERED:
                 raise Fault("withheld its reply (content filter)", retry=False)
@@ -127,7 +115,11 @@ class Reply:
         metadata: Json = {"finish_reason": "length" if cut else "tool_calls" if drafts else "stop"}
         if self._model:
             metadata["model_name"] = whole_characters(str(self._model))
-        extra = {field: _joined(parts) for field, parts in self._reasoning.items()}
+        extra = {field: join_reasoning(parts) for field, parts in self._reasoning.items()}
+        if signatures := {draft.id: draft.extra for draft in drafts if draft.extra}:
+            extra[CALL_EXTRAS] = signatures
+        if as_object and parsed is not None:
+            extra["parsed"] = parsed
         if thinking and extra.get("reasoning_content"):
             extra["thinking"] = thinking
         elif thinking:
@@ -140,19 +132,6 @@ class Reply:
             response_metadata=metadata,
             usage_metadata=_usage(self._usage),
         )
-
-
-def _json(data: bytes) -> Any:
-    try:
-        return json.loads(data.decode(errors="replace"), strict=False)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _joined(parts: list[Any]) -> Any:
-    if all(isinstance(part, str) for part in parts):
-        return whole_characters("".join(parts))
-    return [item for part in parts if isinstance(part, list) for item in part]
 
 
 def _usage(usage: Any) -> UsageMetadata | None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from langchain_core.messages import (
     AIMessage,
@@ -15,8 +16,10 @@ from langchain_core.messages import (
 )
 
 from toolrail.models.wire.calls import Json, schemas_of
+from toolrail.models.wire.responses import REASONING_ITEMS
 
-REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", REASONING_ITEMS)
+CALL_EXTRAS = "extra_content"  # additional_kwargs: Gemini's signature for each call's id
 IN_TEXT = "thinking_in_text"  # response metadata: the thinking came in no field, so goes in none
 _ACCEPTED = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
@@ -25,8 +28,11 @@ _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 class ToolNames:
     """Gives a tool whose name providers refuse, such as 查天气, an alias for the wire."""
 
-    def __init__(self, tools: Sequence[Json]) -> None:
+    def __init__(self, tools: Sequence[Json], choice: Any = None) -> None:
         self.schemas = dict(schemas_of(tools))  # under both names: a model may use either
+        self.required = list(self.schemas) if choice == "required" else []  # one must be called
+        if isinstance(choice, dict) and "function" in choice:
+            self.required = [choice["function"]["name"]]
         self.in_use = bool(tools)  # or the history shows calls, which invites more
         self._real: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
@@ -49,12 +55,17 @@ class ToolNames:
         return self._real.get(name, name)
 
     def _offer(self, tool: Json) -> Json:
-        function = tool.get("function")
-        if not function or (alias := self.alias(name := function["name"])) == name:
+        if not (function := tool.get("function")):
             return tool
-        self.schemas[alias] = self.schemas[name]
-        description = f"{name}: {function.get('description', '')}"
-        return tool | {"function": function | {"name": alias, "description": description}}
+        name = function["name"]
+        # One schema with no `properties` makes OpenAI refuse the whole request.
+        function = function | {
+            "parameters": {"type": "object", "properties": {}} | self.schemas[name]
+        }
+        if (alias := self.alias(name)) != name:
+            self.schemas[alias] = self.schemas[name]
+            function |= {"name": alias, "description": f"{name}: {function.get('description', '')}"}
+        return tool | {"function": function}
 
 
 def wire_messages(messages: Sequence[BaseMessage], names: ToolNames) -> list[Json]:
@@ -88,6 +99,9 @@ def _assistant(message: AIMessage, names: ToolNames) -> Json:
         ]
     if extra := message.additional_kwargs:
         wire |= {field: extra[field] for field in REASONING_FIELDS if field in extra}
+        for call in wire.get("tool_calls", []):
+            if signature := extra.get(CALL_EXTRAS, {}).get(call["id"]):
+                call[CALL_EXTRAS] = signature
         if IN_TEXT in message.response_metadata:
             wire.pop("reasoning_content", None)
     return wire

@@ -6,6 +6,7 @@
     server.refusals   # why any of them got a 400
 
 A reply is a string or a `Reply`. In place of the list, pass a function of the request's body.
+It also serves /responses, where a reply's `fields["output"]` are put before its text and calls.
 """
 
 import json
@@ -75,8 +76,12 @@ class ChatServer:
 
 def _problem(path, request):
     """Why a real provider would refuse this request, if it would."""
-    if not path.endswith("/chat/completions"):
+    if path.endswith("/responses"):
+        return _responses_problem(request)
+    if not path.partition("?")[0].endswith("/chat/completions"):
         return f"no such path: {path}"
+    if any("properties" not in t["function"]["parameters"] for t in request.get("tools", [])):
+        return "object schema missing properties"
     names = [tool["function"]["name"] for tool in request.get("tools", [])]
     if request.get("tools") == [] or len(set(names)) < len(names):
         return "tools must be distinct, and not an empty list"
@@ -103,6 +108,45 @@ def _problem(path, request):
     if not all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name or "") for name in names):
         return "a tool's name is not [a-zA-Z0-9_-]{1,64}"
     return "a call has no result" if unanswered else None
+
+
+def _responses_problem(request):
+    if unknown := request.keys() & {"messages", "max_tokens", "stream_options", "response_format"}:
+        return f"unknown parameter {unknown}"
+    made, answered = (
+        [item["call_id"] for item in request["input"] if item["type"] == kind]
+        for kind in ("function_call", "function_call_output")
+    )
+    if sorted(made) != sorted(set(answered)):
+        return "a call has no result"
+    named = [*request.get("tools", []), *(item for item in request["input"] if "name" in item)]
+    if not all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", item["name"]) for item in named):
+        return "a tool's name is not [a-zA-Z0-9_-]{1,64}"
+    return None
+
+
+def _response(reply, calls, stream):
+    """The parts of a body from /responses."""
+    text = [{"type": "message", "content": [{"type": "output_text", "text": reply.text}]}]
+    made = [
+        {"type": "function_call", "id": "fc", "call_id": c["id"], **c["function"]} for c in calls
+    ]
+    cut = reply.finish == "length"
+    response = {
+        "object": "response",
+        "output": [*reply.fields.get("output", []), *(text if reply.text else []), *made],
+        "error": None,
+        "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+        "usage": {"input_tokens": 11, "output_tokens": 7},
+    }
+    if not stream:
+        return [json.dumps(response).encode()]
+    events = [{"type": "response.created", "response": {"output": []}}]
+    events += [{"type": "response.output_text.delta", "delta": c} for c in reply.text or ""]
+    events += [
+        {"type": "response.incomplete" if cut else "response.completed", "response": response}
+    ]
+    return [f"event: {e['type']}\ndata: {json.dumps(e)}\n\n".encode() for e in events]
 
 
 def _is_json_object(text):
@@ -162,6 +206,9 @@ class _Handler(BaseHTTPRequestHandler):
             body = reply.body if isinstance(reply.body, str) else json.dumps(reply.body)
             parts = [c.encode() for c in body] if reply.gap else [body.encode()]
             self.respond(reply, "application/json", parts)
+        elif "input" in request:
+            kind = "text/event-stream" if request["stream"] else "application/json"
+            self.respond(reply, kind, _response(reply, calls, request["stream"]))
         elif request.get("stream"):
             events = self.events(request, reply, calls, finish, head)
             self.respond(reply, "text/event-stream", events)

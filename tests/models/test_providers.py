@@ -3,8 +3,9 @@
 import subprocess
 import sys
 
+import httpx2
 import pytest
-from chat_server import ChatServer
+from chat_server import ChatServer, Reply
 
 from toolrail.models import ModelError, chat_model
 from toolrail.models.environment import environment
@@ -52,6 +53,7 @@ def test_a_key_alone_chooses_its_provider(choose, provider, key):
         ("qwen:deepseek-v3", "qwen", "deepseek-v3"),
         ("moonshot-v1-8k", "kimi", "moonshot-v1-8k"),
         ("gpt-6-sol", "openai", "gpt-6-sol"),
+        ("ft:gpt-5:acme::7", "openai", "ft:gpt-5:acme::7"),
         ("ollama:qwen3:8b", "ollama", "qwen3:8b"),
         ("vllm:Qwen/Qwen3-8B", "vllm", "Qwen/Qwen3-8B"),
     ],
@@ -63,7 +65,7 @@ def test_a_name_chooses_its_provider_and_only_that_key(choose, name, provider, m
 
 def test_a_configured_endpoint_gets_any_name_and_its_own_key(choose):
     env = ALL_KEYS | {"OPENAI_BASE_URL": f"{GATEWAY}/chat/completions"}
-    for name in ("deepseek-chat", "Qwen/Qwen3-8B", "qwen3:8b", "qwen:7b"):
+    for name in ("deepseek-chat", "Qwen/Qwen3-8B", "qwen3:8b", "qwen:7b", "a/b:free"):
         assert choose(env, name) == (name, GATEWAY, "openai-key")
     assert choose(env, "deepseek")[1:] == (PROVIDERS["deepseek"].base_url, "deepseek-key")
     assert choose(env, "deepseek", base_url=PROVIDERS["qwen"].base_url)[2] == "qwen-key"
@@ -76,9 +78,45 @@ def test_a_known_endpoint_brings_its_default_model(choose):
     assert choose(env) == (PROVIDERS["deepseek"].model, "https://api.deepseek.com/v1", "mine")
 
 
+@pytest.mark.parametrize("name", [name for name, row in PROVIDERS.items() if row.abroad])
+def test_a_key_of_the_other_region_gets_a_hint_that_works(choose, name):
+    row = PROVIDERS[name]
+    refusing = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(401)))
+    with pytest.raises(ModelError, match=f"use --model {name}-intl:{row.model}"):
+        chat_model(name, api_key="k", http_client=refusing).invoke("hi")
+    assert choose(ALL_KEYS, f"{name}-intl:m") == ("m", row.abroad[0], f"{name}-key")
+    assert choose({"OPENAI_BASE_URL": row.abroad[-1]}, "m") == ("m", row.abroad[-1], f"{name}-key")
+
+
+def test_a_key_that_was_held_back_is_explained(monkeypatch):
+    monkeypatch.setenv("DASHSCOPE_API_KEY", "qwen-key")
+    with ChatServer([Reply(status=401, body={})]) as server, pytest.raises(ModelError) as caught:
+        chat_model("qwen-plus", base_url=server.url).invoke("hi")
+    assert "DASHSCOPE_API_KEY goes only to its own host: set OPENAI_API_KEY" in str(caught.value)
+
+
+def test_another_provider_is_built_by_langchain(monkeypatch):
+    with ChatServer(["ok"]) as server:
+        monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url)
+        monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure-key")
+        monkeypatch.setenv("DEEPSEEK_API_KEY", "deepseek-key")
+        model = chat_model("azure_openai:gpt-5", api_version="2026-01-01", timeout=9)
+        assert (model.invoke("hi").text, model.request_timeout) == ("ok", 9)
+    assert server.headers[0]["api-key"] == "azure-key"
+
+
+def test_ollama_is_taken_to_have_its_small_context_until_told(monkeypatch, caplog):
+    assert chat_model("ollama:qwen3:8b").profile == {"max_input_tokens": 4096}
+    assert "OLLAMA_CONTEXT_LENGTH" in caplog.text
+    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "32768")
+    model = chat_model("qwen3:8b", base_url=PROVIDERS["ollama"].base_url, driver="react")
+    assert model.profile["max_input_tokens"] == 32768 and len(caplog.messages) == 1
+
+
 def test_no_key_goes_to_a_host_it_was_not_set_for(monkeypatch):
     for name, value in ALL_KEYS.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "admin-key")
     with ChatServer(lambda _: "ok") as server:
         chat_model("deepseek-flash", base_url=server.url).invoke("hi")
         chat_model("deepseek", base_url=server.url).invoke("hi")  # said to be DeepSeek's
@@ -110,7 +148,12 @@ def test_the_rest_is_embedded(choose, name):
         ({}, {"name": "m", "base_url": "http://ho\tst/v1\x01"}, "must look like"),
         ({"DEEPSEEK_API_KEY": "你的密钥"}, {}, "Copy it again"),
         ({}, {"driver": "magic"}, "Unknown driver"),
-        (ALL_KEYS, {"openai_proxy": GATEWAY}, "takes no openai_proxy"),
+        (ALL_KEYS, {"openai_proxy": "gopher://proxy.invalid"}, "http:// or socks5://"),
+        ({"DEEPSEEK_API_KEY": "k"}, {"name": "anthropic:claude-x"}, "install langchain-anthropic"),
+        ({"OPENAI_BASE_URL": GATEWAY}, {"name": "groq:llama"}, "install langchain-groq"),
+        ({"DEEPSEEK_API_KEY": "k"}, {"name": "antropic:claude-x"}, "PROVIDER:MODEL"),
+        ({"DEEPSEEK_API_KEY": "k"}, {"name": "qwen3:8b"}, "PROVIDER:MODEL"),
+        ({}, {"name": "azure_openai:gpt-5", "api_key": "k"}, "azure_openai:gpt-5 cannot be used"),
         ({}, {"timeout": 0}, "positive"),
         ({}, {"temperature": 1}, "embedded model takes no"),
     ],

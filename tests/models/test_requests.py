@@ -5,12 +5,13 @@ import os
 import subprocess
 import sys
 
+import httpx
+import httpx2
 import pytest
 from asking import TOOLS, ask, calls_of, play, weather
 from chat_server import ChatServer, Reply, call
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
-from pydantic import BaseModel
 
 from toolrail.models import chat_model
 
@@ -102,14 +103,40 @@ def test_only_what_was_asked_for_is_sent():
     assert {key: tuned[key] for key in tuned.keys() - bare.keys()} == asked
 
 
-def test_structured_output_uses_a_tool_call():
-    class City(BaseModel):
-        name: str
+def test_chatopenai_still_has_the_private_method_that_builds_a_body():
+    """If this fails after an upgrade, mend `_from_settings` in models/wire/payload.py."""
+    plain = ChatOpenAI(model="m", api_key="k", max_tokens=9, use_responses_api=False)
+    body = {"model": "m", "stream": False, "max_completion_tokens": 9, "messages": [], "seed": 1}
+    assert plain._get_request_payload([], seed=1) == body
+    responses = plain.model_copy(update={"use_responses_api": True})
+    assert responses._get_request_payload([{"role": "user", "content": "hi"}])["input"]
 
-    with ChatServer([Reply(calls=[call("City", "{'name': '北京'}")])]) as server:
-        model = chat_model("m", base_url=server.url).with_structured_output(City)
-        assert model.invoke("hi") == City(name="北京")
-    assert "response_format" not in server.requests[0]
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_the_sdk_takes_a_client_headers_and_a_query(library):
+    seen = []
+
+    async def see(request):
+        seen.append(request)
+
+    clients = {
+        "http_client": library.Client(event_hooks={"request": [seen.append]}, trust_env=False),
+        "http_async_client": library.AsyncClient(event_hooks={"request": [see]}, trust_env=False),
+    }
+    with ChatServer(lambda _: "ok") as server:
+        model = chat_model(
+            "m", base_url=f"{server.url}?v=1", default_headers={"X-Team": "a"}, **clients
+        )
+        assert [ask(model, mode)[0].text for mode in ("stream", "astream")] == ["ok", "ok"]
+    sent = [(str(request.url), request.headers["X-Team"]) for request in seen]
+    assert sent == [(f"{server.url}/chat/completions?v=1", "a")] * 2
+
+
+def test_a_proxy_of_ones_own_carries_the_request():
+    with ChatServer(["proxied"]) as proxy:
+        address = proxy.url.removesuffix("/v1")
+        model = chat_model("m", base_url="http://models.invalid/v1", openai_proxy=address)
+        assert model.invoke("hi").text == "proxied"
 
 
 def test_one_model_serves_many_event_loops_and_callers():

@@ -87,12 +87,26 @@ def test_an_answer_that_always_breaks_off_is_marked(waits):
     assert (message.text, message.response_metadata["finish_reason"]) == ("It is 6", "length")
 
 
+QWEN_THROTTLE = {
+    "message": "You exceeded your current quota. See https://example.com/error-code#token-limit",
+    "code": "insufficient_quota",
+}
+
+
+@pytest.mark.parametrize("said", [{"message": "3 requests a minute"}, QWEN_THROTTLE])
+def test_a_per_minute_limit_is_waited_out_in_sight(said, waits, caplog):
+    limited = Reply(status=429, body={"error": said}, headers={"Retry-After": ""})
+    message, _, _ = play(lambda _: "ok" if sum(waits) > 60 else limited, "invoke")
+    assert message.text == "ok"
+    assert caplog.messages[-1].endswith("is limiting requests. Waiting 45 s to try again.")
+
+
 def test_retry_after_is_obeyed_within_reason(waits):
     def limited(after):
         return Reply(status=429, body={}, headers={"Retry-After": after})
 
     play([limited("7"), limited("Thu, 01 Jan 2015 00:00:00 GMT"), limited("soon"), "ok"], "invoke")
-    assert waits[0] == 7 and len(waits) == 2 and waits[1] <= 2
+    assert waits == [7, 45]
     problem, requests = failure(limited("3600"))
     assert "3600 s" in str(problem) and requests == 1
 
@@ -110,6 +124,8 @@ def test_retry_after_is_obeyed_within_reason(waits):
         (error(404, "nothing here"), "model's name"),
         (error(400, "Model Not Exist"), "model's name"),
         (error(400, "request exceeds the available context size"), "too small a context"),
+        (error(400, "Provider returned error", metadata={"raw": f"bad image {KEY}"}), "bad image"),
+        (Reply(status=400, body=[{"error": {"message": "API key not valid"}}]), "rejected the API"),
         (error(403, "region not supported"), "region not supported"),
         (Reply(status=307, body="", headers={"Location": "/elsewhere"}), "base URL"),
         (Reply(finish="content_filter"), "content filter"),
@@ -151,8 +167,7 @@ def test_the_timeout_covers_a_whole_attempt(mode, reply):
     assert time.monotonic() - started < 30
 
 
-def test_delivery_is_changed_when_the_server_refuses_it():
-    _, _, server = play([error(400, "unknown field stream_options"), "ok"], "stream")
-    assert "stream_options" not in server.requests[1]
-    message, _, server = play([error(400, "This model only support stream mode"), "ok"], "invoke")
-    assert message.text == "ok" and server.requests[1]["stream"]
+def test_a_reply_past_the_size_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("toolrail.models.wire.transport.MAX_BYTES", 1000)
+    problem, requests = failure(Reply("x" * 2000))
+    assert "sent a reply of over" in str(problem) and requests == 1
