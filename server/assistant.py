@@ -27,7 +27,8 @@ class Agent(Protocol):
 
 
 class Assistant:
-    """
+    """Requests that need the agent wait for it.
+
     Args:
         loading: Gives the agent, whose graph has `threads` as its checkpointer.
         sync: Brings the agent's documents up to date with their folders.
@@ -37,7 +38,7 @@ class Assistant:
         self,
         loading: "Future[Agent]",
         threads: ThreadStore,
-        sync: Callable[[KnowledgeBase], object],
+        sync: Callable[[], None],
     ) -> None:
         self.loading, self.threads, self._sync = loading, threads, sync
         self._syncing: asyncio.Task[None] | None = None
@@ -48,16 +49,16 @@ class Assistant:
 
     async def refresh(self) -> bool:
         """Take in the folder's changes. False if that takes long, and goes on meanwhile."""
-        if not (documents := (await self.agent()).documents):
+        if not (await self.agent()).documents:
             return True
         if not self._syncing or self._syncing.done():
-            self._syncing = asyncio.create_task(in_thread(self._read_folder, documents))
+            self._syncing = asyncio.create_task(in_thread(self._read_folder))
         done, _ = await asyncio.wait([self._syncing], timeout=_SECONDS_FOR_SYNC)
         return bool(done)
 
-    def _read_folder(self, documents: KnowledgeBase) -> None:
+    def _read_folder(self) -> None:
         try:
-            self._sync(documents)
+            self._sync()
             self.folder_problem = None
         except (OSError, ValueError) as error:  # the index still answers, from what it has
             if str(error) != self.folder_problem:

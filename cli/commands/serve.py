@@ -58,7 +58,8 @@ def build_app(
 ) -> "tuple[Starlette, Future[Agent]]":
     """The agent is built meanwhile, so that the page is up while a model is downloaded."""
     loading: Future[Agent] = spawn(build_agent, args, settings, threads)
-    assistant = Assistant(loading, threads, lambda documents: documents.sync(settings.docs))
+    # Opening the index syncs it, by the terminal's rules; the agent's own view of it follows.
+    assistant = Assistant(loading, threads, lambda: settings.knowledge_base()[0].close())
     return create_app(assistant, key=settings.serve_key, loopback=is_loopback(args.host)), loading
 
 

@@ -17,7 +17,7 @@ export function showSources(...sources) {
     [...new Set(sources.map((source) => source.source))].join(", "),
     sources.map((source) => [
       el("p.muted", [several && source.source, placeOf(source)].filter(Boolean).join(" · ")),
-      el("blockquote.passage", source.text || say("noText")),
+      el("blockquote.passage", source.text.replace(`${source.heading}\n`, "") || say("noText")),
     ]),
   );
 }

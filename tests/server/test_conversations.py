@@ -142,3 +142,17 @@ def test_the_key_guards_the_endpoint_and_the_page(serve):
         assert visitor.get("conversations").status_code == 401
         visitor.post("session", json={"key": "second-key"})
         assert visitor.read()[0]["question"] == "Hi"
+
+
+def test_two_servers_share_conversations_in_postgresql(workshop, url):
+    settings = in_workshop(workshop) | {"database_url": url, "serve_key": "shared"}
+    with served(**settings) as first, served(**settings) as second:
+        visitor = Visitor(first, "shared")
+        (approval,) = visitor.ask(PAY)["approvals"]
+        visitor.base_url = f"{second}/api"
+        assert visitor.read()[0]["approvals"] == [approval]
+        assert "paid 900" in last_event(visitor.decide(approval, "approve"))["html"]
+        visitor.base_url = f"{first}/api"
+        assert visitor.decide(approval, "approve").status_code == 409
+        assert visitor.read()[0]["ending"] == "answered"
+    assert workshop.ran == ["pay 900"]
