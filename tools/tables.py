@@ -6,7 +6,7 @@ from langchain_core.documents import Document
 from langchain_core.tools import ToolException, tool
 
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.tables import query, showing
+from toolrail.retrievers.tables import hints, query, showing
 
 # It names no table: they change with each sync, and a run may be allowed to see only some.
 _DESCRIPTION = (
@@ -38,6 +38,11 @@ class TableTool:
         """The passages, with a description of each table that they come from."""
         with self._kb.tables() as entries:
             return showing.with_tables(entries, passages, searched, self.tool.name)
+
+    def listing(self) -> str:
+        """For a search that found nothing: its words may just not be those of the tables."""
+        with self._kb.tables() as entries:
+            return f" Or use {self.tool.name}. {hints.table_list(entries)}" if entries else ""
 
     def _answer(self, sql: str) -> tuple[str, list[Document]]:
         with self._kb.tables() as entries:

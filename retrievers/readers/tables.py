@@ -62,10 +62,16 @@ def _lines(grid: Grid) -> list[str]:
         first, *others = (" | ".join(filled(cells)) for cells in rows)
         return [f"{' | '.join(grid.header)}\n{first}", *others]
     unlabelled = [""] * len(grid.header)
-    return [
+    lines = [
         _labelled(unlabelled if number in grid.notes else grid.header, cells)
         for number, cells in grid.rows
     ]
+    # A column that is yet to be filled in can still be found by its name.
+    labelled = [cells for number, cells in grid.rows if number not in grid.notes]
+    unused = [label for at, label in enumerate(grid.header) if not any(c[at] for c in labelled)]
+    if lines and any(unused):
+        lines[-1] += "\n" + " | ".join(filled(unused))
+    return lines
 
 
 def _may_be_form(header: list[str], rows: list[list[str]]) -> bool:

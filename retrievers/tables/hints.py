@@ -25,13 +25,14 @@ def about_error(error: str, entries: list[Entry], loaded: list[Entry], tokens: l
             if kind == "no such column":
                 error += f". Nearest: {', '.join(nearest(name, names, 2))}"
             return "\n".join([f"{error}.", *(entry.description() for entry in tables[:3])])
+    return f"{error}. {table_list(entries, name)}"
+
+
+def table_list(entries: list[Entry], written: str = "") -> str:
+    """Those nearest to this name come first, with their columns."""
     by_name = {entry.name: entry for entry in entries}
-    likely = nearest(name, by_name, _TABLES_NAMED)
-    lines = [
-        f"{error}. Tables:",
-        *(by_name[table].signature() for table in likely[:5]),
-        *likely[5:],
-    ]
+    likely = nearest(written, by_name, _TABLES_NAMED)
+    lines = ["Tables:", *(by_name[name].signature() for name in likely[:5]), *likely[5:]]
     if len(entries) > len(likely):
         lines.append(f"and {len(entries) - len(likely)} more, which a search can find")
     return "\n".join(lines)

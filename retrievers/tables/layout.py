@@ -98,6 +98,9 @@ def _starts_anew(
     if cells in above[: header.stop or 1] or sum(not _is_lone(row) for row in above) < 2:
         return False
     figures = headers.figure_columns(above[header.stop :])
+    is_brief = len(above) <= 8 and max(len(filled(row)) for row in above) < 3 <= len(filled(cells))
+    if is_brief and not has_title and (len(above) < 4 or not figures):
+        return False  # only the details of an export so far
     if not has_gap:
         return sum(headers.has_words(cells, [at]) for at in figures) * 2 > len(figures)
     if headers.has_words(cells, figures + headers.figure_columns(below)):

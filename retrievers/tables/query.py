@@ -85,7 +85,7 @@ class _Query:
             self._db.set_authorizer(None)
             self._db.set_progress_handler(None, 0)
             self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, length)
-        tables = list(dict.fromkeys(self._loaded.values()))
+        tables = [entry for entry in self._entries if entry in self._loaded.values()]
         return Result(columns, rows[:MAX_ROWS], len(rows) > MAX_ROWS, tables, notes)
 
     def _mend(self, error: str) -> bool:

@@ -1,0 +1,190 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from agents import calls, play
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import ToolException
+
+from toolrail.models import ScriptedModel
+from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.folders import limited_to
+from toolrail.retrievers.tables import query
+from toolrail.tools import knowledge_domain
+
+CONTRACTS = "编号,客户,合同金额(元),签订日期,状态\n" + "".join(
+    f"HT{n:03},客户{n},{n * 10000},2024/{n % 12 + 1}/5,{'履行中' if n % 5 else '已逾期'}\n"
+    for n in range(1, 301)
+)
+OVERDUE = "SELECT SUM(合同金额_元) AS 合计 FROM 合同 WHERE 状态 = '已逾期'"
+
+
+@pytest.fixture
+def contracts(desk):
+    desk.add("合同.csv", CONTRACTS)
+    return desk
+
+
+def refusal(desk, sql):
+    with pytest.raises(ToolException) as raised:
+        desk.sql(sql)
+    return str(raised.value)
+
+
+def test_a_turn_has_the_sql_in_its_trace_and_the_file_as_its_source(contracts, build):
+    model = ScriptedModel([calls(("query_tables", {"sql": OVERDUE})), "91500000 [合同.csv]"])
+    state = play(build(model, [contracts.domain]), "逾期合同的金额")
+    assert state["steps"][0]["args"] == {"sql": OVERDUE}
+    assert state["steps"][0]["result"] == "[合同.csv] 合计: 91500000"
+    assert ([source["source"] for source in state["sources"]], state["warnings"]) == (
+        ["合同.csv"],
+        [],
+    )
+
+
+def test_the_tool_is_offered_while_the_run_may_see_a_table(desk, build):
+    model = ScriptedModel(lambda messages: "Fine.")
+    agent = build(model, [desk.domain])
+
+    def offered(**context):
+        play(agent, "annual leave", context={"pinned_domains": ["knowledge"], **context})
+        return "query_tables" in model.requests[-1].tools
+
+    desk.add("public/leave.md", "Annual leave")
+    assert not offered()
+    desk.add("hr/pay.csv", "name,pay\nLi,9\n")
+    assert offered()
+    assert not offered(allowed_folders=["public"])
+
+
+def test_tables_are_opt_in_and_need_a_knowledge_base(contracts):
+    assert len(knowledge_domain(contracts.kb).tools) == 2
+    assert knowledge_domain(contracts.kb, name="hr", tables=True).tools[2].name == "query_tables_hr"
+    with pytest.raises(ValueError, match="Only a KnowledgeBase"):
+        knowledge_domain(RunnableLambda(list), tables=True)
+
+
+def test_a_search_describes_a_large_table_and_says_that_rows_are_missing(contracts):
+    found = contracts.search("HT120")
+    assert "Table 合同 has 300 rows" in found
+    assert "- 合同金额_元: 10000 to 3000000\n" in found
+    assert "- 状态: '履行中', '已逾期'\n" in found
+    assert "more may match" in found
+    assert "编号: HT120; 客户: 客户120; 合同金额(元): 1200000" in found
+
+
+def test_a_search_shows_a_small_table_whole_and_once(desk):
+    desk.add("t.csv", "colour of the lamp,watts\n" + "".join(f"red{n},{n}\n" for n in range(60)))
+    found = desk.search("lamp colour")
+    assert all(found.count(f"\nred{n} | {n}\n") == 1 for n in range(59))
+    assert "more may match" not in found
+
+
+def test_a_search_that_finds_nothing_names_the_tables(contracts):
+    assert "合同(编号, 客户, " in contracts.search("overdue contracts")
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ('SELECT COUNT(*) FROM "合同.csv" WHERE "合同金额(元)" > 250万', "50"),
+        ("SELECT COUNT(*) FROM 合同.csv WHERE 合同金额 > '¥2,500,000';", "50"),
+        ('```sql\nSELECT COUNT（*） FROM 合同 WHERE 状态 IN ("已逾期") -- all\n```', "60"),
+        ("SELECT COUNT(*) FROM 合同 WHERE 签订日期 BETWEEN '2024/2/1' AND '2024年3月31日'", "50"),
+        ("SELECT COUNT(*) FROM 合同 WHERE YEAR(签订日期) = 2024 AND QUARTER(签订日期) = 2", "75"),
+        ("SELECT SUM(状态 = '已逾期') / COUNT(*) FROM 合同", "0.2"),
+        ("SELECT COUNT(*) / 7 FROM 合同 WHERE 编号 ILIKE 'ht%'", "42.8571"),
+        (
+            "SELECT MAX(s) FROM (SELECT SUM(合同金额_元) OVER (ROWS 1 PRECEDING) s FROM 合同)",
+            "5990000",
+        ),
+    ],
+)
+def test_slips_that_have_one_meaning_are_forgiven(contracts, sql, expected):
+    assert contracts.value(sql) == expected
+
+
+def test_a_miss_comes_back_with_the_nearest_names_and_values(contracts):
+    assert "Tables:\n合同(编号, " in refusal(contracts, "SELECT * FROM 合约")
+    assert "Nearest: 合同金额_元" in refusal(contracts, 'SELECT SUM("金额总计") FROM 合同')
+    where = "SELECT COUNT(*) FROM 合同 WHERE"
+    assert "Nearest values: '已逾期'" in contracts.sql(f"{where} 状态 = '逾期'")
+    assert "No row has 状态 '逾期'" in contracts.sql(f"{where} 状态 IN ('履行中', '逾期')")
+    assert "in the column 状态" in contracts.sql(f"{where} 客户 = '已逾期'")
+    assert "'2024-01-05' to '2024-12-05'" in contracts.sql(f"{where} 签订日期 > '2025-01-01'")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM 合同",
+        "WITH a AS (SELECT 1) UPDATE 合同 SET 状态 = ''",
+        "SELECT 1; DROP TABLE 合同",
+        "CREATE TABLE copy AS SELECT * FROM 合同",
+        "ATTACH '{file}' AS other",
+        "VACUUM INTO '{file}'",
+        "PRAGMA database_list",
+        "SELECT * FROM pragma_database_list",
+        "SELECT load_extension('{file}')",
+        "SELECT readfile('{file}')",
+        "SELECT text FROM passages",
+        "SELECT * FROM sqlite_master",
+        "SELECT zeroblob(1000000000)",
+        "",
+    ],
+)
+def test_it_only_reads_the_tables(contracts, tmp_path, sql):
+    assert refusal(contracts, sql.format(file=tmp_path / "other.db"))
+    assert not (tmp_path / "other.db").exists()
+    assert contracts.value(OVERDUE) == "91500000"
+
+
+def test_limits_of_rows_and_time(contracts, monkeypatch):
+    assert contracts.sql("SELECT 编号 FROM 合同").endswith(
+        "HT050\nThe result is cut after 50 rows. Count, group, or select less."
+    )
+    wide = contracts.sql("SELECT printf('%400s', 编号) || hex(zeroblob(200)) FROM 合同 LIMIT 20")
+    assert "cut after 7 rows" in wide
+    monkeypatch.setattr(query, "MAX_SECONDS", 0.05)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n"
+    assert "was stopped" in refusal(contracts, endless)
+
+
+def test_hostile_names_and_cells_stay_text(desk):
+    cell = "x'); DROP TABLE t; --"
+    desk.add("t`; --.csv", f'sep=,\n"a`""); DROP TABLE t; --",select,Select\n{cell},1,2\n')
+    assert desk.sql("SELECT * FROM t").endswith(f"a_DROP_TABLE_t: {cell}\nselect_: 1\nSelect__2: 2")
+
+
+def test_a_hidden_table_leaves_no_trace(desk):
+    desk.add("hr/list.csv", "name,secret\nLi,9\n")
+    desk.add("public/list.csv", "name,floor\nWu,2\n")
+    assert desk.value("SELECT secret FROM hr_list") == "9"
+    with limited_to(["public"]):
+        assert desk.value("SELECT name FROM list") == "Wu"
+        for table in ("hr_list", '"hr/list.csv"', "sqlite_master", "tables"):
+            assert refusal(desk, f"SELECT * FROM {table}").endswith("Tables:\nlist(name, floor)")
+
+
+def test_tables_follow_the_folder(desk):
+    desk.add("t.csv", "a,b\nx,1\n")
+    desk.add("t.csv", "a,b\nx,2\n")
+    assert desk.value("SELECT SUM(b) FROM t") == "2"
+    desk.add("t.csv", b"")
+    assert "no table" in refusal(desk, "SELECT * FROM t")
+    desk.add("t.csv", "a,b\nx,3\n")
+    (desk.folder / "t.csv").unlink()
+    desk.add("a.md", "Text")
+    assert "no table" in refusal(desk, "SELECT * FROM t")
+
+
+def test_an_index_of_format_1_gains_its_tables_at_the_next_sync(contracts):
+    with closing(sqlite3.connect(contracts.kb.path)) as db:
+        db.executescript(
+            "DROP TABLE tables; PRAGMA user_version = 1;"
+            " UPDATE files SET stamp = '3 0', digest = '3' || substr(digest, instr(digest, ' '))"
+        )
+    with KnowledgeBase(contracts.kb.path) as kb:
+        assert kb.search("HT120")
+        kb.sync(contracts.folder)
+    assert contracts.value(OVERDUE) == "91500000"
