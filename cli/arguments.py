@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import argparse
+from importlib.metadata import version
 from pathlib import Path
 
 
@@ -49,6 +50,7 @@ def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="toolrail", description="An agent for many tools and your own documents."
     )
+    root.add_argument("--version", action="version", version=f"toolrail {version('toolrail')}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
 
     def command(

@@ -52,6 +52,7 @@ def shop():
 
 @pytest.fixture
 def chroma_retriever(tmp_path):
+    pytest.importorskip("langchain_chroma")
     from chromadb.config import Settings
     from langchain_chroma import Chroma
     from sample_files import TopicEmbeddings

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -16,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "retrievers": set(),
     "models": set(),
-    "tools": {"retrievers"},
+    "tools": {"retrievers", "models"},
     "graphs": {"retrievers", "models", "tools"},
     "server": {"retrievers", "models", "tools", "graphs"},
     "cli": {"retrievers", "models", "tools", "graphs", "server"},
@@ -66,16 +67,25 @@ def test_light_commands_do_not_load_the_model_stack(args):
     assert not MODEL_STACK & set(done.stderr.decode().split())
 
 
+def test_the_package_runs_as_a_module_and_tells_its_version(tmp_path):
+    command = [sys.executable, "-m", "toolrail", "--version"]
+    expected = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert subprocess.check_output(command, cwd=tmp_path).split() == [
+        b"toolrail",
+        expected.encode(),
+    ]
+
+
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv builds the wheel")
 def test_the_wheel_runs_beside_a_users_own_tools_py(tmp_path, serve):
     source, site, home = tmp_path / "source", tmp_path / "site", tmp_path / "home"
-    for folder in MAY_IMPORT:
+    for folder in (*MAY_IMPORT, "toolrail"):
         shutil.copytree(ROOT / folder, source / folder)
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, source)
     install = ["uv", "pip", "install", "--no-deps", "--python", sys.executable, "--target", site]
     subprocess.run([*install, source], check=True, capture_output=True)
-    assert {path.name for path in (site / "toolrail").iterdir()} == set(MAY_IMPORT)
+    assert {path.name for path in (site / "toolrail").iterdir()} == {*MAY_IMPORT, "__main__.py"}
 
     home.mkdir()
     (home / "tools.py").write_text('def greet() -> str:\n    "Say hello."\n    return "hello"\n')
