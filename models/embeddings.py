@@ -50,6 +50,7 @@ class _Encoder:
         tokenizer.truncation = Truncation(MAX_TOKENS)
         self.tokenizer = tokenizer.compile()
         self.runtime = Runtime(weights, embedding=True, n_ctx=512, n_parallel=1, cache_ram_mib=0)
+        self.runtime.start()
 
     def embed(self, texts: list[str]) -> list[list[float]]:
         # A lone surrogate, as from a badly decoded file name, would stop the tokeniser.

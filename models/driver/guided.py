@@ -1,35 +1,28 @@
-"""Tool calling for small models, as three easy jobs in place of one hard one.
+"""Tool calling for small models: each step is a short thought, then one call or the answer.
 
-The model first names the tools to use, then fills in each tool's arguments, both under a JSON
-schema, and at last answers in free text from the results. It never has to decide when to stop.
+A JSON schema admits only the offered tools and valid arguments, so the model cannot write a call
+in prose or invent its result.
 """
 
 import json
-import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
+from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
-from langchain_core.messages.ai import UsageMetadata, add_usage
+from langchain_core.messages.ai import add_usage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.utils.json import parse_partial_json
 
 from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver import guided_prompts as prompts
 from toolrail.models.driver.base import INNER, Driver
-from toolrail.models.driver.guided_turn import (
-    PLAN,
-    Schema,
-    is_calculator,
-    is_search,
-    read_turn,
-    takes_values,
-)
+from toolrail.models.driver.guided_schema import Schema, step_format
+from toolrail.models.driver.guided_turn import THOUGHT, Transcript, read_turn
 from toolrail.models.errors import ModelError
-
-MAX_PLAN = 3
-PLAN_TOKENS = 100
-ARGUMENT_TOKENS = 400
 
 
 class GuidedModel(Driver):
@@ -39,158 +32,106 @@ class GuidedModel(Driver):
     def _llm_type(self) -> str:
         return "guided"
 
+    def bind_tools(
+        self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        bound = super().bind_tools(tools, tool_choice=tool_choice, **kwargs)
+        return bound.bind(tool_choice=tool_choice) if tool_choice else bound
+
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
     ) -> ChatResult:
-        guide = Guide(self, messages, kwargs.pop("tools", ()))
-        reply = guide.next_call() or self.model.invoke(
-            guide.last_prompt, INNER, stop=stop, **kwargs
-        )
-        return chat_result(guide.account(reply))
+        *_pieces, reply = self._step(messages, stream=False, stop=stop, **kwargs)
+        assert isinstance(reply, AIMessage)
+        return chat_result(reply)
 
     def _stream(
         self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        guide = Guide(self, messages, kwargs.pop("tools", ()))
-        if call := guide.next_call():
-            yield last_chunk(guide.account(call))
-            return
-        answer = AIMessageChunk(content="")
-        for chunk in self.model.stream(guide.last_prompt, INNER, stop=stop, **kwargs):
-            answer += chunk
-            if chunk.text:
-                yield text_chunk(chunk.text)
-        correct(answer)
-        yield last_chunk(guide.account(answer), shown=answer.text)
+        shown = ""
+        for part in self._step(messages, stream=True, stop=stop, **kwargs):
+            if isinstance(part, AIMessage):
+                yield last_chunk(part, shown)
+            elif part.startswith(shown) and part != shown:
+                yield text_chunk(part[len(shown) :])
+                shown = part
 
-
-class Guide:
-    """The inner calls behind one reply. What must outlast it travels on that reply."""
-
-    def __init__(
-        self, driver: Driver, messages: list[BaseMessage], tools: Sequence[Schema]
-    ) -> None:
-        self.model = driver.model
-        self.turn = read_turn(messages)
-        self.tools = {tool["function"]["name"]: tool["function"] for tool in tools}
-        self.usage: UsageMetadata | None = None
-
-    @property
-    def last_prompt(self) -> list[BaseMessage]:
-        return prompts.answer(self.turn)
-
-    def next_call(self) -> AIMessage | None:
-        """The next call of the plan, or None when it is time to answer."""
-        plan = self._remaining()
-        while plan:
-            name, *plan = plan
-            call = self._call(name)
-            if not self.turn.has_made(call):
-                call.response_metadata[PLAN] = {"next": plan, "offered": list(self.tools)}
-                return call
-            if self.turn.failed:  # the later steps would rest on nothing
-                break
-        return None
-
-    def account(self, reply: AIMessage) -> AIMessage:
-        reply.usage_metadata = self._spend(reply)
-        reply.id = None  # the id of the inner run
-        return reply
-
-    def _remaining(self) -> list[str]:
-        steps, names = self.turn.steps, self.turn.plan["next"]
-        if self.turn.failed:
-            names = [steps[-1].tool, *names] if self.turn.may_retry else []
-        elif not names and self._must_work_out():
-            names = self._after_search()
-        elif self._has_new_tools():
-            names = self._plan(self._unused())
-        return [name for name in names if name in self.tools]
-
-    def _has_new_tools(self) -> bool:
-        """True at the start of a turn, and after a call that brought more tools."""
-        return bool(set(self.tools) - set(self.turn.plan["offered"]))
-
-    def _must_work_out(self) -> bool:
-        """A small model never sees that a fact it looked up needs arithmetic, so a rule does."""
-        # A call that only brought more tools leaves the question where it was.
-        steps = self.turn.steps[:-1] if self._has_new_tools() else self.turn.steps
-        tool = self.tools.get(steps[-1].tool) if steps else None
-        return bool(tool and is_search(tool) and self.turn.needs_more_than(steps[-1]))
-
-    def _after_search(self) -> list[str]:
-        tools = [tool for tool in self._unused() if takes_values(tool)]
-        calculators = [tool["name"] for tool in tools if is_calculator(tool)]
-        return (calculators if calculators and not self.turn.has_date else self._plan(tools))[:1]
-
-    def _unused(self) -> list[Schema]:
-        used = {step.tool for step in self.turn.steps}
-        return [tool for name, tool in self.tools.items() if name not in used]
-
-    def _plan(self, tools: list[Schema]) -> list[str]:
-        early = () if self.turn.steps else prompts.READERS  # there is nothing to read on in yet
-        choices = [tool["name"] for tool in tools if not tool["name"].startswith(early)]
+    def _step(
+        self,
+        messages: list[BaseMessage],
+        tools: Sequence[Schema] = (),
+        tool_choice: Any = None,
+        **kwargs: Any,
+    ) -> Iterator[str | AIMessage]:
+        """The answer's text as it grows, and last the whole reply."""
+        turn = read_turn(messages)
+        choices = {tool["function"]["name"]: tool["function"] for tool in tools}
         if not choices:
-            return []
-        names = {"type": "string", "enum": choices}
-        schema = {
-            "type": "object",
-            "properties": {"tools": {"type": "array", "items": names, "maxItems": MAX_PLAN}},
-            "required": ["tools"],
-        }
-        reply = self._ask(prompts.plan(self.turn, tools), schema, PLAN_TOKENS)
-        chosen = (_object(reply.text) or {}).get("tools")
-        if not isinstance(chosen, list):
+            for raw in self._ask(prompts.without_tools(turn, messages), **kwargs):
+                yield raw.text
+            yield raw.model_copy(update={"id": None})
+            return
+        prompt, usage = prompts.with_tools(turn, list(choices.values())), None
+        must_call = tool_choice not in (None, False, "auto")
+        if isinstance(tool_choice, str) and tool_choice in choices:
+            choices = {tool_choice: choices[tool_choice]}
+        while True:
+            shape = step_format(choices.values(), may_answer=not (must_call and choices))
+            for raw in self._ask(prompt, **kwargs | {"response_format": shape}):
+                yield str(_fields(raw.text).get("answer", ""))
+            reply = _read_step(raw)
+            if raw.usage_metadata:
+                usage = reply.usage_metadata = add_usage(usage, raw.usage_metadata)
+            # A small model that repeats a call would do so for ever, so it chooses again.
+            if not (_repeats(reply, turn) and choices.pop(reply.tool_calls[0]["name"], None)):
+                yield reply
+                return
+
+    def _ask(self, prompt: list[BaseMessage], stream: bool, **kwargs: Any) -> Iterator[AIMessage]:
+        """The inner model's reply, as it grows."""
+        if not stream:
+            yield self.model.invoke(prompt, INNER, **kwargs)
+            return
+        reply = AIMessageChunk(content="")
+        for chunk in self.model.stream(prompt, INNER, **kwargs):
+            reply += chunk
+            yield reply
+        correct(reply)
+        yield reply
+
+
+def _read_step(raw: AIMessage) -> AIMessage:
+    step = _fields(raw.text)
+    metadata = raw.response_metadata | {THOUGHT: str(step.get("thought", ""))}
+    if "tool" not in step:
+        if "answer" not in step and metadata.get("finish_reason") != "length":
             raise ModelError(
                 "The model did not follow the JSON schema that the guided driver gave it. "
                 "Use an endpoint that takes json_schema, or --driver react."
             )
-        return [str(name) for name in chosen[:MAX_PLAN]]
-
-    def _call(self, name: str) -> AIMessage:
-        tool, call_id = self.tools[name], f"call_{uuid4().hex[:12]}"
-        if not tool.get("parameters", {}).get("properties"):
-            return AIMessage("", tool_calls=[{"name": name, "args": {}, "id": call_id}])
-        if is_search(tool) and not self.turn.steps:
-            # The user's own words find more than the few that a small model would pick.
-            query = {"query": self.turn.question}
-            return AIMessage("", tool_calls=[{"name": name, "args": query, "id": call_id}])
-        reply = self._ask(prompts.arguments(self.turn, tool), tool["parameters"], ARGUMENT_TOKENS)
-        if (args := _object(reply.text)) is not None:
-            return AIMessage("", tool_calls=[{"name": name, "args": args, "id": call_id}])
-        error = "the arguments were cut off or are not a JSON object"
-        broken = {"name": name, "args": reply.text, "id": call_id, "error": error}
-        return AIMessage("", invalid_tool_calls=[broken])
-
-    def _ask(self, prompt: list[BaseMessage], schema: Schema, tokens: int) -> AIMessage:
-        closed = {**_without_patterns(schema), "additionalProperties": False}
-        shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": closed}}
-        reply = self.model.invoke(prompt, INNER, response_format=shape, max_tokens=tokens)
-        self._spend(reply)
-        return reply
-
-    def _spend(self, reply: AIMessage) -> UsageMetadata | None:
-        if reply.usage_metadata:
-            self.usage = add_usage(self.usage, reply.usage_metadata)
-        return self.usage
+        return AIMessage(str(step.get("answer", "")), response_metadata=metadata)
+    call = {"name": str(step["tool"]), "id": f"call_{uuid4().hex[:12]}"}
+    with suppress(ValueError, RecursionError):  # parsed whole: cut-off arguments are not completed
+        args = json.loads(_unfenced(raw.text), strict=False).get("arguments", {})
+        if isinstance(args, dict):
+            metadata["finish_reason"] = "tool_calls"
+            return AIMessage("", tool_calls=[call | {"args": args}], response_metadata=metadata)
+    broken = {"args": raw.text, "error": "the arguments were cut off or are not a JSON object"}
+    return AIMessage("", invalid_tool_calls=[call | broken], response_metadata=metadata)
 
 
-def _object(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(re.sub(r"^```(json)?|```$", "", text.strip()))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
+def _repeats(reply: AIMessage, turn: Transcript) -> bool:
+    made = [(step.tool, step.args) for step in turn.steps]
+    return any((call["name"], call["args"]) in made for call in reply.tool_calls)
 
 
-def _without_patterns(schema: Any) -> Any:
-    """llama.cpp refuses a schema over most regular expressions. The tool checks them anyway."""
-    if isinstance(schema, list):
-        return [_without_patterns(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        key: _without_patterns(value)
-        for key, value in schema.items()
-        if not (key == "pattern" and isinstance(value, str))
-    }
+def _fields(text: str) -> dict[str, Any]:
+    """What a step says so far."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(step := parse_partial_json(_unfenced(text)), dict):
+            return step
+    return {}
+
+
+def _unfenced(text: str) -> str:
+    return text.strip().removeprefix("```json").strip("`")

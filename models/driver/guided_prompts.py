@@ -1,150 +1,125 @@
-"""What the guided driver asks. Each prompt starts with its fixed part, which llama.cpp caches."""
+"""What the guided driver shows the model.
+
+The fixed part comes first, and each step only adds to the end, so llama.cpp reads nothing twice.
+"""
 
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
+from itertools import takewhile
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from toolrail.models.driver.guided_turn import Schema, Step, Transcript, is_calculator, is_search
+from toolrail.models.driver.guided_examples import CHINESE, ENGLISH
+from toolrail.models.driver.guided_schema import Schema, parameters
+from toolrail.models.driver.guided_turn import Step, Transcript
 
 # Budgets in UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
-RESULT_BYTES = 5000
-EARLIER_BYTES = 300  # for each of the last two questions, and for each answer
-FOLLOW_UP_BYTES = 40
-DESCRIPTION_BYTES = 300
-MOST_EXAMPLES = 12
-READERS = ("read_result", "read_passage")
+TOOLS_BYTES = 7000
+RESULTS_BYTES = 8000
+EARLIER_BYTES = 400  # for each earlier question, and for each answer
+EARLIER_TURNS = 3
 
-_QUOTED_REQUEST = re.compile(r'(?:,? as in )?["“]((?=[^"”]*[ ？])[^"”]{6,120})["”]')
-_SEVERAL_PARTS = re.compile(
-    r"(?i)\bthen\b|[,;] and\b|\band (?:also|what|how|when|where|who)\b"
-    r"|[?？]\s*\w|[，,；]\s*(?:再|然后|并|顺便)"
-)
-_SAMPLE_VALUES = re.compile(r",? such as .*")  # a small model would copy them
-# It also miscounts zeros, so it is shown 50 万 as 500000, and 40000.00 as 40,000.00.
+# A small model miscounts zeros, so it is shown 50 万 as 500000.
 _UNITS = {"万": 10**4, "million": 10**6, "billion": 10**9}
 _SCALED = re.compile(
     r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
 )
-_MONEY = re.compile(r"(?<![\w.,/-])[1-9][0-9]{3,14}(?=\.[0-9]{2}(?!\.?\w))")
-_SEARCH_REQUESTS = [
-    "How many weeks of notice must I give?",
-    "保修期有多久？",
-    "Who led the project?",
-]
-_ARGUMENTS = [
-    SystemMessage("Write the arguments of the tool. Copy the values from the text."),
-    HumanMessage(
-        "Tool: convert(amount: string, to: string, digits: integer)\n"
-        "The lamp costs 1,350 euros.\nRequest: What is that in yen, to 2 digits?"
-    ),
-    AIMessage('{"amount": "1350", "to": "yen", "digits": 2}'),
-]
 
 
-def plan(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
-    """A small model learns little from a list of tools, and much from a request for each."""
-    menu = "\n".join(f"- {tool['name']}: {_purpose(tool)}" for tool in tools)
-    # The last examples weigh most. So searches go last, since a needless one does the least harm,
-    # and before them the tools that were offered first.
-    ranked = sorted(tools, key=lambda tool: not is_search(tool))
-    examples = [(text, [tool["name"]]) for tool in ranked for text in _requests(tool)]
-    examples = examples[:MOST_EXAMPLES]
-    if len(examples) > 1 and _SEVERAL_PARTS.search(turn.question):
-        (first, one), (second, other) = examples[-1], examples[0]
-        examples.insert(0, (f"{first} And then: {second}", one + other))
-    messages: list[BaseMessage] = [
-        SystemMessage(
-            "Choose the best tool for the request, and more only if it asks for several things. "
-            f"A greeting or thanks needs none.\nTools:\n{menu}"
+def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
+    examples = CHINESE if _is_chinese(turn.question) else ENGLISH
+    menu = "\n".join(_describe(tool, TOOLS_BYTES // len(tools)) for tool in tools)
+    system = f"{examples}\nEnd of the examples. {turn.system}\n\nYour tools:\n{menu}"
+    steps = _within_budget(turn.steps)
+    # Results that were fetched for the model go before the question, where it reads them best.
+    given = list(takewhile(lambda step: step.thought is None and not step.draft, steps))
+    messages = [SystemMessage(system), HumanMessage(_opening(turn, given))]
+    for step in steps[len(given) :]:
+        action = (
+            {"answer": step.draft} if step.draft else {"tool": step.tool, "arguments": step.args}
         )
+        messages.append(AIMessage(_json({"thought": step.thought or "", **action})))
+        messages.append(HumanMessage(_result(step)))
+    return messages
+
+
+def without_tools(turn: Transcript, messages: list[BaseMessage]) -> list[BaseMessage]:
+    """The conversation as it is, unless it holds calls, which the model's template may drop."""
+    if not any(message.type == "tool" for message in messages):
+        return messages
+    language = "Chinese" if _is_chinese(turn.question) else "the question's language"
+    ask = f"Answer in {language} from what is above, and say what is still unknown."
+    request = HumanMessage(f"{_opening(turn, _within_budget(turn.steps))}\n{ask}")
+    return [SystemMessage(turn.system), request] if turn.system else [request]
+
+
+def _opening(turn: Transcript, given: Sequence[Step]) -> str:
+    lines = [
+        f"Earlier question: {_shorten(question, EARLIER_BYTES)}\n"
+        f"Earlier answer: {_shorten(answer, EARLIER_BYTES)}"
+        for question, answer in turn.earlier[-EARLIER_TURNS:]
     ]
-    for text, names in [("Hi, how are you?", []), *reversed(examples)]:
-        messages += [HumanMessage(text), AIMessage(json.dumps({"tools": names}))]
-    # Shown earlier turns, it tends to choose for them, so only a short follow-up gets them.
-    follows = turn.earlier and len(turn.question.encode(errors="replace")) < FOLLOW_UP_BYTES
-    before = f"{_earlier(turn)}New request: " if follows else ""
-    return [*messages, HumanMessage(f"{_gists(turn.steps)}{before}{turn.question}")]
-
-
-def arguments(turn: Transcript, tool: Schema) -> list[BaseMessage]:
-    names, notes = [], ""
-    for name, field in tool["parameters"]["properties"].items():
-        field = field if isinstance(field, dict) else {}
-        names.append(f"{name}: {field['type']}" if "type" in field else name)
-        if note := _SAMPLE_VALUES.sub(
-            "", _shorten(field.get("description", ""), DESCRIPTION_BYTES)
-        ):
-            notes += f"- {name}: {note}\n"
-    head = f"Tool: {tool['name']}({', '.join(names)})\n{_purpose(tool)}\n{notes}"
-    request = _SCALED.sub(
+    question = _SCALED.sub(
         lambda m: f"{(Decimal(m[1]) * _UNITS[m[2]]).normalize():f}", turn.question
     )
-    # Shown every passage of a search, it would put all their figures into the sum.
-    brief = is_calculator(tool) and not turn.failed
-    known = _earlier(turn) + (_gists(turn.steps) if brief else _results(turn.steps))
-    return [*_ARGUMENTS, HumanMessage(f"{head}{known}Request: {request}")]
+    return "\n".join([*map(_result, given), *lines, f"Question: {question}"])
 
 
-def answer(turn: Transcript) -> list[BaseMessage]:
-    messages: list[BaseMessage] = [SystemMessage(turn.system)] if turn.system else []
-    for question, reply in _recent(turn):
-        messages += [HumanMessage(question), AIMessage(reply)]
-    if not turn.steps:
-        return [*messages, HumanMessage(turn.question)]
-    language = " in Chinese" if re.search("[\u4e00-\u9fff]", turn.question) else ""
-    ask = f"Answer in one sentence{language}, copying figures exactly as the results give them."
-    if turn.failed:
-        ask = f"Do not guess. Say in one sentence{language} that the tool failed, and why."
-    results = _MONEY.sub(lambda match: f"{int(match[0]):,}", _results(turn.steps))
-    text = f"Results:\n{results}\nQuestion: {turn.question}\n{ask}"
-    return [*messages, HumanMessage(text)]
+def _result(step: Step) -> str:
+    return f"{'Error from' if step.failed else 'Result of'} {step.tool}: {step.result}"
 
 
-def _purpose(tool: Schema) -> str:
-    """The description's first sentence and its list items, without the examples."""
-    text = _QUOTED_REQUEST.sub("", tool.get("description", "")[:10_000])
-    sentence = re.split(r"(?<=[.!?])\s|(?<=。)|\n\s*\n", text.strip())[0]
-    items = re.findall(r"^- (.*)", text.removeprefix(sentence), re.MULTILINE)
-    lines = [" ".join(line.split()) for line in [sentence, *items[:MOST_EXAMPLES]]]
-    return "\n  ".join(_shorten(line, DESCRIPTION_BYTES) for line in lines)
+def _within_budget(steps: Sequence[Step]) -> list[Step]:
+    """Short results stay whole, and long ones share the room that is left."""
+    room, sizes = RESULTS_BYTES, sorted(len(s.result.encode(errors="replace")) for s in steps)
+    while sizes and sizes[0] * len(sizes) <= room:
+        room -= sizes.pop(0)
+    share = room // len(sizes) if sizes else RESULTS_BYTES
+    return [replace(step, result=_shorten(step.result, share)) for step in steps]
 
 
-def _requests(tool: Schema) -> list[str]:
-    """The request that the tool's description quotes, or else the nearest thing to one."""
-    if quoted := _QUOTED_REQUEST.findall(tool.get("description", "")[:10_000]):
-        return quoted[:1]
-    if is_search(tool):
-        return _SEARCH_REQUESTS
-    if tool["name"].startswith(("open_domain", *READERS)):  # no request asks for these
-        return []
-    return [_purpose(tool) or tool["name"]]
+def _describe(tool: Schema, size: int) -> str:
+    """The signature always stays whole."""
+    schema, names, notes = parameters(tool), [], [tool.get("description", "").strip()]
+    for name, field in schema["properties"].items():
+        optional = "" if name in schema.get("required", ()) else "?"
+        names.append(f"{name}{optional}: {_type(field)}")
+        if isinstance(field, dict) and field.get("description"):
+            notes.append(f"{name}: {field['description']}")
+    signature = f"- {tool['name']}({', '.join(names)}): "
+    text = re.sub(r"\s*\n\s*", "\n  ", "\n".join(notes)[:TOOLS_BYTES])
+    return signature + _shorten(text, max(size - len(signature), 40))
 
 
-def _earlier(turn: Transcript) -> str:
-    return "".join(f"Earlier: {question} {reply}\n" for question, reply in _recent(turn))
+def _type(field: Any) -> str:
+    if not isinstance(field, dict):
+        return "any"
+    if "enum" in field:
+        return _shorten("|".join(map(_json, field["enum"])), 200)
+    if options := field.get("anyOf") or field.get("oneOf"):
+        return "|".join(map(_type, options))
+    if "items" in field:
+        return f"[{_type(field['items'])}]"
+    if inner := field.get("properties"):
+        return "{" + ", ".join(f"{name}: {_type(value)}" for name, value in inner.items()) + "}"
+    return str(field.get("type", "any"))
 
 
-def _recent(turn: Transcript) -> list[tuple[str, str]]:
-    return [(_shorten(q, EARLIER_BYTES), _shorten(a, EARLIER_BYTES)) for q, a in turn.earlier[-2:]]
+def _is_chinese(text: str) -> bool:
+    """More Chinese than English, and no kana: a Chinese name does not make a question Chinese."""
+    words = len(re.findall("[a-z]{2,}", text))
+    return len(re.findall("[\u4e00-\u9fff]", text)) > words and not re.search("[ぁ-ヿ]", text)
 
 
-def _gists(steps: Sequence[Step]) -> str:
-    return "".join(f"{_shorten(step.gist, RESULT_BYTES // len(steps))}\n" for step in steps)
-
-
-def _results(steps: Sequence[Step]) -> str:
-    lines = [
-        f"{step.tool} failed on {json.dumps(step.args, ensure_ascii=False)}: {step.result}"
-        if step.failed
-        else step.result
-        for step in steps
-    ]
-    return "".join(f"{_shorten(line, RESULT_BYTES // len(lines))}\n" for line in lines)
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _shorten(text: str, size: int) -> str:
+    text = text.replace("<|", "< |")  # or it could pose as the chat template's markers
     data = text.encode(errors="replace")
     return text if len(data) <= size else data[:size].decode(errors="ignore") + "…"

@@ -1,6 +1,7 @@
 """Hugging Face weights to GGUF, without torch: SmolLM chat models and BERT encoders."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,8 @@ def _add_vocabulary(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any
 
 def _chat_template(source: Path) -> str:
     if (path := source / "chat_template.jinja").exists():
-        return path.read_text(encoding="utf-8")
+        # SmolLM3's template starts with today's date, which would void the prompt cache each day.
+        return re.sub(r".*Today Date.*\n", "", path.read_text(encoding="utf-8"))
     return str(read_json(source / "tokenizer_config.json")["chat_template"])
 
 

@@ -13,7 +13,7 @@ from typing import Any
 MOST_THREADS = 8  # output is bound by memory speed, and more threads only wait for each other
 
 
-def _serve(path: str, key: str, settings: dict[str, Any]) -> Any:
+def _serve(path: str, key: str, port: int, settings: dict[str, Any]) -> Any:
     # OpenMP reads this as it loads. Spinning threads starve each other on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     import xllamacpp
@@ -21,7 +21,7 @@ def _serve(path: str, key: str, settings: dict[str, Any]) -> Any:
     params = xllamacpp.CommonParams()
     params.model.path = path
     params.hostnames = ["127.0.0.1"]
-    params.port = 0
+    params.port = port
     params.api_keys = [key]
     params.ui = False
     params.verbosity = -1
@@ -29,13 +29,13 @@ def _serve(path: str, key: str, settings: dict[str, Any]) -> Any:
     params.fit_params = False
     # The weights are repacked for this CPU, so a mapped file would be a second copy in memory.
     params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads()
     for name, value in settings.items():
         setattr(params, name, value)
     return xllamacpp.Server(params)
 
 
-def _threads() -> int:
+def threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, MOST_THREADS)
 

@@ -6,16 +6,15 @@ Inside this process, the server hangs or crashes an exit that comes while it is 
 import json
 import logging
 import secrets
-import subprocess
-import sys
+import shutil
+import socket
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import httpx
 
-from toolrail.models.embedded import hub, llama_server
+from toolrail.models.embedded.servers import InstalledServer, WheelServer
 from toolrail.models.errors import ModelError
 
 TIMEOUT = 600  # a CPU needs minutes to read a full context
@@ -24,66 +23,73 @@ logger = logging.getLogger(__name__)
 
 
 class Runtime:
-    """One loaded file. `settings` are fields of llama.cpp's common parameters."""
+    """One file, which loads in the background. `settings` are llama.cpp's common parameters."""
 
     def __init__(self, path: Path, **settings: Any) -> None:
+        self.path, self._settings = path, settings
         self.key = secrets.token_urlsafe(24)
-        self._path = path
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", llama_server.__file__],  # -P: our files shadow no module
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        try:
-            self.url = self._load({"path": str(path), "key": self.key, "settings": settings})
-        except BaseException:
-            self._process.kill()
-            self._process.communicate()
-            raise
+        self._port = _free_port()  # kept for a restart, since models hold the URL
+        self.url = f"http://127.0.0.1:{self._port}"
+        # Embeddings are stored, so they stay on one build, and give the same vectors.
+        self._program = None if settings.get("embedding") else shutil.which("llama-server")
+        self._lock = threading.Lock()
+        self._server, self._ready = self._spawn(), False
         self._client = httpx.Client(
             base_url=self.url,
-            headers={"Authorization": f"Bearer {self.key}"},
+            headers={"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"},
             timeout=TIMEOUT,
             limits=httpx.Limits(max_keepalive_connections=0),
             trust_env=False,
+            verify=False,  # plain HTTP on loopback; loading the certificates takes time
         )
-        threading.Thread(target=lambda: logger.warning(self._ending()), daemon=True).start()
+
+    def start(self) -> int:
+        """Wait until the server answers, starting it again if it has ended. Returns its id."""
+        with self._lock:
+            if self._ready and self._server.process.poll() is not None:
+                logger.warning(f"{self._server.ending()} Starting it again.")
+                self._server.stop()
+                self._ready = False
+            if self._server.stopped:
+                self._server = self._spawn()
+            if not self._ready:
+                try:
+                    self._wait()
+                except BaseException:
+                    self._server.stop()
+                    raise
+                self._ready = True
+            return self._server.process.pid
 
     def request(self, method: str, route: str, body: Any = None) -> Any:
+        self.start()
+        content = json.dumps(body, ensure_ascii=False).encode(errors="replace") if body else None
         try:
-            return self._client.request(method, route, json=body).json()
-        except httpx.HTTPError as error:
+            return self._client.request(method, route, content=content).json()
+        except (httpx.HTTPError, ValueError) as error:
             raise ModelError(
-                f"llama.cpp no longer answers for {self._path.name}. Start the program again."
+                f"llama.cpp stopped answering for {self.path.name}. Try again."
             ) from error
 
-    def _load(self, order: dict[str, Any]) -> str:
-        assert self._process.stdin and self._process.stdout
-        with suppress(BrokenPipeError):  # it has ended, and the missing answer will say so
-            self._process.stdin.write(json.dumps(order).encode() + b"\n")
-            self._process.stdin.flush()
-        # A GPU driver may print lines of its own.
-        line = next((line for line in self._process.stdout if line.startswith(b'{"')), None)
-        if line is None:
-            raise ModelError(self._ending())
-        answer = json.loads(line)
-        if "url" in answer:
-            return str(answer["url"])
-        if not answer["bad_file"]:
-            raise ModelError(f"llama.cpp cannot start: {answer['error']}. Reinstall xllamacpp.")
-        cure = (
-            "It has been deleted, and the next run converts it again."
-            if hub.discard(self._path)
-            else "Delete it and download it again, or choose another with --model."
-        )
-        raise ModelError(
-            f"llama.cpp cannot load {self._path}: it is damaged, too large or of an unknown kind. "
-            + cure
-        )
+    def _spawn(self) -> InstalledServer | WheelServer:
+        if self._program:
+            return InstalledServer(self._program, self.path, self.key, self._port, self._settings)
+        return WheelServer(self.path, self.key, self._port, self._settings)
 
-    def _ending(self) -> str:
-        """Wait for the process to end, which it should not do before this one."""
-        return (
-            f"llama.cpp ended with code {self._process.wait()} while it ran {self._path.name}. "
-            "If memory ran out, free some or choose a smaller model. Then start the program again."
-        )
+    def _wait(self) -> None:
+        if isinstance(self._server, InstalledServer):
+            if self._server.answers(self._client):
+                return
+            logger.warning(
+                f"{self._program} cannot run {self.path.name}, so the bundled llama.cpp is used. "
+                "Update it, or take it off the PATH."
+            )
+            self._server.stop()
+            self._program = None
+            self._server = WheelServer(self.path, self.key, self._port, self._settings)
+        self._server.wait()
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

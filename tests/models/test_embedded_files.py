@@ -14,7 +14,7 @@ from model_mirror import Mirror, tiny_model, tiny_smollm3
 
 from toolrail.models import ModelError, chat_model
 from toolrail.models.driver.guided import GuidedModel
-from toolrail.models.embedded.chat_model import DEFAULT, FALLBACK, SMALL
+from toolrail.models.embedded.choice import DEFAULT, FALLBACK, SMALL
 
 TOOLS_ONLY = (
     "{% for tool in tools %}{{ tool | tojson }}{% endfor %}"
@@ -50,7 +50,7 @@ def refusal(*name):
 
 
 def converted(tmp_path):
-    return [path for path in tmp_path.glob("assets/*/*") if path.suffix != ".lock"]
+    return [path for path in tmp_path.glob("assets/toolrail/*") if path.suffix != ".lock"]
 
 
 def test_the_fallback_is_announced_downloaded_once_and_then_needs_no_network(mirror, capfd):
@@ -99,6 +99,39 @@ def test_a_gguf_is_named_by_its_path_or_within_a_repository(mirror, tmp_path):
     mirror.files["acme/Tiny-GGUF"] = {"Tiny-Q8_0.gguf": data, "other.gguf": data}
     names = [str(tmp_path / "我的 model.GGUF"), "acme/Tiny-GGUF:Q8_0", "acme/Tiny-GGUF:other.gguf"]
     assert [chat_model(name).model.model_name for name in names] == ["我的 model", *names[1:]]
+
+
+def test_qwen3_is_sampled_as_its_card_advises(mirror):
+    mirror.files["acme/Qwen3-tiny"] = tiny_model()
+    model = chat_model("acme/Qwen3-tiny", driver="native")
+    assert (model.temperature, model.presence_penalty) == (0.7, 1.5)
+    assert chat_model(FALLBACK, driver="native").temperature == 0
+
+
+def test_the_fixed_part_of_a_prompt_is_kept_on_disk_and_the_question_is_not(mirror, tmp_path):
+    def read_from_cache(system, question):
+        reply = chat_model().invoke([("system", system), ("user", question)], max_tokens=1)
+        return reply.usage_metadata.get("input_token_details", {}).get("cache_read", 0)
+
+    def as_tokens(text):
+        return b"".join(vocabulary.index(c).to_bytes(4, "little") for c in text)
+
+    vocabulary = list(json.loads(tiny_model()["tokenizer.json"])["model"]["vocab"])
+    rules = "Be-brief." * 30
+    read_from_cache(rules, "secret")
+    (kept,) = tmp_path.glob("assets/toolrail-prompts/*")
+    saved = kept.stat().st_ino
+    read_from_cache("Other-rules." * 30, "secret")
+    assert read_from_cache(rules, "secret") > len(rules)
+    assert kept.stat().st_ino == saved
+    files = [path.read_bytes() for path in kept.parent.iterdir()]
+    assert len(files) == 2 and as_tokens("Be-brief") in kept.read_bytes()
+    assert not any(as_tokens("secret") in data for data in files)
+
+    read_from_cache("", "secret")
+    kept.write_bytes(kept.read_bytes()[:100])
+    assert read_from_cache(rules, "secret") > len(rules)
+    assert kept.stat().st_size > 100
 
 
 def test_with_no_model_to_be_had_one_line_says_how_to_set_one(mirror, capfd):

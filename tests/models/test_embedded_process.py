@@ -8,9 +8,10 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from processes import PATIENCE
+from processes import PATIENCE, wait_for
 
 from toolrail.models import ModelError, chat_model
+from toolrail.models.embedded.choice import at_hand
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 
@@ -38,6 +39,29 @@ with contextlib.suppress(KeyboardInterrupt):
     print("ready", flush=True)
     sys.stdin.read()
 """
+
+
+# It takes llama-server's flags and key, and serves with the wheel.
+LLAMA_SERVER = """
+import os, signal, sys, xllamacpp
+flag = lambda name: sys.argv[sys.argv.index(name) + 1]
+params = xllamacpp.CommonParams()
+params.model.path, params.hostnames = flag("--model"), [flag("--host")]
+params.port, params.n_ctx = int(flag("--port")), int(flag("--ctx-size"))
+params.api_keys, params.cpuparams.n_threads = [os.environ["LLAMA_API_KEY"]], 1
+server = xllamacpp.Server(params)
+signal.pause()
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def install(program):
+        (tmp_path / "llama-server").write_text(f"#!{sys.executable}\n{program}")
+        (tmp_path / "llama-server").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+    return install
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -99,20 +123,31 @@ def test_the_model_outlives_a_signal_that_the_program_catches(ending):
 
 
 @pytest.mark.parametrize("model", [CHAT, EMBEDDINGS], ids=["chat", "embeddings"])
-def test_a_killed_server_is_reported(model):
-    retry = """
-from toolrail.models import ModelError
-try:
-    use()
-except ModelError:
-    print("refused")
-"""
-    with running(model + WAIT + retry) as process:
+def test_a_killed_server_is_reported_and_started_again(model):
+    with running(model + WAIT + "print(bool(use()))") as process:
         (server,) = psutil.Process(process.pid).children()
         server.kill()
-        warning = process.stderr.readline()
+        wait_for(lambda: server.status() == psutil.STATUS_ZOMBIE and server.num_threads() == 1)
+        said, warning = process.communicate(timeout=PATIENCE)
+        assert said == "True\n"
         assert "llama.cpp ended with code -9" in warning and "memory" in warning
-        assert process.communicate(timeout=PATIENCE) == ("refused\n", "")
+
+
+def test_a_llama_server_on_the_path_is_used_and_ends_with_a_killed_program(install):
+    install(LLAMA_SERVER)
+    with running(CHAT + "assert use()" + WAIT) as process:
+        children = psutil.Process(process.pid).children()
+        (server,) = [child for child in children if "--model" in child.cmdline()]
+        process.kill()
+        assert process.communicate(timeout=PATIENCE) == ("", "")
+        wait_for(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_llama_server_that_cannot_run_the_model_gives_way_to_the_wheel(install, tmp_path, caplog):
+    install("raise SystemExit(1)")
+    (tmp_path / "mine.gguf").symlink_to(at_hand("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    assert chat_model(str(tmp_path / "mine.gguf")).invoke("Hello", max_tokens=2).text
+    assert f"{tmp_path / 'llama-server'} cannot run mine.gguf" in caplog.text
 
 
 @pytest.mark.parametrize(

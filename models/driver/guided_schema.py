@@ -1,0 +1,49 @@
+"""The JSON schema of one guided step, which the endpoint turns into a grammar."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from langchain_core.utils.json_schema import dereference_refs
+
+Schema = dict[str, Any]
+THOUGHT_CHARACTERS = 240
+
+
+def step_format(tools: Iterable[Schema], *, may_answer: bool) -> Schema:
+    """A `response_format`: a thought, then one of these tools with its arguments, or an answer."""
+    steps = [_step(tool={"const": tool["name"]}, arguments=_arguments(tool)) for tool in tools]
+    if may_answer:
+        steps.append(_step(answer={"type": "string"}))
+    schema = {"type": "object", "anyOf": steps}
+    return {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
+
+
+def parameters(tool: Schema) -> Schema:
+    """With references written out, since they would point nowhere inside the step's schema."""
+    schema = dereference_refs(tool.get("parameters") or {})
+    return {"properties": {}} | {
+        k: v for k, v in schema.items() if k not in ("$defs", "definitions")
+    }
+
+
+def _step(**fields: Schema) -> Schema:
+    properties = {"thought": {"type": "string", "maxLength": THOUGHT_CHARACTERS}, **fields}
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+def _arguments(tool: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": False, **_for_grammar(parameters(tool))}
+
+
+def _for_grammar(schema: Any) -> Any:
+    """llama.cpp refuses most regular expressions, and long repetitions. The tool checks them."""
+    if isinstance(schema, list):
+        return [_for_grammar(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _for_grammar(value)
+        for key, value in schema.items()
+        if key not in ("pattern", "maxLength", "maxItems") or isinstance(value, dict)
+    }
