@@ -17,6 +17,7 @@ from langgraph.types import Checkpointer, Send
 
 from toolrail.graphs import prompts
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.middleware.grounding import send_back
 from toolrail.graphs.middleware.history import last_reply, last_results
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
 from toolrail.graphs.middleware.prefetch import Prefetch, planned_reply
@@ -42,6 +43,7 @@ def handbuilt_agent(
     router: Router | None = None,
     checkpointer: Checkpointer = None,
     run_log: RunLog | None = None,
+    correct_figures: bool = False,
     context_schema: type[Any] | None = None,
     state_schema: type[Any] | None = None,
     store: BaseStore | None = None,
@@ -84,7 +86,8 @@ def handbuilt_agent(
     def read(state: State, reply: AIMessage | None) -> Update:
         if reply and name:
             reply.name = name
-        return read_reply(state, reply, system.text, fuses)
+        update = read_reply(state, reply, system.text, fuses)
+        return send_back(state, update) if correct_figures else update
 
     def after_model(state: State) -> str:
         return "finish" if state["turn"]["ending"] else "check_calls"

@@ -30,6 +30,7 @@ def prebuilt_agent(
     router: Router | None = None,
     checkpointer: Checkpointer = None,
     run_log: RunLog | None = None,
+    correct_figures: bool = False,
     middleware: Sequence[AgentMiddleware[Any, Any, Any]] = (),
     response_format: Any = None,
     context_schema: type[Any] | None = None,
@@ -48,6 +49,7 @@ def prebuilt_agent(
         router: A `Router` over the same domains, to give it embeddings or a model.
         checkpointer: Keeps threads. Without one, a tool that needs approval does not run.
         run_log: Where to record each turn.
+        correct_figures: Send an answer with an unsupported figure back to the model, once.
         middleware: Runs inside ours, nearer to the model and the tools.
     """
     return create_agent(
@@ -55,7 +57,7 @@ def prebuilt_agent(
         system_prompt=system_prompt or prompts.AGENT,
         middleware=[
             RouterMiddleware(domains, router=router),
-            FuseMiddleware(limits, run_log=run_log),
+            FuseMiddleware(limits, run_log=run_log, correct_figures=correct_figures),
             *middleware,
         ],
         response_format=response_format,

@@ -15,7 +15,9 @@ from langgraph.types import Checkpointer
 
 from toolrail.graphs import prompts
 from toolrail.graphs.deadline import Overdue, spawn, within
+from toolrail.graphs.figures.tracing import CHECK
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.middleware.grounding import WITH_NO_TOOL, send_back
 from toolrail.graphs.middleware.history import questions
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
 from toolrail.graphs.middleware.replies import as_answer
@@ -45,6 +47,7 @@ def rag_pipeline(
     limits: Limits | None = None,
     checkpointer: Checkpointer = None,
     run_log: RunLog | None = None,
+    correct_figures: bool = False,
 ) -> Graph:
     """Build a graph that answers from a `KnowledgeBase` or any LangChain retriever.
 
@@ -66,13 +69,15 @@ def rag_pipeline(
 
     def prepare(state: RagState) -> tuple[list[AnyMessage], float]:
         call = prepare_call(state, model, state["messages"], [], budget)
-        *history, question = call.messages
-        asked = HumanMessage(f"Passages:\n{state['passages']}\n\nQuestion: {question.text}")
-        return [system, *history, asked], call.seconds
+        messages = [*map(_as_plain_turn, call.messages)]
+        last = max(i for i, message in enumerate(call.messages) if message.type == "human")
+        asked = f"Passages:\n{state['passages']}\n\nQuestion: {messages[last].text}"
+        messages[last] = HumanMessage(asked)
+        return [system, *messages], call.seconds
 
     def ending(state: RagState, answer: AIMessage, reason: str) -> Update:
-        shown = f"{system.text}\n{state['passages']}"
-        return {"messages": [answer], "turn": {"ending": reason, "instructions": shown}}
+        update = {"messages": [answer], "turn": {"ending": reason, "instructions": system.text}}
+        return send_back(state, update, WITH_NO_TOOL) if correct_figures else update
 
     def answer(state: RagState) -> Update:
         if not state["passages"]:
@@ -88,6 +93,9 @@ def rag_pipeline(
         reply = await acall_in_time(model.ainvoke(messages), seconds, state, run_log)
         return ending(state, *as_answer(reply))
 
+    def after_model(state: RagState) -> str:
+        return "finish" if state["turn"]["ending"] else "model"
+
     def finish(state: RagState) -> Update:
         return finish_turn(state, run_log)
 
@@ -98,7 +106,10 @@ def rag_pipeline(
     graph.add_node("finish", finish)
     graph.add_edge(START, "retrieve")
     graph.add_edge("retrieve", "model")
-    graph.add_edge("model", "finish")
+    if correct_figures:
+        graph.add_conditional_edges("model", after_model, ["model", "finish"])
+    else:
+        graph.add_edge("model", "finish")
     graph.add_edge("finish", END)
     return graph.compile(checkpointer)
 
@@ -126,6 +137,14 @@ def _search(source: KnowledgeBase | RetrieverLike, asked: Asked, seconds: float)
         return citable(found, asked.with_subject())
     except Overdue as error:
         raise TimeoutError(f"The retriever gave {error}. Raise Limits.tool_timeout.") from None
+
+
+def _as_plain_turn(message: AnyMessage) -> AnyMessage:
+    """A draft that was sent back, in a form that a model with no tools can read."""
+    if message.type == "tool" and message.name == CHECK:
+        return HumanMessage(message.text, name="toolrail")
+    draft = isinstance(message, AIMessage) and [c["name"] for c in message.tool_calls] == [CHECK]
+    return AIMessage(message.text) if draft else message
 
 
 def _nothing_found(messages: list[AnyMessage]) -> AIMessage:

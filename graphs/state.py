@@ -128,6 +128,7 @@ class State(RouterState):
 
     steps: Annotated[list[dict[str, Any]], OmitFromInput]
     sources: Annotated[list[dict[str, Any]], OmitFromInput]
+    figures: Annotated[list[dict[str, Any]], OmitFromInput]
     warnings: Annotated[list[str], OmitFromInput]
     stop_reason: Annotated[str | None, OmitFromInput]
 

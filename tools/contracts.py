@@ -1,5 +1,7 @@
 """The penalty for paying late: a daily rate on the principal, up to a cap."""
 
+import re
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 
@@ -7,9 +9,18 @@ from langchain_core.tools import BaseTool, ToolException, tool
 
 from toolrail.tools.calculation.arithmetic import round_half_up
 from toolrail.tools.calculation.calculator import TextOrNumber, show_number
+from toolrail.tools.calculation.figures import Figure, read_figures
 from toolrail.tools.calculation.quantities import normalise, read_number
 from toolrail.tools.dates import Days
 
+_RULE = re.compile(
+    r"(?P<days>\d+) days?\. Rule: (?P<rate>[\d.]+)% a day, capped at (?P<cap>[\d.]+)%"
+)
+_PENALTY = re.compile(
+    r"penalt|\blate\b|overdue|liquidated|违约金|滞纳金|罚[息金]|逾期|[迟延][延期]", re.I
+)
+_PERIOD = re.compile(r"day|daily|week|month|annu|year|[日天周月年]", re.I)
+_CAP = re.compile(r"\bcap|exceed|maximum|at most|up to|[不得]超过|上限|最[高多]|封顶", re.I)
 _EXAMPLES = [
     "A payment of 80,000 is 12 days overdue. What is the penalty?",
     "How much is the late fee on a 25000 invoice paid 45 days late?",
@@ -74,3 +85,37 @@ def _read(value: float | str, what: str) -> Fraction:
 
 
 overdue_penalty = penalty_tool()
+
+
+def other_terms(result: str, texts: Iterable[tuple[str, str]]) -> list[tuple[str, str, str]]:
+    """Where the texts state other terms than a result of `overdue_penalty` was worked out on.
+
+    Each text comes after its name. Gives the tool's term, the text's name, and the text's term.
+    """
+    if not (rule := _RULE.search(result)):
+        return []
+    rate, cap = (Decimal(rule[name]) / 100 for name in ("rate", "cap"))
+    share = rate * int(rule["days"])
+    stated = [(name, *term) for name, text in texts for term in _terms_in(text)]
+    faults = []
+    for kind in ("rate", "cap"):
+        terms = [(name, figure) for name, stated_kind, figure in stated if stated_kind == kind]
+        # What the user says comes first and counts alone. Documents may hold several contracts.
+        terms = terms[:1] if terms and not terms[0][0].startswith("[") else terms
+        same = (
+            f.value == rate if kind == "rate" else min(share, f.value) == min(share, cap)
+            for _, f in terms
+        )
+        if terms and not any(same):
+            faults.append((f"{kind} of {rule[kind]}%", terms[0][0], terms[0][1].text))
+    return faults
+
+
+def _terms_in(text: str) -> Iterator[tuple[str, Figure]]:
+    for sentence in filter(_PENALTY.search, re.split(r"[。!?！？]|\.\s|\n\s*(?:\n|[-*] )", text)):
+        for clause in re.split(r"[,;，；]\s*(?!\d{3})|\b(?:and|but)\b", sentence):
+            for figure in read_figures(clause):
+                if figure.scale < 0 and _CAP.search(clause, 0, figure.start):
+                    yield "cap", figure
+                elif figure.scale < 0 and _PERIOD.search(clause):
+                    yield "rate", figure

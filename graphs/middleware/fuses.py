@@ -13,6 +13,7 @@ from langgraph.types import Command
 
 from toolrail.graphs.deadline import in_thread
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.middleware.grounding import send_back
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
 from toolrail.graphs.middleware.repeats import count_round
 from toolrail.graphs.middleware.replies import read_reply
@@ -30,18 +31,26 @@ Response = ModelResponse[Any]
 class FuseMiddleware(AgentMiddleware[Any, Any]):
     """Limits steps, time and size, asks for approval, and turns a tool's fault into a result.
 
-    It guards all of an agent's tools, and adds `steps`, `sources`, `warnings` and `stop_reason`
-    to the agent's output.
+    It guards all of an agent's tools, and adds `steps`, `sources`, `figures`, `warnings` and
+    `stop_reason` to the agent's output.
 
     Args:
         limits: The fuses and budgets.
         run_log: Where to record each turn.
+        correct_figures: Send an answer with an unsupported figure back to the model, once.
     """
 
     state_schema = State
     name = "fuses"
 
-    def __init__(self, limits: Limits | None = None, *, run_log: RunLog | None = None) -> None:
+    def __init__(
+        self,
+        limits: Limits | None = None,
+        *,
+        run_log: RunLog | None = None,
+        correct_figures: bool = False,
+    ) -> None:
+        self._correct_figures = correct_figures
         self._limits, self._run_log = limits or Limits(), run_log
         self._guard = ToolGuard(self._limits)
         self.tools = [self._guard.read_result]
@@ -106,6 +115,8 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
         response = response or ModelResponse([])
         reply = next((m for m in response.result if isinstance(m, AIMessage)), None)
         update = read_reply(state, reply, instructions, self._limits)
+        if self._correct_figures:
+            update = send_back(state, update)
         messages = update.pop("messages")
         if not update["turn"]["ending"]:
             messages += [message for message in response.result if message is not reply]

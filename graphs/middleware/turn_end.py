@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
-from toolrail.graphs.middleware.grounding import unsupported
+from toolrail.graphs.middleware.grounding import check, sources_in
 from toolrail.graphs.middleware.history import last_results, questions, split_turns
 from toolrail.graphs.middleware.results import status_of
 from toolrail.graphs.runlog import Run, RunLog
@@ -19,7 +19,7 @@ def answer_of(messages: Sequence[AnyMessage]) -> str:
 
 
 def summary(state: dict[str, Any]) -> dict[str, Any]:
-    keys = ("domains", "steps", "sources", "warnings", "stop_reason")
+    keys = ("domains", "steps", "sources", "figures", "warnings", "stop_reason")
     return {"answer": answer_of(state["messages"])} | {key: state[key] for key in keys}
 
 
@@ -33,20 +33,16 @@ def goes_back_to_model(state: State) -> bool:
 def finish_turn(state: State, log: RunLog | None) -> Update:
     messages, ending = state["messages"], state["turn"].get("ending")
     turn = split_turns(messages)[-1]
-    sources = {source["id"]: source for source in [*state["sources"], *_sources(turn)]}
-    warnings = []
-    if ending and turn[-1].type == "ai":
-        given = messages[: -len(turn)] + [message for message in turn if message.type != "ai"]
-        shown = [state["turn"]["instructions"], *(message.text for message in given)]
-        warnings = unsupported(turn[-1].text, shown, [*sources.values(), *_sources(messages)])
+    sources = {source["id"]: source for source in [*state["sources"], *sources_in(turn)]}
+    answered = ending and turn[-1].type == "ai"
+    checked = _checked(state) if answered else {"figures": [], "warnings": []}
     # With no ending of the model's, a tool or another middleware has ended the turn.
     stop_reason = ending or ("return_direct" if last_results(messages) else "stopped")
     if log:
         log.record(_as_run(state, answer_of(turn), stop_reason))
-    return {
+    return checked | {
         "steps": [*state["steps"], *(step for step, _ in _steps(turn))],
         "sources": list(sources.values()),
-        "warnings": warnings,
         "stop_reason": stop_reason,
     }
 
@@ -74,8 +70,15 @@ def _as_run(state: State, answer: str, stop_reason: str) -> Run:
     )
 
 
-def _sources(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
-    return [s for message in messages for s in message.response_metadata.get("sources", [])]
+def _checked(state: State) -> Update:
+    *before, answer = state["messages"]
+    figures, faults, citations = check(state, answer.text, before, state["turn"]["instructions"])
+    update: Update = {"figures": figures, "warnings": [*citations, *faults]}
+    if flagged := [figure["text"] for figure in figures if not figure["supported"]]:
+        # Or the next turn could give this answer as their source.
+        metadata = answer.response_metadata | {"unsupported": flagged}
+        update["messages"] = [answer.model_copy(update={"response_metadata": metadata})]
+    return update
 
 
 def _steps(turn: list[AnyMessage]) -> Iterator[tuple[dict[str, Any], float]]:
