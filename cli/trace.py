@@ -2,12 +2,20 @@
 
 import json
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
 
 from toolrail.cli.terminal import err, one_line, out, plain, show_warning
+from toolrail.graphs.figures import explain
 
+_SECONDS_UNTIL_SHOWN = 1
 _STOPS = {
     "max_steps": "The step limit was reached, so the answer may be incomplete.",
     "repeated_calls": "The model kept repeating its calls, so the answer may be incomplete.",
@@ -32,13 +40,38 @@ def signature(tool: str, args: dict[str, Any]) -> str:
 class Trace:
     """Renders a graph's stream. With `quiet`, it leaves stdout to the caller."""
 
-    def __init__(self, quiet: bool) -> None:
-        self._quiet = quiet
+    def __init__(self, quiet: bool, figures: bool = False) -> None:
+        self._quiet, self._figures = quiet, figures
         self._streamed = ""
         self._stdout = sys.stdout
+        self._since = time.monotonic()
+        self._spinner = Spinner("dots")
+        self._live = Live(
+            console=err, get_renderable=self._waiting, transient=True, redirect_stdout=False
+        )
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """On a terminal, a spinner counts the seconds whenever nothing else is happening."""
+        self._wait()
+        try:
+            yield
+        finally:
+            self._live.stop()
+
+    def _wait(self) -> None:
+        self._since = time.monotonic()
+        if err.is_interactive and not self._streamed:
+            self._live.start()
+
+    def _waiting(self) -> RenderableType:
+        seconds = time.monotonic() - self._since
+        self._spinner.update(text=Text(f"working, {seconds:.0f} s", style="dim"))
+        return self._spinner if seconds >= _SECONDS_UNTIL_SHOWN else ""
 
     def token(self, text: str) -> None:
         if not self._quiet and (text := text if self._streamed else text.lstrip()):
+            self._live.stop()
             self._streamed += text
             print(plain(text), end="", file=self._stdout, flush=True)
 
@@ -56,8 +89,10 @@ class Trace:
             for call in getattr(message, "tool_calls", []):
                 self.end_line()
                 show_call(err, call["name"], call["args"])
+                self._wait()
             if getattr(message, "type", "") == "tool":
                 show_result(err, status_of(message), message.text)
+                self._wait()
 
     def end_line(self) -> str:
         streamed, self._streamed = self._streamed, ""
@@ -71,5 +106,8 @@ class Trace:
         if result["sources"]:
             ids = ", ".join(source["id"] for source in result["sources"])
             err.print(f"sources: {one_line(ids, 2000)}", style="dim")
+        for figure in result["figures"] if self._figures else []:
+            style = "dim" if figure["supported"] else "yellow"
+            err.print(f"figure: {one_line(explain(figure), 2000)}", style=style)
         for warning in filter(None, [*result["warnings"], _STOPS.get(result["stop_reason"])]):
             show_warning(warning)
