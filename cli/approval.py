@@ -10,7 +10,9 @@ _NOBODY = {"type": "reject", "message": "It needs approval, and nobody can be as
 
 
 def refuse(request: Any) -> dict[str, Any]:
-    show_warning("A call needs approval, and there is no terminal to ask at. Use `toolrail chat`.")
+    reason = (isinstance(request, dict) and request.get("reason")) or ""
+    cure = "A call needs approval, and there is no terminal to ask at. Use `toolrail chat`."
+    show_warning(f"{cure} {reason}")
     return _NOBODY
 
 
@@ -21,6 +23,8 @@ def decide(request: Any) -> Any:
     err.print(
         f"Approval needed: {escaped(signature(request['name'], request['args']))}", style="bold"
     )
+    if reason := request.get("reason"):
+        err.print(escaped(reason))
     while True:
         word, _, reason = _read("[a]pprove, [e]dit or [r]eject? ").partition(" ")
         if word.lower() in ("a", "approve", "y", "yes"):

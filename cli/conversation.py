@@ -1,13 +1,15 @@
 """Running turns of a graph in the terminal, for `ask` and `chat`."""
 
 import asyncio
+import getpass
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from langchain_core.messages import AIMessageChunk, AnyMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import is_invalid_resume
 from langgraph.types import Command
 from pydantic import ValidationError
 
@@ -25,7 +27,7 @@ class Conversation:
 
     def __init__(self, graph: Graph, thread: str, decide: Decide, as_json: bool) -> None:
         self._graph, self._decide, self._as_json = graph, decide, as_json
-        self._config: RunnableConfig = {"configurable": {"thread_id": thread}}
+        self._config: RunnableConfig = {"configurable": {"thread_id": thread, "caller": _user()}}
         # One loop for all turns, since async clients are tied to theirs. It is never closed:
         # that would wait for a tool that ignores its cancellation.
         self._runner = asyncio.Runner(loop_factory=new_loop)
@@ -38,25 +40,25 @@ class Conversation:
         return list(self._graph.get_state(self._config).values.get("messages", []))
 
     def resume(self) -> None:
-        """Go on with a turn that was left waiting for approval."""
+        """Go on with a turn that was left waiting for approval.
+
+        It runs first with no answer, so that a call that has started is not asked about again.
+        """
         if self._graph.get_state(self._config).interrupts:
             self._play(None)
 
     def _play(self, inputs: Any) -> dict[str, Any]:
         trace = Trace(quiet=self._as_json)
         while True:
-            if inputs:
-                try:
-                    with redirect_stdout(sys.stderr):  # a tool's print() is no part of the result
-                        self._runner.run(self._stream(inputs, trace))
-                except ValidationError as error:
-                    if not isinstance(inputs, Command):
-                        raise
-                    fault = error.errors()[0]  # an edit that does not fit: ask again
-                    show_warning(f"{fault['loc'][-1]}: {fault['msg']}")
-                except BaseException:
-                    trace.end_line()
+            try:
+                with redirect_stdout(sys.stderr):  # a tool's print() is no part of the result
+                    self._runner.run(self._stream(inputs, trace))
+            except BaseException as error:
+                trace.end_line()
+                if not (isinstance(error, ValidationError) and is_invalid_resume(error)):
                     raise
+                fault = error.errors()[0]  # an edit that does not fit: ask again
+                show_warning(": ".join(map(str, [*fault["loc"][-1:], fault["msg"]])))
             state = self._graph.get_state(self._config)
             waiting = [i for task in state.tasks if not task.result for i in task.interrupts]
             if not waiting:
@@ -69,9 +71,7 @@ class Conversation:
         return result
 
     async def _stream(self, inputs: Any, trace: Trace) -> None:
-        events: Any = self._graph.astream(
-            inputs, self._config, stream_mode=["messages", "updates"], durability="sync"
-        )
+        events: Any = self._graph.astream(inputs, self._config, stream_mode=["messages", "updates"])
         async for mode, event in events:
             if mode == "messages":
                 message, origin = event
@@ -82,3 +82,9 @@ class Conversation:
                     for update in updates if isinstance(updates, list) else [updates]:
                         if isinstance(update, dict):
                             trace.update(update)
+
+
+def _user() -> str | None:
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return None

@@ -10,10 +10,10 @@ import ctypes
 import os
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from contextvars import copy_context
+from contextlib import contextmanager, suppress
+from contextvars import Context, ContextVar, copy_context
 from functools import cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ _SECONDS_IDLE = 1
 _Inbox = SimpleQueue[Callable[[], None]]
 _idle: list[_Inbox] = []
 _busy: set[threading.Thread] = set()
+_watched: ContextVar[list[Future[Any]] | None] = ContextVar("watched", default=None)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -35,9 +36,45 @@ class Overdue(TimeoutError):
     """We stopped waiting. A TimeoutError raised by the work itself is not one of these."""
 
 
-def spawn(work: Callable[..., T], *args: Any) -> Future[T]:
-    future: Future[T] = Future()
+class Abandoned:
+    """The calls that we stopped waiting for, and that still hold a thread or a task."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._calls: list[list[Future[Any]]] = []
+        self._lock = threading.Lock()
+
+    def is_full(self) -> bool:
+        with self._lock:
+            self._calls = [call for call in self._calls if not all(work.done() for work in call)]
+            return len(self._calls) >= self.limit
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """If the block is overdue or cancelled, the work begun within it counts until it ends."""
+        begun: list[Future[Any]] = []
+        previous = _watched.set(begun)
+        try:
+            yield
+        except (Overdue, asyncio.CancelledError):
+            with self._lock:
+                self._calls.append(begun)
+            raise
+        finally:
+            _watched.reset(previous)
+
+
+def begin_work() -> Future[Any]:
+    """A future that its maker settles, and that `Abandoned` watches."""
+    future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
+    if (begun := _watched.get()) is not None:
+        begun.append(future)
+    return future
+
+
+def spawn(work: Callable[..., T], *args: Any) -> Future[T]:
+    future: Future[T] = begin_work()
 
     def run() -> None:
         try:
@@ -120,7 +157,17 @@ def within_loop(seconds: float, work: Coroutine[Any, Any, T]) -> T:
         probe = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop)
         if not wait([probe], 0.5).done:  # the work blocks the loop, so later calls need another
             _shared_loop.cache_clear()
+            asyncio.run_coroutine_threadsafe(_stop_when_idle(), loop)
         raise
+
+
+async def _stop_when_idle() -> None:
+    ours = asyncio.current_task()
+    if all(task.get_name() != __name__ for task in asyncio.all_tasks()) and ours:
+        ours.set_name(__name__)  # several calls may have found the loop blocked
+        while others := asyncio.all_tasks() - {ours}:
+            await asyncio.wait(others)
+        asyncio.get_running_loop().stop()
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
@@ -138,5 +185,5 @@ def new_loop() -> asyncio.AbstractEventLoop:
 @cache
 def _shared_loop() -> asyncio.AbstractEventLoop:
     loop = new_loop()
-    spawn(loop.run_forever)
+    Context().run(spawn, loop.run_forever)  # it is no part of the call that first needs it
     return loop

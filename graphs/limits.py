@@ -15,6 +15,9 @@ class Limits:
         result_tokens: How much of a tool's result the model sees at a time.
         history_tokens: How much of the conversation the model sees.
         history_turns: How many turns the model sees, and a thread keeps in `messages`.
+        question_tokens: The size of a question. A longer one is refused.
+        max_calls: Calls in one reply. The rest are dropped, and the model is told.
+        max_abandoned: Timed-out calls of one tool that still run. Then new ones are refused.
     """
 
     max_steps: int = 8
@@ -24,6 +27,9 @@ class Limits:
     result_tokens: int = 2_000
     history_tokens: int = 16_000
     history_turns: int = 20
+    question_tokens: int = 200_000
+    max_calls: int = 64
+    max_abandoned: int = 32
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

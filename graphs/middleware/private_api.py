@@ -1,4 +1,4 @@
-"""Where the graphs reach past LangChain's public API. tests/test_private_apis.py guards each."""
+"""Where the graphs reach past LangChain's public API. A test guards each."""
 
 import asyncio
 from functools import wraps
@@ -21,6 +21,12 @@ def can_pause() -> bool:
     """Should LangGraph stop naming the checkpointer, a run with a thread is taken to have one."""
     run = get_config()["configurable"]
     return bool(running_checkpointer()) if _CHECKPOINTER in run else "thread_id" in run
+
+
+def forget_answers() -> None:
+    """LangGraph stores the answers of a task that fails, and would use them before a new one."""
+    if send := get_config()["configurable"].get("__pregel_send"):
+        send([("__resume__", [])])
 
 
 def containing_exit(tool: BaseTool) -> BaseTool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.documents import Document
@@ -11,10 +12,12 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
 from toolrail.graphs.middleware.history import first_tokens
+from toolrail.graphs.middleware.private_api import running_checkpointer
 
 Result = ToolMessage | Command[Any]
 READ_RESULT = "read_result"
 _STORED_CHARACTERS = 20_000_000  # for all conversations together; the oldest results go first
+_STORABLE_BYTES = 100_000
 
 
 def failure(call: ToolCall, status: str, text: str) -> ToolMessage:
@@ -47,6 +50,15 @@ def sources_of(documents: Any) -> list[dict[str, Any]]:
     return sources
 
 
+def is_storable(value: Any) -> bool:
+    """A value that a checkpoint cannot hold would fail the run, and a big one slow it."""
+    if not (saver := running_checkpointer()):
+        return True
+    with suppress(Exception):
+        return len(saver.serde.dumps_typed(value)[1]) <= _STORABLE_BYTES
+    return False
+
+
 class Pager:
     """Cuts long results, and holds the whole text in memory for the model to page through."""
 
@@ -58,7 +70,8 @@ class Pager:
     def cut(self, result: ToolMessage) -> None:
         text = _as_text(result.content).encode(errors="replace").decode() or "(no output)"
         if result.name != READ_RESULT and len(first_tokens(text, self._tokens)) < len(text):
-            result.response_metadata["stored"] = self._store(text[:_STORED_CHARACTERS])
+            text = _within_store(text)
+            result.response_metadata["stored"] = self._store(text)
             text = self._page(text, result.tool_call_id, 0)
         result.content = text
 
@@ -103,6 +116,13 @@ class Pager:
             while sum(map(len, self._texts.values())) > _STORED_CHARACTERS:
                 del self._texts[next(iter(self._texts))]
         return key
+
+
+def _within_store(text: str) -> str:
+    if len(text) <= _STORED_CHARACTERS:
+        return text
+    notice = f"\n[The rest was dropped: the whole result had {len(text)} characters.]"
+    return text[: _STORED_CHARACTERS - len(notice)] + notice
 
 
 def _as_text(content: str | list[Any]) -> str:

@@ -1,74 +1,94 @@
-"""Everything around one tool call: approval before it, a deadline on it, a size cap after it."""
+"""Everything around one tool call: a gate before it, a deadline on it, a size cap after it."""
 
+import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import cache
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, cast
 
-from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
+from toolrail.graphs.deadline import Abandoned, in_thread
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.middleware.approval import edit_notice
 from toolrail.graphs.middleware.arguments import argument_fault
-from toolrail.graphs.middleware.private_api import can_pause, running_checkpointer
-from toolrail.graphs.middleware.results import Pager, Result, failure, sources_of
+from toolrail.graphs.middleware.gate import Decided, Gate, call_key, is_guarded
+from toolrail.graphs.middleware.results import Pager, Result, failure, is_storable, sources_of
+from toolrail.graphs.middleware.run_record import counting_tokens
 from toolrail.graphs.middleware.timed_tool import TimedTool, observe_error
+from toolrail.graphs.runlog import RunLog
 from toolrail.tools.functions import as_tool
 
-_ARTIFACT_BYTES = 100_000
+Execute = Callable[[ToolCallRequest], Result]
+AsyncExecute = Callable[[ToolCallRequest], Awaitable[Result]]
 
 
 class ToolGuard:
     """The `wrap_tool_call` of both graphs."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, limits: Limits, run_log: RunLog | None = None) -> None:
+        self._limits, self._run_log = limits, run_log
         self._pager = Pager(limits.result_tokens)
         self._schemas: dict[str, tuple[BaseTool, dict[str, Any]]] = {}
+        self._abandoned: dict[str, Abandoned] = defaultdict(
+            partial(Abandoned, limits.max_abandoned)
+        )
         self.read_result = self._pager.reader()
 
-    def call(
-        self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Result]
-    ) -> Result:
-        def run(approved: ToolCallRequest) -> Result:
-            started = time.perf_counter()
+    def call(self, request: ToolCallRequest, execute: Execute) -> Result:
+        if not request.tool or not is_guarded(request.tool) or self._invalid(request):
+            return self._run(request, execute)
+        gate = Gate(request, request.tool, self._run_log)
+        try:
+            result = gate.open(self._seconds(request))
+            if result is None:
+                gate.entered = True
+                result = self._run(request, execute, gate.decided)
+            gate.close(result := _with_decision(result, gate.decided))
+        except BaseException as error:
+            gate.abandon(error)
+            raise
+        return result
+
+    async def acall(self, request: ToolCallRequest, execute: AsyncExecute) -> Result:
+        if not request.tool or not is_guarded(request.tool) or self._invalid(request):
+            return await self._arun(request, execute)
+        gate = Gate(request, request.tool, self._run_log, asyncio.get_running_loop())
+        try:
+            result = await in_thread(gate.open, self._seconds(request))
+            if result is None:
+                gate.entered = True
+                result = await self._arun(request, execute, gate.decided)
+            await in_thread(gate.close, result := _with_decision(result, gate.decided))
+        except (Exception, asyncio.CancelledError, KeyboardInterrupt) as error:
+            await in_thread(gate.abandon, error)
+            raise
+        return result
+
+    def _run(self, request: ToolCallRequest, execute: Execute, decided: Decided = None) -> Result:
+        started, approved = time.perf_counter(), _as_decided(request, decided)
+        with counting_tokens() as tokens:
             try:
-                result = self._invalid(approved) or execute(self._timed(approved))
+                result = self._invalid(approved) or execute(self._timed(approved, request))
             except Exception as error:
                 result = observe_error(approved.tool_call, error)
-            return _annotate(result, request, approved, started)
+        return self._tidy(result, started, tokens, decided)
 
-        if not _setting(request, "needs_approval"):
-            return self._tidy(run(request))
-        approval = _approval(request.tool_call["name"])
-        return self._tidy(self._cannot_ask(request) or approval.wrap_tool_call(request, run))
-
-    async def acall(
-        self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Result]]
+    async def _arun(
+        self, request: ToolCallRequest, execute: AsyncExecute, decided: Decided = None
     ) -> Result:
-        async def run(approved: ToolCallRequest) -> Result:
-            started = time.perf_counter()
+        started, approved = time.perf_counter(), _as_decided(request, decided)
+        with counting_tokens() as tokens:
             try:
-                result = self._invalid(approved) or await execute(self._timed(approved))
+                result = self._invalid(approved) or await execute(self._timed(approved, request))
             except Exception as error:
                 result = observe_error(approved.tool_call, error)
-            return _annotate(result, request, approved, started)
-
-        if not _setting(request, "needs_approval"):
-            return self._tidy(await run(request))
-        approval = _approval(request.tool_call["name"])
-        return self._tidy(self._cannot_ask(request) or await approval.awrap_tool_call(request, run))
-
-    def _cannot_ask(self, request: ToolCallRequest) -> ToolMessage | None:
-        nobody = "Not run: it needs approval, and nobody can be asked."
-        return self._invalid(request) or (
-            None if can_pause() else failure(request.tool_call, "rejected", nobody)
-        )
+        return self._tidy(result, started, tokens, decided)
 
     def _invalid(self, request: ToolCallRequest) -> ToolMessage | None:
         if not (tool := request.tool):
@@ -80,37 +100,52 @@ class ToolGuard:
         fault = argument_fault(request.tool_call, schema)
         return failure(request.tool_call, "invalid", fault) if fault else None
 
-    def _timed(self, request: ToolCallRequest) -> ToolCallRequest:
+    def _seconds(self, request: ToolCallRequest) -> float:
+        own = request.tool and (request.tool.metadata or {}).get("timeout")
+        seconds: float = own or self._limits.tool_timeout
+        asked: float = request.state["turn"]["context"].get("tool_timeout", seconds)
+        return min(seconds, asked)
+
+    def _timed(self, request: ToolCallRequest, asked: ToolCallRequest) -> ToolCallRequest:
         if not request.tool:
             return request
-        seconds = _setting(request, "timeout") or self._limits.tool_timeout
-        seconds = min(seconds, request.state["turn"]["context"].get("tool_timeout", seconds))
         tool = as_tool(request.tool) if "config" in request.tool_call["args"] else request.tool
-        return request.override(tool=cast(BaseTool, TimedTool(tool, seconds)))
+        # In place, since LangGraph hands this one config to the tool and to its runtime.
+        config = request.runtime.config
+        config["configurable"] = config["configurable"] | {"idempotency_key": call_key(asked)}
+        timed = TimedTool(tool, self._seconds(request), self._abandoned[tool.name])
+        return request.override(tool=cast(BaseTool, timed))
 
-    def _tidy(self, result: Result) -> Result:
-        for message in _messages(result):
-            if message.additional_kwargs.get("lc_data") == {"decision": "reject"}:
-                message.response_metadata["status"] = "rejected"
+    def _tidy(
+        self, result: Result, started: float, tokens: Mapping[str, int], decided: Decided
+    ) -> Result:
+        for position, message in enumerate(_messages(result)):
+            notes = message.response_metadata
+            notes["seconds"] = round(time.perf_counter() - started, 4)
+            if tokens and not position:
+                notes["nested_tokens"] = dict(tokens)
             if sources := sources_of(message.artifact):
-                message.response_metadata["sources"] = sources
-            if message.artifact is not None and not _storable(message.artifact):
+                notes["sources"] = sources
+            if message.artifact is not None and not is_storable(message.artifact):
                 message.artifact = None
             self._pager.cut(message)
+            if decided and decided["decision"] == "edit":
+                message.content = edit_notice(decided["tool"], decided["args"]) + message.text
         return result
 
 
-@cache
-def _approval(tool: str) -> HumanInTheLoopMiddleware[Any, Any, Any]:
-    return HumanInTheLoopMiddleware(
-        {tool: {"allowed_decisions": ["approve", "edit", "reject"]}},
-        edit_notice="The user edited this call. Do not repeat the original.",
-        interrupt_mode="per_call",
-    )
+def _as_decided(request: ToolCallRequest, decided: Decided) -> ToolCallRequest:
+    if not decided:
+        return request
+    return request.override(tool_call={**request.tool_call, "args": decided["args"]})
 
 
-def _setting(request: ToolCallRequest, key: str) -> Any:
-    return (request.tool.metadata or {}).get(key) if request.tool else None
+def _with_decision(result: Result, decided: Decided) -> Result:
+    for message in _messages(result)[:1] if decided else []:
+        message.response_metadata["decided"] = decided
+        if decided and decided["decision"] == "edit":
+            message.response_metadata["edited_args"] = decided["args"]
+    return result
 
 
 def _messages(result: Any) -> list[ToolMessage]:
@@ -120,22 +155,3 @@ def _messages(result: Any) -> list[ToolMessage]:
     if isinstance(result, list):
         return [message for item in result for message in _messages(item)]
     return [result] if isinstance(result, ToolMessage) else []
-
-
-def _annotate(
-    result: Result, asked: ToolCallRequest, approved: ToolCallRequest, started: float
-) -> Result:
-    for message in _messages(result):
-        message.response_metadata["seconds"] = round(time.perf_counter() - started, 4)
-        if approved is not asked:
-            message.response_metadata["edited_args"] = approved.tool_call["args"]
-    return result
-
-
-def _storable(artifact: Any) -> bool:
-    """An artifact that a checkpoint cannot hold would fail the run, and a big one slow it."""
-    if not (saver := running_checkpointer()):
-        return True
-    with suppress(Exception):
-        return len(saver.serde.dumps_typed(artifact)[1]) <= _ARTIFACT_BYTES
-    return False

@@ -4,14 +4,22 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolCall, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    RemoveMessage,
+    ToolCall,
+    ToolMessage,
+)
 from langgraph.config import get_config
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from toolrail.graphs.limits import Limits
-from toolrail.graphs.middleware.history import questions, split_turns
+from toolrail.graphs.middleware.history import count_tokens, questions, split_turns
 from toolrail.graphs.middleware.private_api import running_checkpointer
 from toolrail.graphs.middleware.results import failure
+from toolrail.graphs.middleware.run_record import caller
 from toolrail.graphs.state import State, Turn, Update, read_context
 
 _INTERRUPTED = (
@@ -24,9 +32,11 @@ _CHECKPOINTS_SEARCHED = 10  # a new message adds two after the one that was inte
 def start_turn(state: State, given_context: Any, limits: Limits) -> Update:
     """A clean record for the new turn, and a history that providers accept."""
     questions(state.get("messages", []), required=True)
+    check_question(state["messages"], limits)
     turn = Turn(
         question=next(m.id for m in reversed(state["messages"]) if m.type == "human"),
         context=read_context(given_context),
+        caller=caller(),
         started=time.time(),
         rounds=[],
         repeats=0,
@@ -41,6 +51,16 @@ def start_turn(state: State, given_context: Any, limits: Limits) -> Update:
         "warnings": [],
         "stop_reason": None,
     }
+
+
+def check_question(messages: Sequence[BaseMessage], limits: Limits) -> None:
+    question = next((m.text for m in reversed(messages) if m.type == "human"), "")
+    if (tokens := count_tokens(question)) > limits.question_tokens:
+        raise ValueError(
+            f"The question is too long: about {tokens:,} tokens, and the limit is"
+            f" {limits.question_tokens:,}. Put long text in a document and ask about that, or raise"
+            " Limits.question_tokens."
+        )
 
 
 def _edits(state: State, turns_kept: int) -> list[Any]:

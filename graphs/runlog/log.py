@@ -5,8 +5,8 @@ import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,12 @@ _VERSION_1 = (
     "CREATE TABLE calls (run INTEGER, tool TEXT, status TEXT, seconds REAL, error TEXT)",
     "CREATE TABLE traces (run INTEGER PRIMARY KEY, trace TEXT)",
 )
-FORMAT = Format("run log", 0x74524C47, [_VERSION_1], wait=15)
+# A decision has a row of its own, written before the call starts: its turn may never end.
+_VERSION_2 = (
+    "ALTER TABLE runs ADD COLUMN cached_tokens INTEGER DEFAULT 0",
+    "CREATE TABLE decisions (call TEXT, decision TEXT, record TEXT, UNIQUE (call, decision))",
+)
+FORMAT = Format("run log", 0x74524C47, [_VERSION_1, _VERSION_2], wait=15)
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +48,11 @@ class Run:
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
+    cached_tokens: int = 0  # the part of the input that the provider had cached
+    thread: str | None = None
+    model: str | None = None
+    caller: str | None = None
+    decisions: Sequence[dict[str, Any]] = field(default_factory=list)  # on calls that paused
 
 
 class RunLog:
@@ -54,20 +64,28 @@ class RunLog:
 
     def record(self, run: Run) -> None:
         """Store a run, with secrets masked. A log that cannot be written warns once."""
-        try:
-            trace = _trace(run)
-            with self._open() as database, database.writing() as db:
-                _insert(db, trace)
-        except Exception as error:
-            if not self._warned:
-                logger.warning("The run was not logged. %s", error)
-            self._warned = True
+        self._write(lambda db: _insert(db, _trace(run)))
+
+    def record_decision(self, call: str, decided: dict[str, Any]) -> None:
+        """Store a person's decision on a call. A resumed call may report it again."""
+        self._write(
+            lambda db: db.execute(
+                "INSERT OR IGNORE INTO decisions VALUES (?, ?, ?)",
+                (call, decided["decision"], _dated(masked(decided, MAX_TEXT))),
+            )
+        )
+
+    def decisions(self, count: int = 20) -> list[dict[str, Any]]:
+        """The latest decisions, newest first, also those of turns that never ended."""
+        with self.reading() as db:
+            rows = db.execute("SELECT record FROM decisions ORDER BY rowid DESC LIMIT ?", [count])
+            return [json.loads(record) for (record,) in rows]
 
     def recent(self, count: int = 20) -> list[dict[str, Any]]:
         """The latest runs, newest first: each has the fields of `Run`, an `id` and a `time`."""
         with self.reading() as db:
             rows = db.execute("SELECT run, trace FROM traces ORDER BY run DESC LIMIT ?", [count])
-            return [{"id": run, **json.loads(trace)} for run, trace in rows]
+            return [_as_dict(*row) for row in rows]
 
     def get(self, run_id: int | str) -> dict[str, Any]:
         with self.reading() as db:
@@ -75,7 +93,7 @@ class RunLog:
             row = db.execute(query, [str(run_id).removeprefix("#")]).fetchone()
         if row is None:
             raise ValueError(f"There is no run {run_id}. `toolrail stats --runs` lists the latest.")
-        return {"id": row[0], **json.loads(row[1])}
+        return _as_dict(*row)
 
     def clear(self) -> int:
         """Erase every run, and return how many there were. Ids are not used again."""
@@ -85,6 +103,7 @@ class RunLog:
             count = db.execute("DELETE FROM runs").rowcount
             db.execute("DELETE FROM calls")
             db.execute("DELETE FROM traces")
+            db.execute("DELETE FROM decisions")
             db.execute("COMMIT")
             db.execute("VACUUM")  # or the old questions would stay readable in free pages
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -101,6 +120,15 @@ class RunLog:
             db.executescript(";".join(s for statements in FORMAT.migrations for s in statements))
             yield db
 
+    def _write(self, write: Callable[[sqlite3.Connection], object]) -> None:
+        try:
+            with self._open() as database, database.writing() as db:
+                write(db)
+        except Exception as error:
+            if not self._warned:
+                logger.warning("The run was not logged. %s", error)
+            self._warned = True
+
     def _open(self) -> "contextlib.closing[Database]":
         """Opened for each use, so that the file can be moved or deleted between runs."""
         return contextlib.closing(Database(self.path, FORMAT))
@@ -109,19 +137,27 @@ class RunLog:
 def _trace(run: Run) -> dict[str, Any]:
     """Only what people, models and tools wrote is masked, so that names stay countable."""
     written = [[step.get("args", {}), step.get("result", "")] for step in run.steps]
-    question, answer, written = masked([run.question, run.answer, written], MAX_TEXT)
+    question, answer, written, decisions = masked(
+        [run.question, run.answer, written, run.decisions], MAX_TEXT
+    )
     steps = [
         {**step, "args": args, "result": result}
         for step, (args, result) in zip(run.steps, written, strict=True)
     ]
-    return vars(run) | {"question": question, "answer": answer, "steps": steps}
+    texts = {"question": question, "answer": answer, "steps": steps, "decisions": decisions}
+    return vars(run) | texts
+
+
+def _as_dict(run: int, trace: str) -> dict[str, Any]:
+    """A run from an older toolrail has the defaults of the fields added since."""
+    return {"id": run, **vars(Run("")), **json.loads(trace)}
 
 
 def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
     names = {key: json.dumps(sorted(set(trace[key]))) for key in ("offered", "missed")}
     run = db.execute(
-        "INSERT INTO runs VALUES"
-        " (NULL, :stop_reason, :offered, :missed, :input_tokens, :output_tokens, :seconds)",
+        "INSERT INTO runs VALUES (NULL, :stop_reason, :offered, :missed,"
+        " :input_tokens, :output_tokens, :seconds, :cached_tokens)",
         trace | names,
     ).lastrowid
     for step in trace["steps"]:
@@ -129,9 +165,12 @@ def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
         error = None if status == "ok" else _storable(" ".join(str(step["result"]).split())[:200])
         call = (run, _storable(str(step.get("tool"))), status, step.get("seconds"), error)
         db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", call)
+    db.execute("INSERT INTO traces VALUES (?, ?)", (run, _dated(trace)))
+
+
+def _dated(record: dict[str, Any]) -> str:
     now = datetime.now().astimezone().isoformat(timespec="seconds")
-    text = json.dumps({"time": now, **trace}, ensure_ascii=False, default=str)
-    db.execute("INSERT INTO traces VALUES (?, ?)", (run, _storable(text)))
+    return _storable(json.dumps({"time": now, **record}, ensure_ascii=False, default=str))
 
 
 def _storable(text: str) -> str:

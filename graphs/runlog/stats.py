@@ -29,10 +29,11 @@ class _Usage:
 def summarise(log: RunLog) -> dict[str, Any]:
     """The figures that `toolrail stats --json` prints. A figure with no data is None."""
     with log.reading() as db:
-        runs, input_tokens, output_tokens, misses = db.execute(
-            "SELECT count(*), total(input_tokens), total(output_tokens), total(missed != '[]')"
-            " FROM runs"
+        runs, input_tokens, output_tokens, cached_tokens, misses = db.execute(
+            "SELECT count(*), total(input_tokens), total(output_tokens), total(cached_tokens),"
+            " total(missed != '[]') FROM runs"
         ).fetchone()
+        decisions = Counter(row[0] for row in db.execute("SELECT decision FROM decisions"))
         seconds = [row[0] for row in db.execute("SELECT seconds FROM runs WHERE seconds NOT NULL")]
         stop_reasons = Counter(row[0] for row in db.execute("SELECT stop_reason FROM runs"))
         offered, missed = _count_names(db, "offered"), _count_names(db, "missed")
@@ -43,8 +44,10 @@ def summarise(log: RunLog) -> dict[str, Any]:
         "runs": runs,
         "input_tokens": int(input_tokens),
         "output_tokens": int(output_tokens),
+        "cached_tokens": int(cached_tokens),
         **_percentiles(seconds),
         "stop_reasons": dict(stop_reasons.most_common()),
+        "decisions": dict(decisions.most_common()),
         "router_misses": int(misses),
         "missed_domains": dict(missed.most_common()),
         "tools": tools,

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -76,6 +76,15 @@ class PostgresThreads(ThreadStore, PostgresSaver):
         with self._cursor() as cursor:
             cursor.execute(sql.encode())
             return [next(iter(row.values())) for row in cursor] if cursor.description else []
+
+    def _writes(self, address: Sequence[str]) -> Sequence[tuple[str, bytes]]:
+        with self._cursor() as cursor:
+            cursor.execute(
+                "SELECT type, blob FROM checkpoint_writes"
+                " WHERE thread_id = %s AND checkpoint_ns = %s AND checkpoint_id = %s",
+                address,
+            )
+            return [(row["type"], row["blob"]) for row in cursor]
 
 
 @contextmanager

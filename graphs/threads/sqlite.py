@@ -1,7 +1,7 @@
 """Threads in a SQLite file."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -42,3 +42,11 @@ class SqliteThreads(ThreadStore, SqliteSaver):
     def _column(self, sql: str) -> list[Any]:
         with self._database.plain_errors(), self.lock, self.conn:
             return [row[0] for row in self.conn.execute(sql)]
+
+    def _writes(self, address: Sequence[str]) -> Sequence[tuple[str, bytes]]:
+        with self.cursor(transaction=False) as cursor:
+            return cursor.execute(
+                "SELECT type, value FROM writes"
+                " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?",
+                address,
+            ).fetchall()

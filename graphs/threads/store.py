@@ -2,7 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
 
 from langchain_core.messages import AnyMessage
@@ -54,6 +54,12 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
                 messages.setdefault(message.id, message)
         return list(messages.values())[::-1]
 
+    def writes_at(self, config: RunnableConfig) -> list[Any]:
+        """The values that `put_writes` has stored at an address, which needs no checkpoint."""
+        keys = ("thread_id", "checkpoint_ns", "checkpoint_id")
+        rows = self._writes([str(config["configurable"][key]) for key in keys])
+        return [self.serde.loads_typed(row) for row in rows]
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -66,6 +72,9 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
     @abstractmethod
     def _column(self, sql: str) -> list[Any]:
         """Run a statement, and return the first column of its rows."""
+
+    @abstractmethod
+    def _writes(self, address: Sequence[str]) -> Sequence[tuple[str, bytes]]: ...
 
     def _check_format(self) -> None:
         self._column("CREATE TABLE IF NOT EXISTS toolrail_format (version INTEGER PRIMARY KEY)")

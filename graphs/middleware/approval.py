@@ -1,0 +1,104 @@
+"""Asking a person about a call: whether to ask, the question, and what each answer leads to."""
+
+import json
+import logging
+from typing import Annotated, Any, Literal, cast
+
+from langchain.agents.middleware.human_in_the_loop import ApproveDecision, RejectDecision
+from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.tools import BaseTool
+from langgraph.types import interrupt
+from pydantic import BaseModel, Discriminator, WithJsonSchema, WrapValidator, create_model
+
+from toolrail.graphs.middleware.results import failure
+from toolrail.graphs.runlog.masking import masked
+
+Decision = dict[str, Any]
+DECISIONS = ("approve", "edit", "reject")
+
+logger = logging.getLogger(__name__)
+
+
+def needs_approval(tool: BaseTool, args: dict[str, Any]) -> bool:
+    """A function gets the arguments as the tool will: converted, and with their defaults."""
+    rule = (tool.metadata or {}).get("needs_approval")
+    if not callable(rule):
+        return bool(rule)
+    try:
+        model = _model_of(tool)
+        return bool(rule(dict(model.model_validate(args)) if model else dict(args)))
+    except Exception as error:
+        cause = masked(f"{type(error).__name__}: {error}", 200)
+        logger.warning("needs_approval failed for %s, so it asks. %s", tool.name, cause)
+        return True
+
+
+def ask(tool: BaseTool, call: ToolCall, reason: str | None) -> Decision:
+    """Pause the graph. The question reads as either of `HumanInTheLoopMiddleware`'s two shapes."""
+    heading = reason or "Tool execution requires approval"
+    description = f"{heading}\n\nTool: {call['name']}\nArgs: {call['args']}"
+    action = {"name": call["name"], "args": call["args"], "description": description}
+    question = {
+        "type": "tool_approval",
+        "tool_call_id": call["id"],
+        **action,
+        "reason": reason,
+        "action_requests": [action],
+        "review_configs": [{"action_name": call["name"], "allowed_decisions": list(DECISIONS)}],
+    }
+    return cast(Decision, interrupt(question, response_schema=_answers(tool)))
+
+
+def was_asked(call: ToolCall, questions: list[Any]) -> bool:
+    about = {"type": "tool_approval", "tool_call_id": call["id"]}
+    return any(isinstance(q, dict) and about.items() <= q.items() for q in questions)
+
+
+def decided_args(call: ToolCall, decision: Decision | None) -> dict[str, Any]:
+    edited = decision and decision["type"] == "edit" and decision["edited_action"]
+    return dict(edited["args"] if edited else call["args"])
+
+
+def rejection(call: ToolCall, decision: Decision) -> ToolMessage:
+    text = f"User rejected the tool call for `{call['name']}`"
+    if reason := decision.get("message"):
+        return failure(call, "rejected", f"{text} with reason: {reason}")
+    cure = "Do not retry it unless the user asks."
+    return failure(call, "rejected", f"{text}. The tool was not executed. {cure}")
+
+
+def edit_notice(name: str, args: dict[str, Any]) -> str:
+    shown = json.dumps(args, ensure_ascii=False, default=str)
+    return (
+        "The user edited this call. Do not repeat the original."
+        f" Executed instead: {name} with arguments {shown}.\n\nTool response:\n"
+    )
+
+
+def _answers(tool: BaseTool) -> Any:
+    """LangGraph checks an answer against this type, and a bad one leaves the question open."""
+    args: Any = _model_of(tool) or Annotated[dict[str, Any], WithJsonSchema(_json_schema(tool))]
+    literal: Any = Literal
+    action = create_model("EditedAction", name=literal[tool.name], args=args)
+    edit: Any = create_model("EditDecision", type=literal["edit"], edited_action=action)
+    one_of: Any = ApproveDecision | edit | RejectDecision
+    return Annotated[one_of, Discriminator("type"), WrapValidator(_one_decision)]
+
+
+def _one_decision(answer: Any, check: Any) -> Any:
+    if isinstance(answer, dict) and "decisions" in answer:
+        if not isinstance(answer["decisions"], list) or len(answer["decisions"]) != 1:
+            raise ValueError('this interrupt is about one call, so "decisions" must list one')
+        [answer] = answer["decisions"]
+    check(answer)
+    return answer  # as it was sent, since the tool converts its arguments itself
+
+
+def _model_of(tool: BaseTool) -> type[BaseModel] | None:
+    schema = tool.tool_call_schema
+    return schema if isinstance(schema, type) and issubclass(schema, BaseModel) else None
+
+
+def _json_schema(tool: BaseTool) -> dict[str, Any]:
+    schema = tool.tool_call_schema
+    return schema if isinstance(schema, dict) else {"type": "object"}

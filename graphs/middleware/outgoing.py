@@ -1,0 +1,81 @@
+"""Noticing that a call would send text from the user's documents outside."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+from urllib.parse import unquote
+
+from langchain_core.messages import AnyMessage
+from langchain_core.tools import BaseTool
+
+from toolrail.graphs.middleware.results import READ_RESULT
+from toolrail.retrievers.tokenizer import HAN, fold, is_chinese, tokenize
+
+# A piece is a Chinese character, an address, a number, or a word.
+_PIECE = re.compile(
+    rf"[{HAN}]|[a-z0-9._+-]{{1,64}}@[a-z0-9-]+(?:\.[a-z0-9-]+)+|\d+(?:\.\d+)?(?![a-z0-9])|[^\W_{HAN}]+"
+)
+_NO_PART_OF_A_NUMBER = re.compile(r"(?<=\d),(?=\d{3}(?!\d))|(?<=\d)\.0+(?!\d)")
+_YEAR = re.compile(r"(19|20)\d\d")
+_ENOUGH = 4  # the weight of four Chinese characters, two words, or one figure
+_PIECES_QUOTED = 12
+
+
+def private_text_in(
+    args: dict[str, Any], messages: Sequence[AnyMessage], tools: Sequence[BaseTool]
+) -> str | None:
+    """The first stretch of the arguments that is in the documents, and not the user's own."""
+    documents = [_pieces(message.text) for message in _from_documents(messages, tools)]
+    known = {piece for document in documents for piece in document}
+    neighbours = {pair for document in documents for pair in pairwise(document)}
+    typed = {piece for m in messages if m.type == "human" for piece in _pieces(m.text)}
+    for text in _texts(args):
+        stretch: list[str] = []
+        weight = 0
+        for piece in _pieces(unquote(text)):
+            if stretch and (stretch[-1], piece) not in neighbours:
+                stretch, weight = [], 0
+            if piece in known:
+                stretch.append(piece)
+                weight += 0 if piece in typed else _weight(piece)
+            if weight >= _ENOUGH:
+                return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "", " ".join(stretch[-_PIECES_QUOTED:]))
+    return None
+
+
+def _from_documents(messages: Sequence[AnyMessage], tools: Sequence[BaseTool]) -> list[AnyMessage]:
+    """Results that have sources are from documents, unless the tool fetched them from outside."""
+    marks = {tool.name: tool.metadata or {} for tool in tools}
+
+    def is_private(message: AnyMessage) -> bool:
+        mark = marks.get(message.name or "", {})
+        has_sources = "sources" in message.response_metadata and not mark.get("sends_outside")
+        return bool(mark.get("private", has_sources))
+
+    found = [message for message in messages if is_private(message)]
+    if any("stored" in message.response_metadata for message in found):
+        found += [message for message in messages if message.name == READ_RESULT]
+    return found
+
+
+def _pieces(text: str) -> list[str]:
+    return _PIECE.findall(_NO_PART_OF_A_NUMBER.sub("", fold(text)))
+
+
+def _weight(piece: str) -> int:
+    """How much a piece gives away. A salary or an order code does so on its own."""
+    if not tokenize(piece):  # a word such as "the" or 的
+        return 0
+    if is_chinese(piece) or _YEAR.fullmatch(piece):
+        return 1
+    is_figure = len(piece) >= 3 and any(character.isdigit() for character in piece)
+    return _ENOUGH if is_figure or "@" in piece else 2
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    else:
+        yield str(value)
