@@ -137,7 +137,9 @@ def _search_tool(
         else:
             passages = citable(retriever.invoke(query, config), query)
         passages = sql.describe(passages, query) if sql else passages
-        return format_passages(passages) or "No passage matches. Try other words.", passages
+        if not passages:
+            return "No passage matches. Try other words." + (sql.listing() if sql else ""), []
+        return format_passages(passages), passages
 
     search_documents.metadata = {"prefetch": True} if prefetch else None
     return search_documents
