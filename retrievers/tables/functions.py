@@ -30,29 +30,30 @@ class _Sum:
 
     def __init__(self, refused: list[str]) -> None:
         self._refused = refused
-        self.sum: Decimal | int = 0
-        self.count = 0
+        self._cents = 0  # most amounts are whole cents, which add up faster than decimals
+        self._rest = Decimal(0)
         self._unit: str | None = None
+        self.count = 0
 
-    def step(self, cell: Cell) -> None:
-        if (value := self._exact(cell)) is not None:
-            self.sum += value
-            self.count += 1
+    def step(self, cell: Cell, sign: int = 1) -> None:
+        if isinstance(cell, (float, int)) and (cents := round(cell * 100)) / 100 == cell:
+            self._cents += sign * cents
+            self.count += sign
+        elif (value := self._exact(cell)) is not None:
+            self._rest += sign * value
+            self.count += sign
 
     def inverse(self, cell: Cell) -> None:
-        if (value := self._exact(cell)) is not None:
-            self.sum -= value
-            self.count -= 1
+        self.step(cell, -1)
 
     def value(self) -> float | None:
-        if not self.count:
-            return None
-        return (
-            int(self.sum) if -(2**63) < self.sum < 2**63 and not self.sum % 1 else float(self.sum)
-        )
+        return float(self.total()) if self.count else None
 
     def finalize(self) -> float | None:
         return self.value()
+
+    def total(self) -> Decimal:
+        return Decimal(self._cents) / 100 + self._rest
 
     def _exact(self, cell: Cell) -> Decimal | int | None:
         if isinstance(cell, float):
@@ -72,7 +73,7 @@ class _Sum:
 
 class _Average(_Sum):
     def value(self) -> float | None:
-        return float(self.sum / self.count) if self.count else None
+        return float(self.total() / self.count) if self.count else None
 
 
 def _date_part(part: Callable[[str], int], refused: list[str], cell: Cell) -> int | None:

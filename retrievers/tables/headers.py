@@ -100,7 +100,9 @@ def is_form(rows: Sequence[Cells]) -> bool:
         return all(cells[0].endswith((":", "：")) for cells in pairs[-2:])
     if not has_figures(pairs[0]) and all(is_figure(cells[1]) for cells in pairs[1:]):
         return False
-    return 2 * sum(map(names_a_field, labels)) > len(labels)
+    # A list of banks has the same ending all the way down.
+    endings = [found[1].lower() for label in labels if (found := _FIELD.search(label[-40:]))]
+    return 2 * len(endings) > len(labels) and 2 * len(set(endings)) > len(endings)
 
 
 def names_columns(cells: Cells, below: Sequence[Cells]) -> bool:

@@ -10,6 +10,7 @@ from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.tables import headers
 from toolrail.retrievers.tables.headers import SAMPLE_ROWS, Cells, filled, has_figures
 from toolrail.retrievers.tables.totals import total_rows
+from toolrail.retrievers.tables.values import read_number
 
 Row = tuple[int, Cells]  # its number in the file, and its cells
 
@@ -76,7 +77,8 @@ def _next_table(rows: Sequence[Row], start: int) -> int:
     """Where the table that begins at `start` gives way to another, with its titles."""
     for at in range(start + 2, len(rows) - 1):
         (number, cells), (previous, before) = rows[at], rows[at - 1]
-        if (number == previous + 1 and not _is_lone(before)) or _is_lone(cells):
+        is_spaced = number - previous > previous - rows[at - 2][0]
+        if not (is_spaced or _is_lone(before)) or _is_lone(cells):
             continue
         below = [cells for _, cells in rows[at + 1 : at + 6]]
         if not headers.names_columns(cells, below):
@@ -165,8 +167,10 @@ def _is_lone(cells: Cells) -> bool:
 def _is_note(cells: Cells) -> bool:
     if all(cells):
         return False
-    own = filled(cells)
-    return bool(_NOTE.match(own[0])) and (len(own) == 1 or own[0][0].isalpha())
+    first, *others = filled(cells)
+    if not _NOTE.match(first):
+        return False
+    return not others or (first[0].isalpha() and not any(map(read_number, others)))
 
 
 def _has_gap(rows: Sequence[Row], at: int) -> bool:

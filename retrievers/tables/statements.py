@@ -71,15 +71,21 @@ def comparisons(tokens: list[str]) -> Iterator[Comparison]:
 
 
 def with_typed_values(tokens: list[str], columns: Mapping[str, Column]) -> list[str]:
-    """A value is read as its column's cells were: '¥1,200' as 1200, '2024/3/5' as '2024-03-05'."""
+    """A value is read as its column's cells were: '¥1,200' as 1200, '2024/3/5' as '2024-03-05'.
+    A day or a month stands for all of it."""
     tokens = list(tokens)
-    for name, operator, value, at in comparisons(tokens):
+    for name, operator, value, at in list(comparisons(tokens)):
         column = columns.get(name.lower())
         if not column or "like" in operator or tokens[at][0].isdigit():
             continue
         if column.kind == "number" and (number := read_number(value)):
             tokens[at] = plain(float(number.value))
         elif column.kind == "date" and (date := certain_date(value)):
+            before = max(n for n in range(at) if not tokens[n].isspace())
+            if tokens[before] == "=":
+                tokens[before], date = " LIKE ", f"{date}%"
+            elif tokens[before].lower() in ("<=", ">", "and") and ":" not in value:
+                date += "~"  # sorts after every day of the month, and every time of the day
             tokens[at] = f"'{date}'"
     return tokens
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import product
 
+from toolrail.retrievers.tables.headers import Cells
 from toolrail.retrievers.tables.values import MISSING, is_figure, read_number
 
 _CHINESE = r"[合总總小共] ?[计計]|汇 ?总|總和|总和"
@@ -18,66 +20,65 @@ _POSSIBLE = re.compile(rf"{_CHINESE}|累计|平均|\b(?:{_ENGLISH}|average)\b", 
 _LABEL_COLUMNS = 4
 
 
-def total_rows(rows: Sequence[Sequence[str]]) -> set[int]:
+def total_rows(rows: Sequence[Cells]) -> set[int]:
     """Their positions. "Total" may also be a customer, so a label alone is not always enough."""
     totals: set[int] = set()
-    group: list[Sequence[str]] = []  # the records since the last total
-    records: list[Sequence[str]] = []
+    group, records = _Sums(), _Sums()  # a group is the records since the last total
     for at, cells in enumerate(rows):
         is_last = at == len(rows) - 1
         if (is_last or _POSSIBLE.search(" ".join(cells))) and _is_total(
-            cells, group, records, is_last, rows[1:] if at == 0 else []
+            cells, group, records, _Sums(rows[1:] if at == 0 else ()), is_last
         ):
             totals.add(at)
-            group = []
+            group = _Sums()
         else:
-            group.append(cells)
-            records.append(cells)
+            group.rows.append(cells)
+            records.rows.append(cells)
     return totals
 
 
-def _is_total(
-    cells: Sequence[str],
-    group: Sequence[Sequence[str]],
-    records: Sequence[Sequence[str]],
-    is_last: bool,
-    below: Sequence[Sequence[str]],
-) -> bool:
+class _Sums:
+    """Rows, with running sums of the columns that were asked about."""
+
+    def __init__(self, rows: Sequence[Cells] = ()) -> None:
+        self.rows = list(rows)
+        self._sums: dict[tuple[int, str], tuple[int, Decimal]] = {}
+
+    def match(self, cells: Cells) -> bool:
+        """Whether one of its figures is the sum of that column, give or take the rounding."""
+        for (at, cell), mark in product(enumerate(cells), ".,"):
+            if (total := read_number(cell, mark)) and total.value:
+                done, added = self._sums.get((at, mark), (0, Decimal(0)))
+                parts = (read_number(row[at], mark) for row in self.rows[done:])
+                added += sum(part.value for part in parts if part)
+                self._sums[at, mark] = len(self.rows), added
+                if abs(added - total.value) <= abs(total.value) / 100_000:
+                    return True
+        return False
+
+
+def _is_total(cells: Cells, group: _Sums, records: _Sums, below: _Sums, is_last: bool) -> bool:
+    """`below` has the other rows if this is the first, since a total may also lead its table."""
     words = _words(cells)
     labels = words[:_LABEL_COLUMNS]
     if any(map(_CERTAIN.fullmatch, labels[:1] if len(words) > 3 else labels)):
         return True
-    neighbour = (records or below or [cells])[-1]
-    sparse = _count(cells) < _count(neighbour)
-    if len(words) == 1 and _ALONE.fullmatch(words[0]) and (is_last or sparse or not group):
-        return bool(records) or _adds_up(cells, below)
+    is_sparse = _count(cells) < _count((records.rows or below.rows or [cells])[-1])
+    if len(words) == 1 and _ALONE.fullmatch(words[0]) and (is_last or is_sparse or not group.rows):
+        return bool(records.rows) or below.match(cells)
     if not words:  # a last row of bare sums
-        return sparse and len(records) > 1 and _adds_up(cells, records)
-    if not any(map(_POSSIBLE.search, labels)) or (len(words) > 1 and not sparse and not is_last):
+        return is_sparse and len(records.rows) > 1 and records.match(cells)
+    if not any(map(_POSSIBLE.search, labels)) or (len(words) > 1 and not (is_sparse or is_last)):
         return False
-    # With one row above, any equal figure would pass for its sum.
-    parts = [rows for rows in (group, below) if len(rows) > 1 or (rows and sparse)]
-    if (is_last or not group) and len(records) > 1:
-        parts.append(records)
-    return any(_adds_up(cells, rows) for rows in parts)
+    # With only one row to add, any equal figure would pass for its sum.
+    parts = (sums for sums in (group, below, records) if len(sums.rows) > (not is_sparse))
+    return any(sums.match(cells) for sums in parts)
 
 
-def _adds_up(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether one of its figures is the sum of that column, give or take the rounding."""
-    for at, cell in enumerate(cells):
-        for mark in ".,":
-            if (total := read_number(cell, mark)) and total.value:
-                parts = (read_number(row[at], mark) for row in rows)
-                added = sum((part.value for part in parts if part), Decimal(0))
-                if abs(added - total.value) <= abs(total.value) / 100_000:
-                    return True
-    return False
-
-
-def _words(cells: Sequence[str]) -> list[str]:
+def _words(cells: Cells) -> list[str]:
     words = (c for c in cells if not (MISSING.fullmatch(c) or is_figure(c) or c.isdigit()))
     return list(dict.fromkeys(words))
 
 
-def _count(cells: Sequence[str]) -> int:
+def _count(cells: Cells) -> int:
     return sum(not MISSING.fullmatch(cell) for cell in cells)

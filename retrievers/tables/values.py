@@ -101,6 +101,7 @@ def certain_date(text: str) -> str | None:
     return dates.pop() if len(dates) == 1 else None
 
 
+@lru_cache(maxsize=8192)
 def is_figure(text: str) -> bool:
     """A date, an amount or a bare number: nothing that names a column, as 2024 and 3月 may."""
     if not any(map(str.isdigit, text)) or re.fullmatch(r"(19|20)\d\d", text):

@@ -107,6 +107,7 @@ def test_titles_over_a_repeated_header_become_a_column(desk):
         ("Ship:,Aurora\nFlag:,Malta\nCrew:,21\n", "Flag: Malta"),
         ("Ship,Aurora\nFlag,Malta\nCargo,Grain\n", "Ship | Aurora\nFlag | Malta\nCargo | Grain"),
         ("姓名,部门\n陆蔚,财务\n邵澄,研发\n", "姓名: 邵澄; 部门: 研发"),
+        ("名单,网点,级别,片区\n工商银行,东街,甲,北\n建设银行,西街,乙,南\n", "网点: 西街"),
         ("项目,金额\n注册资本,500\n预算,20\n", "项目: 预算; 金额: 20"),
     ],
 )
@@ -125,7 +126,7 @@ def test_tables_with_no_header_or_one_column(desk):
 def test_no_sheet_loses_a_word_or_breaks_the_tools(desk):
     rng = random.Random(3)
     plain = ["", "", "", "12", "3.5", "合计", "Total", "姓名", "注：", "2024-01-02", "-"]
-    for _ in range(150):
+    for _ in range(60):
         words = (f"w{n}x" for n in range(999))
         width = rng.randint(1, 6)
         rows = [

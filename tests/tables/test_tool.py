@@ -104,6 +104,15 @@ def test_slips_that_have_one_meaning_are_forgiven(contracts, sql, expected):
     assert contracts.value(sql) == expected
 
 
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [("<= '2024-03-31'", 2), ("> '2024-03-31'", 1), ("= '2024-03-31'", 1), ("= '2024-03'", 2)],
+)
+def test_a_day_or_a_month_stands_for_all_of_it(desk, condition, count):
+    desk.add("t.csv", "who,at\nLi,2024-03-01\nWu,2024-03-31 17:30\nXu,2024-04-01 08:00\n")
+    assert desk.value(f"SELECT COUNT(*) FROM t WHERE at {condition}") == str(count)
+
+
 def test_a_miss_comes_back_with_the_nearest_names_and_values(contracts):
     assert "Tables:\n合同(编号, " in refusal(contracts, "SELECT * FROM 合约")
     assert "Nearest: 合同金额_元" in refusal(contracts, 'SELECT SUM("金额总计") FROM 合同')
