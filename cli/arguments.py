@@ -110,6 +110,7 @@ def parser() -> argparse.ArgumentParser:
     view = stats.add_mutually_exclusive_group()
     view.add_argument("--runs", action="store_true", help="list the latest runs")
     view.add_argument("--run", metavar="ID", help="show a past run's trace")
+    view.add_argument("--decisions", action="store_true", help="list the latest approvals")
     view.add_argument("--clear", action="store_true", help="erase the log")
 
     evaluate = commands.add_parser("eval", help="Score answers, retrieval or routing.")

@@ -54,7 +54,7 @@ def show_error(error: BaseException) -> None:
 
 
 def show_warning(text: str) -> None:
-    err.print(f"warning: {one_line(text, _ERROR_WIDTH)}", style="yellow")
+    err.print(f"warning: {one_line(masked(text, _ERROR_WIDTH), _ERROR_WIDTH)}", style="yellow")
 
 
 class Warnings(logging.Handler):

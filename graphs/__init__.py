@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from toolrail.graphs.claims import NotPending
     from toolrail.graphs.handbuilt import handbuilt_agent
     from toolrail.graphs.limits import Limits
     from toolrail.graphs.middleware.fuses import FuseMiddleware
@@ -19,6 +20,7 @@ __all__ = [
     "Context",
     "FuseMiddleware",
     "Limits",
+    "NotPending",
     "Router",
     "RouterMiddleware",
     "RunLog",
@@ -34,6 +36,7 @@ _MODULES = {
     "Context": "state",
     "FuseMiddleware": "middleware.fuses",
     "Limits": "limits",
+    "NotPending": "claims",
     "Router": "router",
     "RouterMiddleware": "middleware.router",
     "RunLog": "runlog",

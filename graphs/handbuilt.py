@@ -16,6 +16,7 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer, Send
 
 from toolrail.graphs import prompts
+from toolrail.graphs.agent_graph import with_input_checks
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.grounding import send_back
 from toolrail.graphs.middleware.history import last_reply, last_results
@@ -54,7 +55,8 @@ def handbuilt_agent(
     prompt = system_prompt or prompts.AGENT
     system = SystemMessage(prompt) if isinstance(prompt, str) else prompt
     fuses = limits or Limits()
-    toolset, prefetch, guard = Toolset(domains, router), Prefetch(domains), ToolGuard(fuses)
+    toolset, prefetch = Toolset(domains, router), Prefetch(domains)
+    guard = ToolGuard(fuses, run_log)
     tools = [*toolset.tools.values(), guard.read_result]
     direct = {tool.name for tool in tools if tool.return_direct}
 
@@ -135,4 +137,4 @@ def handbuilt_agent(
     graph.add_conditional_edges("check_calls", after_check, ["tools", "model"])
     graph.add_conditional_edges("tools", after_tools, ["model", "finish"])
     graph.add_edge("finish", END)
-    return graph.compile(checkpointer, store=store, name=name)
+    return with_input_checks(graph.compile(checkpointer, store=store, name=name), limits)

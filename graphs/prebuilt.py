@@ -11,6 +11,7 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from toolrail.graphs import prompts
+from toolrail.graphs.agent_graph import with_input_checks
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.fuses import FuseMiddleware
 from toolrail.graphs.middleware.router import RouterMiddleware
@@ -52,7 +53,7 @@ def prebuilt_agent(
         correct_figures: Send an answer with an unsupported figure back to the model, once.
         middleware: Runs inside ours, nearer to the model and the tools.
     """
-    return create_agent(
+    agent = create_agent(
         chat_model(model) if isinstance(model, str) else model,
         system_prompt=system_prompt or prompts.AGENT,
         middleware=[
@@ -67,3 +68,4 @@ def prebuilt_agent(
         store=store,
         name=name,
     )
+    return with_input_checks(agent, limits)

@@ -14,6 +14,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Checkpointer
 
 from toolrail.graphs import prompts
+from toolrail.graphs.agent_graph import with_input_checks
 from toolrail.graphs.deadline import Overdue, spawn, within
 from toolrail.graphs.figures.tracing import CHECK
 from toolrail.graphs.limits import Limits
@@ -111,7 +112,7 @@ def rag_pipeline(
     else:
         graph.add_edge("model", "finish")
     graph.add_edge("finish", END)
-    return graph.compile(checkpointer)
+    return with_input_checks(graph.compile(checkpointer), limits)
 
 
 def rag_tool(

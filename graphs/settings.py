@@ -7,6 +7,7 @@ import hashlib
 import logging
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -184,6 +185,9 @@ class Settings:
     def _folder(self) -> Path:
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Opening an index makes it private; this covers old ones that are not opened again.
+            with suppress(OSError):
+                (self.home / "indexes").chmod(0o700)
         except OSError as error:
             raise OSError(f"Cannot use {self.home}: {error.strerror}. Set TOOLRAIL_HOME.") from None
         return self.home

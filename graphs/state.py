@@ -84,6 +84,7 @@ class Turn(TypedDict, total=False):
     prefetch: list[ToolCall]  # searches to make before the model is asked
     # The fuses' part.
     question: str | None  # the id of its message
+    caller: str | None
     started: float
     rounds: list[list[str]]  # for each round of calls, their fingerprints
     repeats: int

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toolrail.cli.terminal import err, out, plain, print_json, show_table
-from toolrail.cli.trace import show_call, show_result
+from toolrail.cli.trace import show_call, show_result, signature
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.runlog.stats import summarise
 from toolrail.graphs.settings import Settings
@@ -25,6 +25,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         result, show = log.get(args.run), _show_run
     elif args.runs:
         result, show = log.recent(), _show_runs
+    elif args.decisions:
+        result, show = log.decisions(), _show_decisions
     else:
         result, show = summarise(log), _show_summary
     if args.json:
@@ -45,8 +47,10 @@ def _show_summary(summary: dict[str, Any]) -> None:
     p50, p95 = _time(summary["p50_seconds"]), _time(summary["p95_seconds"])
     missed = f" ({_counts(summary['missed_domains'])})" if summary["router_misses"] else ""
     out.print(f"Runs: {summary['runs']:,} (p50 {p50}, p95 {p95})")
-    out.print(f"Tokens: {summary['input_tokens']:,} in, {summary['output_tokens']:,} out")
+    out.print(f"Tokens: {_tokens(summary)}")
     out.print(f"Stop reasons: {_counts(summary['stop_reasons'])}")
+    if summary["decisions"]:
+        out.print(f"Decisions: {_counts(summary['decisions'])}")
     out.print(f"Router misses: {summary['router_misses']:,}{missed}")
     if summary["tools"]:
         out.print()
@@ -80,16 +84,38 @@ def _show_runs(runs: list[dict[str, Any]]) -> None:
     show_table(["Run", "Time", "Stop reason", "Calls", "Question"], rows)
 
 
+def _show_decisions(decisions: list[dict[str, Any]]) -> None:
+    if not decisions:
+        out.print("No decisions are logged yet. Each answer to an approval adds one.")
+        return
+    rows = [
+        [_when(d), d["caller"] or "-", d["decision"], d["thread"], signature(d["tool"], d["args"])]
+        for d in decisions
+    ]
+    show_table(["Time", "Caller", "Decision", "Thread", "Call"], rows)
+
+
 def _show_run(run: dict[str, Any]) -> None:
     out.print(plain(f"Run {run['id']}, {_when(run)}: {run['question']}"), style="bold")
+    if known := [f"{key} {run[key]}" for key in ("thread", "model", "caller") if run[key]]:
+        out.print(plain(", ".join(known)), style="dim")
     missed = f" (missed: {', '.join(run['missed'])})" if run["missed"] else ""
     out.print(plain(f"Route: {', '.join(run['domains']) or 'no domain'}{missed}"))
     for step in run["steps"]:
         show_call(out, step["tool"], step.get("args", {}))
         show_result(out, step["status"], step.get("result", ""))
+    for decided in run["decisions"]:
+        by = f" by {decided['caller']}" if decided["caller"] else ""
+        out.print(plain(f"Decision on {decided['tool']}: {decided['decision']}{by}"))
     out.print(plain(run["answer"]))
-    tokens = f"{run['input_tokens'] or 0:,} tokens in, {run['output_tokens'] or 0:,} out"
+    tokens = _tokens(run, "tokens in")
     out.print(plain(f"{run['stop_reason']}, {_time(run['seconds'])}, {tokens}"), style="dim")
+
+
+def _tokens(figures: dict[str, Any], label: str = "in") -> str:
+    cached = f" ({figures['cached_tokens']:,} cached)" if figures["cached_tokens"] else ""
+    read, written = figures["input_tokens"] or 0, figures["output_tokens"] or 0
+    return f"{read:,} {label}{cached}, {written:,} out"
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -52,7 +52,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
     ) -> None:
         self._correct_figures = correct_figures
         self._limits, self._run_log = limits or Limits(), run_log
-        self._guard = ToolGuard(self._limits)
+        self._guard = ToolGuard(self._limits, run_log)
         self.tools = [self._guard.read_result]
 
     def before_agent(self, state: State, runtime: Runtime[Any]) -> Update:

@@ -21,7 +21,7 @@ _NO_ANSWER = {
 def read_reply(state: State, reply: AIMessage | None, instructions: str, limits: Limits) -> Update:
     """Take a reply as the answer, or pass its calls on. None is a reply that came too late."""
     fuse = blown_fuse(state["turn"], limits_of(state["turn"], limits))
-    if reply and not fuse and (calls := _calls_of(reply)):
+    if reply and not fuse and (calls := _at_most(limits.max_calls, _calls_of(reply))):
         broken = [
             failure(call, "invalid", f"Not run. Send the whole call again. {fault}")
             for call, fault in calls
@@ -65,6 +65,14 @@ def _calls_of(reply: AIMessage) -> list[tuple[ToolCall, str]]:
         call = ToolCall(name=name, args=args, id=call_id, type="tool_call")
         calls[call_id] = (call, fault)
     return list(calls.values())
+
+
+def _at_most(limit: int, calls: list[tuple[ToolCall, str]]) -> list[tuple[ToolCall, str]]:
+    """One call past the limit stays, so that its result can tell the model of the rest."""
+    if len(calls) <= limit:
+        return calls
+    fault = f"A reply may make {limit} calls, so the last {len(calls) - limit} were dropped."
+    return [*calls[:limit], (calls[limit][0], fault)]
 
 
 def _with_calls(reply: AIMessage, calls: list[ToolCall]) -> AIMessage:

@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from toolrail.graphs.middleware.grounding import check, sources_in
 from toolrail.graphs.middleware.history import last_results, questions, split_turns
 from toolrail.graphs.middleware.results import status_of
+from toolrail.graphs.middleware.run_record import details
 from toolrail.graphs.runlog import Run, RunLog
 from toolrail.graphs.state import State, Update
 
@@ -54,7 +55,6 @@ def log_model_error(state: State, log: RunLog | None) -> None:
 
 def _as_run(state: State, answer: str, stop_reason: str) -> Run:
     turn = split_turns(state["messages"])[-1]
-    usage = [m.usage_metadata for m in turn if isinstance(m, AIMessage) and m.usage_metadata]
     routed = state["turn"].get("routed", [])
     return Run(
         question=questions(turn)[-1],
@@ -64,9 +64,8 @@ def _as_run(state: State, answer: str, stop_reason: str) -> Run:
         offered=state["turn"].get("offered", []),
         steps=[*state["steps"], *(step | {"seconds": seconds} for step, seconds in _steps(turn))],
         stop_reason=stop_reason,
-        input_tokens=sum(tokens["input_tokens"] for tokens in usage),
-        output_tokens=sum(tokens["output_tokens"] for tokens in usage),
         seconds=time.time() - state["turn"]["started"],
+        **details(turn, state["turn"]),
     )
 
 
