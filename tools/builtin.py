@@ -1,7 +1,8 @@
 """The built-in tools, grouped into domains."""
 
+from toolrail.retrievers import KnowledgeBase
 from toolrail.tools.calculation.calculator import calculator
-from toolrail.tools.contracts import overdue_penalty
+from toolrail.tools.contracts import overdue_penalty, penalty_tool
 from toolrail.tools.dates import add_days, current_date, days_between
 from toolrail.tools.domain import Domain
 from toolrail.tools.travel import attraction_tool, weather_tool
@@ -14,6 +15,7 @@ def builtin_domains(
     weather: str = "wttr",
     tavily_api_key: str | None = None,
     searxng_url: str | None = None,
+    documents: KnowledgeBase | None = None,
 ) -> list[Domain]:
     """The domains calculation, contracts, travel and web. Building them uses no network.
 
@@ -22,6 +24,7 @@ def builtin_domains(
         weather: "wttr" or "open-meteo".
         tavily_api_key: Search with Tavily. Defaults to TAVILY_API_KEY.
         searxng_url: Without a Tavily key, search with this SearXNG. Defaults to SEARXNG_URL.
+        documents: `overdue_penalty` says so if they state other terms than its own.
     """
     domains = [
         Domain(
@@ -38,7 +41,7 @@ def builtin_domains(
         Domain(
             "contracts",
             "Penalties for overdue contract payments.",
-            [overdue_penalty],
+            [penalty_tool(documents=documents) if documents else overdue_penalty],
             examples=["What does paying late cost us?", "合同逾期要赔多少违约金"],
         ),
     ]

@@ -5,14 +5,19 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 
+from langchain_core.documents import Document
 from langchain_core.tools import BaseTool, ToolException, tool
 
+from toolrail.retrievers import KnowledgeBase
 from toolrail.tools.calculation.arithmetic import round_half_up
 from toolrail.tools.calculation.calculator import TextOrNumber, show_number
 from toolrail.tools.calculation.figures import Figure, read_figures
 from toolrail.tools.calculation.quantities import normalise, read_number
 from toolrail.tools.dates import Days
+from toolrail.tools.knowledge import citable, format_passages
 
+_SEARCHES = ("late overdue payment penalty per day", "逾期付款每日违约金滞纳金")
+_PASSAGE_SIZE = 3000
 _RULE = re.compile(
     r"(?P<days>\d+) days?\. Rule: (?P<rate>[\d.]+)% a day, capped at (?P<cap>[\d.]+)%"
 )
@@ -36,18 +41,24 @@ _EXAMPLES = [
 ]
 
 
-def penalty_tool(*, daily_rate: float | str = "0.05%", cap: float | str = "20%") -> BaseTool:
+def penalty_tool(
+    *,
+    daily_rate: float | str = "0.05%",
+    cap: float | str = "20%",
+    documents: KnowledgeBase | None = None,
+) -> BaseTool:
     """An `overdue_penalty` tool for your own terms.
 
     Args:
         daily_rate: The share of the principal that each day costs: "0.05%" or 0.0005.
         cap: The most that the penalty can be, as a share of the principal: "20%" or 0.2.
+        documents: If they state other terms, each result comes with the passage that does.
     """
     rate, limit = _read(daily_rate, "daily rate"), _read(cap, "cap")
     rule = f"{show_number(rate * 100)}% a day, capped at {show_number(limit * 100)}%"
 
-    @tool(parse_docstring=True)
-    def overdue_penalty(amount: TextOrNumber, days: Days) -> str:
+    @tool(parse_docstring=True, response_format="content_and_artifact" if documents else "content")
+    def overdue_penalty(amount: TextOrNumber, days: Days) -> str | tuple[str, list[Document]]:
         """Compute the penalty.
 
         Args:
@@ -61,18 +72,30 @@ def penalty_tool(*, daily_rate: float | str = "0.05%", cap: float | str = "20%")
         if days < 0:
             raise ToolException("The days overdue cannot be negative.")
         cents = round_half_up(principal * min(rate * days, limit), 2)
-        return (
+        result = (
             f"The penalty is {Decimal(show_number(cents)):.2f} on {show_number(principal)} "
             f"overdue for {days} day{'' if days == 1 else 's'}. Rule: {rule} of the principal"
             f"{'; the cap applies' if rate * days > limit else ''}."
         )
+        return _beside_the_documents(result, documents) if documents else result
 
     overdue_penalty.description = (
         f"Compute the penalty (违约金) for a late payment at {rule}, as in "
         '"80,000 is 12 days late: what is the penalty?". For other rates use calculator.'
     )
-    overdue_penalty.metadata = {"examples": list(_EXAMPLES)}
+    overdue_penalty.metadata = {"examples": list(_EXAMPLES), "idempotent": True}
     return overdue_penalty
+
+
+def _beside_the_documents(result: str, documents: KnowledgeBase) -> tuple[str, list[Document]]:
+    """The model may never search, or not in the documents' language."""
+    found = [passage for words in _SEARCHES for passage in documents.search(words)]
+    faults = other_terms(result, [(f"[{p.id}]", p.page_content) for p in found])
+    names = {name for _, name, _ in faults}
+    if not (passages := citable((p for p in found if f"[{p.id}]" in names), size=_PASSAGE_SIZE)):
+        return result, []
+    note = "But the documents state other terms. Use calculator with those."
+    return f"{result} {note}\n\n{format_passages(passages)}", passages
 
 
 def _read(value: float | str, what: str) -> Fraction:
@@ -82,9 +105,6 @@ def _read(value: float | str, what: str) -> Fraction:
     if what != "amount" and text.endswith("%"):
         return read_number(text[:-1].strip()) / 100
     return read_number(text)
-
-
-overdue_penalty = penalty_tool()
 
 
 def other_terms(result: str, texts: Iterable[tuple[str, str]]) -> list[tuple[str, str, str]]:
@@ -119,3 +139,6 @@ def _terms_in(text: str) -> Iterator[tuple[str, Figure]]:
                     yield "cap", figure
                 elif figure.scale < 0 and _PERIOD.search(clause):
                     yield "rate", figure
+
+
+overdue_penalty = penalty_tool()

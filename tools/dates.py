@@ -60,6 +60,7 @@ def add_days(start: str, days: Days) -> str:
 
 
 current_date.metadata = {
+    "idempotent": True,
     "examples": [
         "What's the date today?",
         "Which day of the week is it?",
@@ -68,9 +69,10 @@ current_date.metadata = {
         "今天几号",
         "今天是星期几",
         "现在几点了，当前日期是什么",
-    ]
+    ],
 }
 days_between.metadata = {
+    "idempotent": True,
     "examples": [
         "How many days are there between 2025-01-15 and 2025-04-02?",
         "How long is it until October 1?",
@@ -78,9 +80,10 @@ days_between.metadata = {
         "从3月5日到6月18日一共多少天",
         "距离年底还有几天",
         "2024年1月1日和今天相差多少天",
-    ]
+    ],
 }
 add_days.metadata = {
+    "idempotent": True,
     "examples": [
         "What date is 90 days after 2025-11-20?",
         "What was the date two weeks ago?",
@@ -88,7 +91,7 @@ add_days.metadata = {
         "100天以后是几月几号",
         "7月8日往前推45天是哪一天",
         "从今天起三周后是什么日期，周几",
-    ]
+    ],
 }
 
 

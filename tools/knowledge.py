@@ -141,7 +141,7 @@ def _search_tool(
             return "No passage matches. Try other words." + (sql.listing() if sql else ""), []
         return format_passages(passages), passages
 
-    search_documents.metadata = {"prefetch": True} if prefetch else None
+    search_documents.metadata = {"idempotent": True, "prefetch": prefetch}
     return search_documents
 
 
@@ -157,6 +157,7 @@ def _read_tool(kb: KnowledgeBase, suffix: str) -> BaseTool:
                 return format_passages(passages), passages
         raise ToolException(f"No passage has the id {source_id!r}. Use an id from a search result.")
 
+    read_passage.metadata = {"idempotent": True}
     return read_passage
 
 

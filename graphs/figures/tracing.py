@@ -115,13 +115,6 @@ class Tracer:
         ]
 
 
-def passages_in(text: str, sources: Sequence[dict[str, Any]]) -> list[tuple[str, str]]:
-    """The id and text of each passage, if the text is a row of them, each under its [id]."""
-    ids = "|".join(re.escape(source["id"]) for source in sources)
-    lead, *pieces = re.split(rf"(?:^|\n\n)\[({ids})\] ", text) if ids else [text]
-    return [] if lead else list(zip(pieces[::2], pieces[1::2], strict=True))
-
-
 def _shown_in(messages: Sequence[AnyMessage]) -> Iterator[Shown]:
     calls: dict[str | None, tuple[int, Any]] = {}
     for at, message in enumerate(messages):
@@ -141,16 +134,18 @@ def _shown_in(messages: Sequence[AnyMessage]) -> Iterator[Shown]:
 
 def _results(result: ToolMessage, call: Any, at: int) -> Iterator[Shown]:
     metadata, arguments = result.response_metadata, call["args"]
-    sources = metadata.get("sources", [])
-    passages = [] if any(map(is_sql, arguments.values())) else passages_in(result.text, sources)
-    yield from (Shown("passage", id_, Text(text), at) for id_, text in passages[::-1])
-    if not passages:
+    ids = [f"[{source['id']}]" for source in metadata.get("sources", [])]
+    own, pieces = result.text, list[str]()
+    if ids and not any(map(is_sql, arguments.values())):  # passages, each under its [id]
+        own, *pieces = re.split(rf"(?:^|\n\n)({'|'.join(map(re.escape, ids))}) ", own)
+    for id_, text in reversed([*zip(pieces[::2], pieces[1::2], strict=True)]):
+        yield Shown("passage", id_[1:-1], Text(text), at)
+    if edited := metadata.get("edited_args"):  # what the approver typed is the user's word
+        typed = [str(value) for name, value in edited.items() if value != arguments.get(name)]
+        yield Shown("question", None, Text("\n".join(typed)), at - 1)
+    if own:
         # Another graph's answer comes with its warnings, and an id's number is no figure.
-        ids = [f"[{source['id']}]" for source in sources]
-        text = _without(result.text, [*ids, *_PASSED_ON.findall(result.text)])
-        if edited := metadata.get("edited_args"):  # what the approver typed is the user's word
-            typed = [str(value) for name, value in edited.items() if value != arguments.get(name)]
-            yield Shown("question", None, Text("\n".join(typed)), at - 1)
+        text = _without(own, [*ids, *_PASSED_ON.findall(own)])
         yield Shown("tool", call["name"], Text(text), at, edited or arguments)
 
 

@@ -16,13 +16,13 @@ from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.grounding import send_back
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
 from toolrail.graphs.middleware.repeats import count_round
-from toolrail.graphs.middleware.replies import read_reply
+from toolrail.graphs.middleware.replies import blown_fuse, read_reply
 from toolrail.graphs.middleware.results import Result
 from toolrail.graphs.middleware.tool_call import ToolGuard
 from toolrail.graphs.middleware.turn_end import finish_turn, goes_back_to_model
 from toolrail.graphs.middleware.turn_start import start_turn
 from toolrail.graphs.runlog import RunLog
-from toolrail.graphs.state import State, Update, folders_of
+from toolrail.graphs.state import State, Update, folders_of, limits_of
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -110,7 +110,8 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
     def _read(self, request: Request, response: Response | None) -> ExtendedModelResponse[Any]:
         state, instructions = cast(State, request.state), request.system_prompt or ""
         if response and response.structured_response is not None:
-            turn = {"ending": "answered", "instructions": instructions}
+            fuse = blown_fuse(state["turn"], limits_of(state["turn"], self._limits))
+            turn = {"ending": fuse or "answered", "instructions": instructions}
             return ExtendedModelResponse(response, Command(update={"turn": turn}))
         response = response or ModelResponse([])
         reply = next((m for m in response.result if isinstance(m, AIMessage)), None)

@@ -14,6 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from toolrail.graphs import Limits, handbuilt_agent, rag_pipeline, rag_tool
 from toolrail.graphs.figures import explain
 from toolrail.models import ScriptedModel
+from toolrail.retrievers import KnowledgeBase
 from toolrail.tools import Domain, builtin_domains, knowledge_domain
 
 call = ScriptedModel.call
@@ -222,6 +223,20 @@ def test_the_built_in_penalty_is_not_used_in_silence_against_other_terms(text, s
     assert [w.rpartition(", but ")[2] for w in warnings] == (
         [f"[terms.md#1] states {stated}."] if stated else []
     )
+
+
+def test_the_penalty_looks_at_the_documents_though_the_model_does_not(build, tmp_path):
+    replies = [PENALTY, "10,000.", call("calculator", expression="50万*0.1%*40"), "20,000."]
+    with KnowledgeBase(tmp_path / "index.db") as kb:
+        kb.add_documents([Document("逾期付款的，每日按 0.1% 支付违约金。", id="合同.md#2")])
+        domains = builtin_domains(offline=True, documents=kb)
+        state = play(build(ScriptedModel(replies), domains, correct_figures=True), LATE)
+    assert (
+        "rate of 0.05% of overdue_penalty, but [合同.md#2] states 0.1%"
+        in state["steps"][1]["result"]
+    )
+    assert "0.1% from [合同.md#2]" in explain(state["figures"][0])
+    assert (state["sources"][0]["id"], state["warnings"]) == ("合同.md#2", [])
 
 
 def test_a_wrong_figure_is_put_right_with_a_tool(build, mode):

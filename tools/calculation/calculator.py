@@ -34,6 +34,7 @@ def calculator(expression: TextOrNumber) -> str:
 
 
 calculator.metadata = {
+    "idempotent": True,
     "examples": [
         "What is 37 times 48?",
         "Calculate (1250 + 380) / 4",
@@ -56,7 +57,7 @@ calculator.metadata = {
         "1280元5个人平分，每人多少",
         "125加上378再减去64，结果除以2",
         "这几个数的总和与平均值是多少",
-    ]
+    ],
 }
 
 
