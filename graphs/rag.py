@@ -18,7 +18,7 @@ from toolrail.graphs.agent_graph import with_input_checks
 from toolrail.graphs.deadline import Overdue, spawn, within
 from toolrail.graphs.figures.tracing import CHECK
 from toolrail.graphs.limits import Limits
-from toolrail.graphs.middleware.grounding import WITH_NO_TOOL, send_back
+from toolrail.graphs.middleware.grounding import WITH_NO_TOOL, is_complaint, send_back
 from toolrail.graphs.middleware.history import questions
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
 from toolrail.graphs.middleware.replies import as_answer
@@ -142,7 +142,7 @@ def _search(source: KnowledgeBase | RetrieverLike, asked: Asked, seconds: float)
 
 def _as_plain_turn(message: AnyMessage) -> AnyMessage:
     """A draft that was sent back, in a form that a model with no tools can read."""
-    if message.type == "tool" and message.name == CHECK:
+    if is_complaint(message):
         return HumanMessage(message.text, name="toolrail")
     draft = isinstance(message, AIMessage) and [c["name"] for c in message.tool_calls] == [CHECK]
     return AIMessage(message.text) if draft else message

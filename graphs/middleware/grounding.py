@@ -43,9 +43,15 @@ def send_back(state: State, answered: Update, cure: str = _WITH_A_TOOL) -> Updat
 
     A call and its result are what every provider and driver can read, and they show as a step.
     """
-    if answered["turn"]["ending"] != "answered" or _was_sent_back(state["messages"]):
+    ending = answered["turn"]["ending"]
+    if ending in ("model_timeout", "empty_reply", "cut_off") and is_complaint(
+        state["messages"][-1]
+    ):
+        draft = AIMessage(state["messages"][-2].text)  # a flagged answer is better than none
+        return {"messages": [draft], "turn": answered["turn"] | {"ending": "answered"}}
+    if ending != "answered" or any(map(is_complaint, split_turns(state["messages"])[-1])):
         return answered
-    draft: AIMessage = answered["messages"][0]
+    draft = answered["messages"][0]
     checked = check(state, draft.text, state["messages"], answered["turn"]["instructions"])
     if not checked.faults:
         return answered
@@ -56,7 +62,6 @@ def send_back(state: State, answered: Update, cure: str = _WITH_A_TOOL) -> Updat
     return {"messages": messages, "turn": {"ending": None}}
 
 
-def _was_sent_back(messages: Sequence[AnyMessage]) -> bool:
-    return any(
-        message.type == "tool" and message.name == CHECK for message in split_turns(messages)[-1]
-    )
+def is_complaint(message: AnyMessage) -> bool:
+    """Whether this is the result that tells the model what is wrong with its draft."""
+    return message.type == "tool" and message.response_metadata.get("status") == "unsupported"

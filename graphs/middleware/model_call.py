@@ -1,14 +1,17 @@
 """One call to the model: what it is shown, and how long it may take."""
 
+import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, HumanMessage
+from langgraph.errors import GraphBubbleUp
 
 from toolrail.graphs import prompts
 from toolrail.graphs.deadline import awithin, in_thread, spawn, within
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.middleware.grounding import is_complaint
 from toolrail.graphs.middleware.history import trim_history
 from toolrail.graphs.middleware.replies import blown_fuse
 from toolrail.graphs.middleware.results import READ_RESULT
@@ -17,6 +20,7 @@ from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.state import State, limits_of
 from toolrail.models import with_driver
 
+_log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
@@ -59,7 +63,9 @@ def call_in_time(
         return within(seconds, spawn(send))
     except TimeoutError:
         return None
-    except Exception:
+    except Exception as error:
+        if _leaves_a_draft(state, error):
+            return None
         log_model_error(state, log)
         raise
 
@@ -71,6 +77,16 @@ async def acall_in_time(
         return await awithin(seconds, sending)
     except TimeoutError:
         return None
-    except Exception:
+    except Exception as error:
+        if _leaves_a_draft(state, error):
+            return None
         await in_thread(log_model_error, state, log)
         raise
+
+
+def _leaves_a_draft(state: State, error: Exception) -> bool:
+    """A failure to correct an answer must not cost the answer."""
+    if not is_complaint(state["messages"][-1]) or isinstance(error, GraphBubbleUp):
+        return False
+    _log.warning("The model could not be asked to correct its answer (%s).", type(error).__name__)
+    return True

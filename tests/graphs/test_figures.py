@@ -267,6 +267,13 @@ def test_no_call_is_added_unless_asked_for_and_needed(build, answer, options):
     assert play(build(ScriptedModel([answer]), tools(), **options), LATE)["steps"] == []
 
 
+@pytest.mark.parametrize("second", [ConnectionError("down"), ""])
+def test_the_draft_stands_with_its_warning_if_the_correction_fails(build, mode, second):
+    agent = build(ScriptedModel(["It is 15万.", second]), tools(), correct_figures=True)
+    state = play(agent, LATE, mode)
+    assert (state["messages"][-1].text, flagged(state)) == ("It is 15万.", ["15万"])
+
+
 def test_rag_puts_a_figure_right_by_writing_out_its_sum(mode):
     model = ScriptedModel(["3,600 yuan.", "650 × 6 = 3,900 yuan."])
     pipeline = rag_pipeline(model, passage("650 yuan a night"), correct_figures=True)
