@@ -33,6 +33,7 @@ def build_agent(
     options: dict[str, Any] = {
         "system_prompt": settings.instructions(),
         "checkpointer": checkpointer,
+        "correct_figures": True,
         "run_log": RunLog(settings.run_log) if settings.run_log else None,
     }
     rag = args.graph == "rag"

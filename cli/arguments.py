@@ -46,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
 
     talk = argparse.ArgumentParser(add_help=False, parents=[agent])
     talk.add_argument("--thread", type=_name, metavar="ID", help="keep or continue a conversation")
+    talk.add_argument("--figures", action="store_true", help="show where each figure comes from")
 
     root = argparse.ArgumentParser(
         prog="toolrail", description="An agent for many tools and your own documents."

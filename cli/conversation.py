@@ -25,8 +25,11 @@ Decide = Callable[[dict[str, Any]], dict[str, Any]]
 class Conversation:
     """Turns run async, because that is the only way for Ctrl-C to end a hung call at once."""
 
-    def __init__(self, graph: Graph, thread: str, decide: Decide, as_json: bool) -> None:
+    def __init__(
+        self, graph: Graph, thread: str, decide: Decide, as_json: bool, figures: bool = False
+    ) -> None:
         self._graph, self._decide, self._as_json = graph, decide, as_json
+        self._figures = figures
         self._config: RunnableConfig = {"configurable": {"thread_id": thread, "caller": _user()}}
         # One loop for all turns, since async clients are tied to theirs. It is never closed:
         # that would wait for a tool that ignores its cancellation.
@@ -48,10 +51,11 @@ class Conversation:
             self._play(None)
 
     def _play(self, inputs: Any) -> dict[str, Any]:
-        trace = Trace(quiet=self._as_json)
+        trace = Trace(quiet=self._as_json, figures=self._figures)
         while True:
             try:
-                with redirect_stdout(sys.stderr):  # a tool's print() is no part of the result
+                # A tool's print() is no part of the result.
+                with trace.working(), redirect_stdout(sys.stderr):
                     self._runner.run(self._stream(inputs, trace))
             except BaseException as error:
                 trace.end_line()

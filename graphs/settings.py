@@ -167,6 +167,7 @@ class Settings:
             weather=self.weather,
             tavily_api_key=self.tavily_api_key,
             searxng_url=self.searxng_url,
+            documents=documents,
         )
         domains = own + _not_replaced(builtin, own)
         try:

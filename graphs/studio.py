@@ -4,6 +4,8 @@ They are built once, at import: the server forbids blocking calls later, and so 
 in the model's URL, the documents or the tools. The server brings its own checkpointer.
 """
 
+from typing import Any
+
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableLambda
 
@@ -23,9 +25,8 @@ _domains = _settings.domains(opened=_documents)
 _router = Router(_domains, _settings.embeddings())
 _log = RunLog(_settings.run_log) if _settings.run_log else None
 _model = chat_model()
+_options: dict[str, Any] = {"system_prompt": _prompt, "run_log": _log, "correct_figures": True}
 
-prebuilt = prebuilt_agent(_model, _domains, router=_router, system_prompt=_prompt, run_log=_log)
-handbuilt = handbuilt_agent(_model, _domains, router=_router, system_prompt=_prompt, run_log=_log)
-rag = rag_pipeline(
-    _model, _documents or RunnableLambda(_no_documents), system_prompt=_prompt, run_log=_log
-)
+prebuilt = prebuilt_agent(_model, _domains, router=_router, **_options)
+handbuilt = handbuilt_agent(_model, _domains, router=_router, **_options)
+rag = rag_pipeline(_model, _documents or RunnableLambda(_no_documents), **_options)

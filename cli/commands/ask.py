@@ -22,7 +22,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     with settings.threads() if args.thread else nullcontext(InMemorySaver()) as checkpointer:
         graph = build_graph(args, settings, checkpointer)
         approver = decide if sys.stdin and sys.stdin.isatty() else refuse
-        conversation = Conversation(graph, args.thread or "ask", approver, args.json)
+        conversation = Conversation(graph, args.thread or "ask", approver, args.json, args.figures)
         try:
             result = conversation.ask(args.question)
         except EOFError:

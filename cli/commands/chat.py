@@ -44,7 +44,8 @@ def _chat(args: argparse.Namespace, settings: Settings, store: ThreadStore) -> i
     from toolrail.cli.conversation import Conversation
 
     thread = args.thread or secrets.token_hex(4)
-    conversation = Conversation(build_graph(args, settings, store), thread, decide, args.json)
+    graph = build_graph(args, settings, store)
+    conversation = Conversation(graph, thread, decide, args.json, args.figures)
     again = f"toolrail chat --thread {one_line(shlex.quote(thread))}"
     err.print(f"Leave with /exit or Ctrl-D. Come back with: {again}", style="dim")
     earlier = conversation.messages()

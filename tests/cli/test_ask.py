@@ -30,7 +30,9 @@ def test_json(serve, capsys):
     serve(POWER)
     main(["ask", "Calculate 2^10", "--json"])
     step = {"tool": "calculator", "args": {"expression": "2^10"}, "status": "ok"}
-    assert json.loads(capsys.readouterr().out) == {
+    result = json.loads(capsys.readouterr().out)
+    assert [figure["source"] for figure in result.pop("figures")] == ["calculator"]
+    assert result == {
         "answer": "It is 1024.",
         "domains": ["calculation"],
         "steps": [step | {"result": "2^10 = 1024"}],

@@ -1,0 +1,32 @@
+"""What the terminal shows of a turn's figures, and while it waits."""
+
+import io
+
+from chat_server import Reply, call
+from processes import wait_for
+from rich.console import Console
+
+from toolrail.cli import trace
+from toolrail.cli.main import main
+
+
+def test_a_figure_is_put_right_and_traced_on_request(serve, capsys):
+    serve(["It is 1,700.", Reply(calls=[call("calculator", expression="37*48")]), "It is 1,776."])
+    assert main(["ask", "What is 37 times 48?", "--offline", "--figures"]) == 0
+    out, err = capsys.readouterr()
+    assert out.splitlines()[-1] == "It is 1,776."
+    assert "(unsupported) The number 1,700" in err
+    assert "figure: 1,776 from calculator (37 from the question, 48 from the question)" in err
+    assert "warning" not in err
+
+
+def test_a_terminal_shows_a_long_wait_until_the_answer_begins(monkeypatch, capsys):
+    screen = io.StringIO()
+    terminal = Console(file=screen, force_terminal=True, _environ={"TERM": "xterm"})
+    monkeypatch.setattr(trace, "err", terminal)
+    shown = trace.Trace(quiet=False)
+    with shown.working():
+        wait_for(lambda: "working, " in screen.getvalue())
+        shown.token("Hello")
+        assert screen.getvalue().endswith("\x1b[2K")  # the line is erased
+    assert capsys.readouterr().out == "Hello"
