@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def converse(url: str, number: int) -> bool:
     """Whether both answers, the stored turns and the list of conversations are exactly right."""
     first = f"{number}+1 / {number}+1 = {number + 1}"
     expected = [f"<p>{first}</p>\n", f"<p>{first} / Thanks from {number}</p>\n"]
-    with Visitor(url) as visitor:
+    with closing(Visitor(url)) as visitor:
         live = [visitor.ask(f"{number}+1"), visitor.ask(f"Thanks from {number}")]
         answers = [turn["html"] for turn in live + visitor.read()]
         listed = visitor.get("conversations").json()
