@@ -25,6 +25,10 @@ _LATE = (
     "No call is waiting for this answer, so nothing ran. It has been answered already, or a newer"
     " message has closed it. If the call is still wanted, ask for it again."
 )
+_WHICH = (
+    "Several calls are waiting, and these decisions differ, so nothing ran. Name each call's"
+    " interrupt: Command(resume={interrupt.id: decision})."
+)
 
 
 def with_input_checks(graph: Graph, limits: Limits | None) -> Graph:
@@ -77,7 +81,7 @@ def _is_decision(answer: Any) -> bool:
 
 
 def _addressed(command: Command[Any], state: StateSnapshot) -> Command[Any]:
-    """The command, if a call waits for it. A list of decisions is dealt to the calls in order."""
+    """The command, if a call waits for it. Equal decisions for all calls need no ids."""
     unfinished = [task for task in state.tasks if task.result is None]
     waiting = [interrupt.id for task in unfinished for interrupt in task.interrupts]
     answer: Any = command.resume
@@ -89,5 +93,8 @@ def _addressed(command: Command[Any], state: StateSnapshot) -> Command[Any]:
         raise NotPending(_LATE)
     decisions = answer.get("decisions")
     if isinstance(decisions, list) and len(decisions) == len(waiting) > 1:
-        return replace(command, resume=dict(zip(waiting, decisions, strict=True)))
+        # Interrupts are reported as they happen, so a position in a list names no call.
+        if any(decision != decisions[0] for decision in decisions):
+            raise ValueError(_WHICH)
+        return replace(command, resume=dict.fromkeys(waiting, decisions[0]))
     return command

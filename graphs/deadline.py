@@ -129,6 +129,14 @@ async def in_thread(work: Callable[..., T], *args: Any) -> T:
     return await asyncio.wrap_future(spawn(work, *args))
 
 
+async def to_the_end(work: Callable[..., object], *args: Any) -> None:
+    """Clean up in a thread, for a task that is failing already and may be cancelled again."""
+    running = asyncio.wrap_future(spawn(work, *args))
+    while not running.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([running])
+
+
 def within(seconds: float, future: Future[T]) -> T:
     if not wait([future], min(seconds, threading.TIMEOUT_MAX)).done:
         future.cancel()

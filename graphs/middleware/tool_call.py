@@ -13,7 +13,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from toolrail.graphs.deadline import Abandoned, in_thread
+from toolrail.graphs.deadline import Abandoned, in_thread, to_the_end
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.approval import edit_notice
 from toolrail.graphs.middleware.arguments import argument_fault
@@ -66,7 +66,7 @@ class ToolGuard:
                 result = await self._arun(request, execute, gate.decided)
             await in_thread(gate.close, result := _with_decision(result, gate.decided))
         except (Exception, asyncio.CancelledError, KeyboardInterrupt) as error:
-            await in_thread(gate.abandon, error)
+            await to_the_end(gate.abandon, error)
             raise
         return result
 

@@ -4,7 +4,9 @@ import pytest
 from agents import THREAD, calls, play, statuses
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
+from pydantic import ValidationError
 
 from toolrail.graphs import Limits, open_threads
 from toolrail.models import ScriptedModel
@@ -94,3 +96,71 @@ def test_an_abandoned_approval_on_langgraphs_async_store(build, shop):
 
     asyncio.run(converse())
     assert model.requests[-1].messages[-2].text == "order 7 has shipped"
+
+
+def test_langchains_batched_shapes(build, shop, mode):
+    agent = build(
+        ScriptedModel([calls(REFUND), "Ok."]), [shop.orders], checkpointer=InMemorySaver()
+    )
+    play(agent, "refund", mode)
+    [pause] = agent.get_state(THREAD).interrupts
+    [action], [review] = pause.value["action_requests"], pause.value["review_configs"]
+    assert (action["name"], action["args"]) == REFUND
+    assert review == {"action_name": "refund", "allowed_decisions": ["approve", "edit", "reject"]}
+    other_tool = {"type": "edit", "edited_action": {"name": "receipt", "args": {"number": 7}}}
+    for bad in ([], [APPROVE.resume] * 2, "yes", [{"type": "maybe"}], [other_tool]):
+        with pytest.raises(ValidationError):
+            play(agent, Command(resume={"decisions": bad}), mode)
+    state = play(agent, Command(resume={"decisions": [edit(number=7, amount=10)]}), mode)
+    assert shop.ran == [("refund", 7, 10)]
+    assert "Do not repeat the original" in state["steps"][0]["result"]
+
+
+def test_different_decisions_for_several_calls_need_their_ids(build, shop):
+    model = ScriptedModel([calls(REFUND, ("refund", {"number": 8, "amount": 1})), "Ok."])
+    agent = build(model, [shop.orders], checkpointer=InMemorySaver())
+    play(agent, "refund")
+    with pytest.raises(ValueError, match=r"interrupt\.id"):
+        play(agent, Command(resume={"decisions": [{"type": "approve"}, {"type": "reject"}]}))
+    state = play(agent, Command(resume={"decisions": [{"type": "reject"}] * 2}))
+    assert (statuses(state), shop.ran) == (["rejected"] * 2, [])
+
+
+@pytest.mark.parametrize(
+    ("rule", "amount", "asks"),
+    [
+        (lambda args: args["amount"] > 100, 90, False),
+        (lambda args: args["amount"] > 100, "90", False),
+        (lambda args: args["amount"] > 100, "900", True),
+        (lambda args: args["misspelt"], 90, True),
+    ],
+)
+def test_a_function_of_the_arguments_says_when_to_ask(build, shop, mode, rule, amount, asks):
+    shop.orders.tools[1].metadata = {"needs_approval": rule}
+    model = ScriptedModel([calls(("refund", {"number": 7, "amount": amount})), "Ok."])
+    agent = build(model, [shop.orders], checkpointer=InMemorySaver())
+    play(agent, "refund", mode)
+    assert (bool(agent.get_state(THREAD).interrupts), bool(shop.ran)) == (asks, not asks)
+
+
+def test_a_rejection_counts_though_the_function_has_changed_its_mind(build, shop, mode):
+    verdicts = [False, True]
+    shop.orders.tools[1].metadata = {"needs_approval": lambda args: verdicts.pop()}
+    agent = build(
+        ScriptedModel([calls(REFUND), "Ok."]), [shop.orders], checkpointer=InMemorySaver()
+    )
+    play(agent, "refund", mode)
+    state = play(agent, Command(resume={"type": "reject"}), mode)
+    assert (statuses(state), shop.ran) == (["rejected"], [])
+
+
+def test_an_approval_on_langgraphs_async_store_inside_another_graph(build, shop):
+    async def converse():
+        async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
+            inner = build(ScriptedModel([calls(REFUND), "Ok."]), [shop.orders])
+            outer = StateGraph(MessagesState).add_node("agent", inner).add_edge(START, "agent")
+            graph = outer.compile(saver)
+            await graph.ainvoke({"messages": [("user", "refund")]}, THREAD)
+            return await graph.ainvoke(APPROVE, THREAD)
+
+    assert (asyncio.run(converse())["messages"][-1].text, len(shop.ran)) == ("Ok.", 1)
