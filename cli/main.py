@@ -44,4 +44,8 @@ def _run(args: argparse.Namespace) -> int:
     names = ("docs", "tools", "mcp", "offline", "semantic", "system_prompt")
     flags = {name: vars(args).get(name) for name in names}
     settings = Settings.from_env(**flags, only=split_list(vars(args).get("only") or ""))
+    if args.module in ("ask", "chat"):
+        from toolrail.models.providers import preload
+
+        preload(args.model)  # it loads while Python imports
     return int(import_module(f"toolrail.cli.commands.{args.module}").run(args, settings))

@@ -4,16 +4,16 @@ import logging
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from langchain_core.language_models import BaseChatModel
-from pydantic import ValidationError
-
-from toolrail.models.driver import check_driver, with_driver
 from toolrail.models.environment import environment
 from toolrail.models.errors import ModelError
+
+if TYPE_CHECKING:  # LangChain takes seconds to import, and `preload` comes first
+    from langchain_core.language_models import BaseChatModel
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def chat_model(
     driver: str | None = None,
     timeout: float | None = None,
     **options: Any,
-) -> BaseChatModel:
+) -> "BaseChatModel":
     """A chat model from the arguments, else from the environment, else the embedded model.
 
     Args:
@@ -95,6 +95,8 @@ def chat_model(
         timeout: Seconds for each attempt at a reply.
         options: `ChatOpenAI` fields for an endpoint, such as `temperature` or `extra_body`.
     """
+    from toolrail.models.driver import check_driver, with_driver
+
     if driver is not None:
         check_driver(driver)
     if timeout is not None and not 0 < timeout < math.inf:
@@ -120,6 +122,17 @@ def chat_model(
     return with_driver(model, driver or "native")
 
 
+def preload(name: str | None = None) -> None:
+    """If `chat_model(name)` will be the embedded model, begin to load it, and return at once."""
+    env = environment()
+    name = (name or "").strip() or env.get("TOOLRAIL_MODEL")
+    with suppress(ModelError):  # chat_model will report it
+        if _endpoint(name, None, None, env) is None:
+            from toolrail.models.embedded import loading
+
+            loading.preload(name)
+
+
 def _split(name: str) -> tuple[str, str]:
     """The provider that a name may start with, and the model."""
     prefix, _, rest = name.partition(":")
@@ -137,12 +150,13 @@ def _provider(prefix: str) -> Provider | None:
     return provider
 
 
-def _from_langchain(name: str, options: dict[str, Any]) -> BaseChatModel | None:
+def _from_langchain(name: str, options: dict[str, Any]) -> "BaseChatModel | None":
     """The model, if `name` starts with a provider that LangChain knows and the table lacks."""
     prefix, model = _split(name)
     if not (prefix and model) or _provider(prefix):
         return None
     from langchain.chat_models import init_chat_model
+    from pydantic import ValidationError
 
     try:
         found: BaseChatModel = init_chat_model(model, model_provider=prefix, **options)
