@@ -6,6 +6,7 @@ from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
 
+from toolrail.models.environment import environment
 from toolrail.models.errors import ModelError
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -64,6 +65,7 @@ class _Encoder:
 
 @cache
 def _encoder() -> _Encoder:
+    environment()  # Hugging Face reads its variables as it is imported, and .env may hold them
     from toolrail.models.embedded import hub
 
     files = ["config.json", "tokenizer.json", "model.safetensors"]

@@ -32,7 +32,8 @@ _SCALED = re.compile(
 
 def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
     examples = CHINESE if _is_chinese(turn.question) else ENGLISH
-    menu = "\n".join(_describe(tool, TOOLS_BYTES // len(tools)) for tool in tools)
+    # Sorted, so that the same tools always make the same fixed part.
+    menu = "\n".join(sorted(_describe(tool, TOOLS_BYTES // len(tools)) for tool in tools))
     system = f"{examples}\nEnd of the examples. {turn.system}\n\nYour tools:\n{menu}"
     steps = _within_budget(turn.steps)
     # Results that were fetched for the model go before the question, where it reads them best.
@@ -43,7 +44,10 @@ def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
             {"answer": step.draft} if step.draft else {"tool": step.tool, "arguments": step.args}
         )
         messages.append(AIMessage(_json({"thought": step.thought or "", **action})))
-        messages.append(HumanMessage(_result(step)))
+        # With the question out of sight, it would forget the second part.
+        messages.append(
+            HumanMessage(f"{_result(step)}\n{_shorten(_question(turn), EARLIER_BYTES)}")
+        )
     return messages
 
 
@@ -63,14 +67,21 @@ def _opening(turn: Transcript, given: Sequence[Step]) -> str:
         f"Earlier answer: {_shorten(answer, EARLIER_BYTES)}"
         for question, answer in turn.earlier[-EARLIER_TURNS:]
     ]
-    question = _SCALED.sub(
-        lambda m: f"{(Decimal(m[1]) * _UNITS[m[2]]).normalize():f}", turn.question
-    )
-    return "\n".join([*map(_result, given), *lines, f"Question: {question}"])
+    return "\n".join([*map(_result, given), *lines, _question(turn)])
+
+
+def _question(turn: Transcript) -> str:
+    return f"Question: {_SCALED.sub(_in_digits, turn.question)}"
 
 
 def _result(step: Step) -> str:
-    return f"{'Error from' if step.failed else 'Result of'} {step.tool}: {step.result}"
+    # Only 万, beside the original: a report in millions is best worked out in millions.
+    text = _SCALED.sub(lambda m: f"{m[0]}({_in_digits(m)})" if m[2] == "万" else m[0], step.result)
+    return f"{'Error from' if step.failed else 'Result of'} {step.tool}: {text}"
+
+
+def _in_digits(number: re.Match[str]) -> str:
+    return f"{(Decimal(number[1]) * _UNITS[number[2]]).normalize():f}"
 
 
 def _within_budget(steps: Sequence[Step]) -> list[Step]:

@@ -3,6 +3,7 @@
 Inside this process, the server hangs or crashes an exit that comes while it is at work.
 """
 
+import atexit
 import json
 import logging
 import secrets
@@ -34,6 +35,7 @@ class Runtime:
         self._program = None if settings.get("embedding") else shutil.which("llama-server")
         self._lock = threading.Lock()
         self._server, self._ready = self._spawn(), False
+        atexit.register(lambda: self._server.process.kill())  # it may still be loading
         self._client = httpx.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"},

@@ -95,8 +95,8 @@ class InstalledServer(_Server):
         # Its own variables could turn on tools or logs. The key stays out of the process list.
         env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
         env = {"OMP_WAIT_POLICY": "PASSIVE", **env, "LLAMA_API_KEY": key}
-        # In a session of their own, neither gets the Ctrl-C that this program may survive.
-        quiet: dict[str, Any] = {"stdout": DEVNULL, "stderr": DEVNULL, "start_new_session": True}
+        # In a group of their own, neither gets the Ctrl-C that this program may survive.
+        quiet: dict[str, Any] = {"stdout": DEVNULL, "stderr": DEVNULL, "process_group": 0}
         self.process = subprocess.Popen(command, stdin=DEVNULL, env=env, **quiet)
         watch = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self.process.pid)]
         self._watchdog = subprocess.Popen(watch, stdin=PIPE, **quiet)
