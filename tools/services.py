@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from langchain_core.tools import ToolException
 
 TIMEOUT = 10.0
 MAX_REPLY_BYTES = 5_000_000
+LOOKS_UP_OUTSIDE: dict[str, Any] = {"sends_outside": True, "idempotent": True}  # tool metadata
 
 
 class HttpError(ToolException):
@@ -20,6 +22,10 @@ class HttpError(ToolException):
         super().__init__(f"{service} {cause} (HTTP {status}). Try again later.")
         self.status = status
         self.body = body
+
+
+def is_chinese(text: str) -> bool:
+    return bool(re.search("[\u4e00-\u9fff]", text))
 
 
 def get_json(service: str, url: str, params: Mapping[str, str | float]) -> Any:
@@ -42,6 +48,11 @@ def get_json(service: str, url: str, params: Mapping[str, str | float]) -> Any:
         raise ToolException(f"{service} did not answer within {TIMEOUT:g} s.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise ToolException(f"{service} cannot be reached ({type(error).__name__}).") from None
+    except (ImportError, ValueError):
+        raise ToolException(
+            f"{service} cannot be reached: ALL_PROXY or HTTPS_PROXY must start with http:// or "
+            "socks5://."
+        ) from None
     if reply.is_success:
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(body)

@@ -7,7 +7,8 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, ToolException, tool
 from pydantic import BeforeValidator
 
-from toolrail.tools.weather import SERVICES, is_chinese
+from toolrail.tools.services import LOOKS_UP_OUTSIDE, is_chinese
+from toolrail.tools.weather import SERVICES
 from toolrail.tools.web import search
 
 MAX_PLACE = 100
@@ -33,7 +34,7 @@ Use it rather than a web search.
         """
         return SERVICES[service](_place(city), unit).describe(unit)
 
-    get_weather.metadata = {
+    get_weather.metadata = LOOKS_UP_OUTSIDE | {
         "examples": [
             "What's the weather like in Lisbon today?",
             "Is it going to rain or snow in Chicago tomorrow?",
@@ -67,7 +68,7 @@ Call get_weather first unless the user gave the weather.
         suited = f" in {sky} weather" if sky else ""
         return search(retriever, f"best attractions to visit in {place}{suited}")
 
-    get_attraction.metadata = {
+    get_attraction.metadata = LOOKS_UP_OUTSIDE | {
         "examples": [
             "What should I visit in Kyoto on a rainy day?",
             "Recommend some tourist attractions in Barcelona",

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from langchain_core.tools import ToolException
 
-from toolrail.tools.services import HttpError, get_json, reading_reply
+from toolrail.tools.services import HttpError, get_json, is_chinese, reading_reply
 
 WTTR_URL = "https://wttr.in"
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
@@ -51,10 +51,6 @@ class Weather:
             f"Now in {self.place}: {self.sky}, {self.temperature}°{unit}. "
             f"Forecast: {days or 'not available'}. Source: {self.source}."
         )
-
-
-def is_chinese(text: str) -> bool:
-    return bool(re.search("[\u4e00-\u9fff]", text))
 
 
 def wttr(place: str, unit: str) -> Weather:

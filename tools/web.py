@@ -1,6 +1,5 @@
 """Web search through Tavily, SearXNG or ddgs, as a retriever and as a tool."""
 
-import os
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForRetrieverRun
@@ -9,8 +8,9 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, ToolException, tool
 from pydantic import Field, SecretStr
 
+from toolrail.models.environment import environment
 from toolrail.tools import services
-from toolrail.tools.services import HttpError, get_json, reading_reply
+from toolrail.tools.services import LOOKS_UP_OUTSIDE, HttpError, get_json, is_chinese, reading_reply
 
 TAVILY_URL = "https://api.tavily.com"
 MAX_QUERY = 400  # Tavily's limit
@@ -46,9 +46,9 @@ class WebRetriever(BaseRetriever):
 
     def model_post_init(self, context: Any) -> None:
         if self.tavily_api_key is None:
-            self.tavily_api_key = os.environ.get("TAVILY_API_KEY", "")
+            self.tavily_api_key = environment().get("TAVILY_API_KEY", "")
         if self.searxng_url is None:
-            self.searxng_url = os.environ.get("SEARXNG_URL", "")
+            self.searxng_url = environment().get("SEARXNG_URL", "")
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun
@@ -77,7 +77,7 @@ Not for the user's own documents.
         """
         return search(retriever, query)
 
-    web_search.metadata = {"examples": list(_EXAMPLES)}
+    web_search.metadata = LOOKS_UP_OUTSIDE | {"examples": list(_EXAMPLES)}
     return web_search
 
 
@@ -131,13 +131,16 @@ def _ddgs(query: str, k: int) -> list[Document]:
     from ddgs import DDGS
 
     try:
-        results = DDGS().text(query, max_results=k)
+        results = DDGS().text(
+            query, region="cn-zh" if is_chinese(query) else "us-en", max_results=k
+        )
     except Exception as error:
         # ddgs says "No results found" when it is throttled too, so a miss cannot be trusted.
         is_miss = "no results" in str(error).lower()
         cause = "found nothing or is throttled" if is_miss else f"failed ({type(error).__name__})"
         raise ToolException(
-            f"DuckDuckGo search {cause}. Try again, or set TAVILY_API_KEY or SEARXNG_URL."
+            f"DuckDuckGo search {cause}. Try again. Where it is blocked, as in mainland China, "
+            "set TAVILY_API_KEY, or SEARXNG_URL for a SearXNG of your own."
         ) from None
     with reading_reply("DuckDuckGo search"):
         return _documents(results, url="href", excerpt="body")

@@ -22,13 +22,17 @@ def search(query="tides", **settings):
 
 
 def fake_ddgs(monkeypatch, outcome):
+    regions = []
+
     class Fake:
-        def text(self, query, max_results):
+        def text(self, query, region, max_results):
+            regions.append(region)
             if isinstance(outcome, Exception):
                 raise outcome
             return outcome
 
     monkeypatch.setattr("ddgs.DDGS", Fake)
+    return regions
 
 
 def test_tavily_comes_first_and_reads_the_environment(service, monkeypatch):
@@ -118,8 +122,34 @@ def test_ddgs_is_the_default(monkeypatch):
 )
 def test_ddgs_failures(monkeypatch, error, cause):
     fake_ddgs(monkeypatch, error)
-    with pytest.raises(ToolException, match=cause):
+    with pytest.raises(ToolException, match=f"{cause}.*blocked.*SEARXNG_URL"):
         search()
+
+
+def test_a_chinese_query_searches_the_chinese_web(monkeypatch):
+    regions = fake_ddgs(monkeypatch, [])
+    WebRetriever().invoke("潮汐的成因 NASA")
+    WebRetriever().invoke("tides")
+    assert regions == ["cn-zh", "us-en"]
+
+
+def test_the_retriever_sees_dotenv(service, tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text(f"SEARXNG_URL={service.url}\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHON_DOTENV_DISABLED")
+    monkeypatch.setenv("SEARXNG_URL", "")
+    fake_ddgs(monkeypatch, [])
+    service.reply = {"results": [PAGE]}
+    assert WebRetriever().invoke("tides")[0].id == PAGE["url"]
+
+
+def test_the_tools_that_use_the_network_say_that_they_send_data_outside():
+    def names(domains, flag=None):
+        tools = (tool for domain in domains for tool in domain.tools)
+        return {tool.name for tool in tools if not flag or (tool.metadata or {}).get(flag)}
+
+    online = names(builtin_domains()) - names(builtin_domains(offline=True))
+    assert names(builtin_domains(), "sends_outside") == online != set()
 
 
 def test_the_web_is_a_retriever_for_the_rag_pipeline(service):
