@@ -144,6 +144,71 @@ def test_a_server_by_url(tmp_path, service):
     assert service.requests[0].headers["X-Team"] == "a"
 
 
+def test_an_openapi_spec_becomes_a_domain(tmp_path, service):
+    number = {"name": "number", "in": "path", "required": True, "schema": {"type": "string"}}
+    get = {"operationId": "get_order", "parameters": [number], "responses": {}}
+    spec = {"openapi": "3.1.0", "info": {"title": "Shop", "version": "1"}}
+    (tmp_path / "api.json").write_text(
+        json.dumps(spec | {"paths": {"/orders/{number}": {"get": get}}})
+    )
+    script = Path(__file__).parents[2] / "examples/openapi_server.py"
+    args = [str(script), "${workspaceFolder}/api.json", service.url]
+    shop = {"command": sys.executable, "args": args, "env": {"API_TOKEN": "t0ken"}}
+    [domain], problems = load_mcp(config(tmp_path, shop=shop))
+    service.reply = {"status": "shipped"}
+    assert json.loads(domain.tools[0].invoke({"number": "A7"})) == service.reply and not problems
+    [request] = service.requests
+    assert (request.path, request.headers["Authorization"]) == ("/orders/A7", "Bearer t0ken")
+
+
+def test_an_editors_file_loads(tmp_path, monkeypatch):
+    (tmp_path / ".vscode").mkdir()
+    (tmp_path / "server.env").write_text("A=from-file\nB=from-file\n", encoding="utf-16")
+    (tmp_path / ".env").write_text("TOOLRAIL_WORD=from-dotenv\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHON_DOTENV_DISABLED")
+    monkeypatch.setenv("TOOLRAIL_WORD", "")
+    code = (
+        "import os, sys; print(*sys.argv[2:], *map(os.getenv, 'AB'), file=open(sys.argv[1], 'w'))"
+    )
+    entry = python(code, type="stdio", envFile="server.env", env={"B": "${env:TOOLRAIL_WORD}"})
+    entry["args"] += ["${workspaceFolder}${/}seen", "${userHome}", "${workspaceFolderBasename}"]
+    others = {
+        "asks": {"httpUrl": "${input:api-key}"},
+        "lost": python("", envFile="gone.env"),
+        "odd": python("", needs_approval="yes"),
+    }
+    path = tmp_path / ".vscode/mcp.json"
+    path.write_text(json.dumps({"inputs": [], "servers": {"echo": entry, **others}}))
+    asks, lost, odd, _ = load_mcp(path)[1]
+    seen = f"{Path.home()} {tmp_path.name} from-file from-dotenv\n"
+    assert (tmp_path / "seen").read_text() == seen
+    assert "${input:api-key}. Write ${API_KEY} there" in asks
+    assert "gone.env cannot be read" in lost and "true, false or a list" in odd
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--api-key", "/s3cr3t"],
+        ["--token=s3cr3t"],
+        ["s3cr3t"],
+        ["--header", "Authorization: Bearer s3cr3t"],
+        ["postgres://me:s3cr3t@db.invalid/shop"],
+    ],
+)
+def test_a_key_in_a_servers_arguments_is_not_printed(tmp_path, args, capfd):
+    script = tmp_path / "server.py"
+    script.write_text(
+        "import re, sys; sys.exit(f'{__file__}: bad ' + re.search('/?s3cr3t', str(sys.argv))[0])"
+    )
+    dies = {"command": sys.executable, "args": ["-S", str(script), *args]}
+    one_line = {"command": f"no-such-command {' '.join(args)}"}
+    problems = load_mcp(config(tmp_path, dies=dies, one_line=one_line))[1]
+    assert problems[0].endswith(f"{script}: bad ***.")
+    assert "s3cr3t" not in f"{problems} {capfd.readouterr()}"
+
+
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "toolrail.tools.mcp.server", None)
     with pytest.raises(ValueError, match="pip install"):

@@ -1,7 +1,6 @@
 """Reads the usual `mcpServers` JSON file."""
 
 import json
-import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -14,7 +13,6 @@ MAX_BYTES = 1_000_000
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
 def read_servers(path: Path) -> dict[str, Any]:
@@ -34,45 +32,14 @@ def read_servers(path: Path) -> dict[str, Any]:
         raise ValueError(f"Cannot read the MCP file {path}. It is nested too deeply.") from None
     except ValueError as error:
         raise ValueError(f"Cannot read the MCP file {path} as JSON: {error}.") from None
+    if isinstance(config, dict) and "mcp" in config and "mcpServers" not in config:
+        config = config["mcp"]  # VS Code's settings.json
     servers = config.get("mcpServers", config.get("servers")) if isinstance(config, dict) else None
     if not isinstance(servers, dict):
         raise ValueError(
             f'The MCP file {path} must look like {{"mcpServers": {{"NAME": {{"command": ...}}}}}}.'
         )
     return {name: entry for name, entry in servers.items() if not _is_disabled(entry)}
-
-
-def resolve(entry: Any) -> dict[str, Any]:
-    """One server's entry, checked, with each ${VARIABLE} filled in."""
-    fields = entry.items() if isinstance(entry, dict) else ()
-    resolved = {key: value for key, value in fields if value is not None}
-    for key, value in resolved.items():
-        if key in ("command", "url", "cwd", "description"):
-            resolved[key] = _text(key, value).strip()
-        elif key in ("args", "examples"):
-            if not isinstance(value, list):
-                raise ValueError(f'"{key}" must be a list')
-            resolved[key] = [_text(key, item) for item in value]
-        elif key in ("env", "headers"):
-            if not isinstance(value, dict):
-                raise ValueError(f'"{key}" must be an object')
-            resolved[key] = {name: _text(key, item) for name, item in value.items()}
-    if not resolved.get("command") and not resolved.get("url"):
-        raise ValueError('its entry needs a "command" or a "url"')
-    return resolved
-
-
-def _text(key: str, value: Any) -> str:
-    if isinstance(value, dict | list) or value is None:
-        raise ValueError(f'"{key}" must hold text')
-    return _VARIABLE.sub(_look_up, value) if isinstance(value, str) else json.dumps(value)
-
-
-def _look_up(variable: re.Match[str]) -> str:
-    value = os.environ.get(variable[1], variable[2])
-    if value is None:
-        raise ValueError(f"the environment variable {variable[1]} is not set")
-    return value
 
 
 def _is_disabled(entry: Any) -> bool:

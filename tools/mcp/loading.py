@@ -14,11 +14,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from langchain_core.tools import BaseTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from toolrail.tools.domain import Domain
-from toolrail.tools.mcp.config import read_servers, resolve
+from toolrail.tools.mcp.config import read_servers
+from toolrail.tools.mcp.entry import Entry, read_entry
 
 if TYPE_CHECKING:
+    from mcp.types import Tool
+
     from toolrail.tools.mcp.server import Server
 
 START_TIMEOUT = 20.0
@@ -31,25 +35,26 @@ def load_mcp(
 ) -> tuple[list[Domain], list[str]]:
     """Start the servers of an `mcpServers` JSON file. They run until the program exits.
 
-    Returns a domain for each server that started, and a line about each that did not.
-    `offline` leaves out the servers that are reached by URL.
+    Returns a domain for each server that started, and a line about each server, tool or setting
+    that was left out. `offline` leaves out the servers that are reached by URL.
     """
-    entries = read_servers(Path(path).expanduser())
+    entries = read_servers(file := Path(path).expanduser())
     try:
         from toolrail.tools.mcp.server import Server
     except ImportError:
         raise ValueError(
-            "MCP needs the mcp extra. Install it: pip install 'langchain[mcp]', "
-            "or in a checkout, uv sync --extra mcp."
+            "MCP needs the mcp extra. In a checkout, use uv run --extra mcp; "
+            "elsewhere, pip install 'fastmcp>=4.2,<5'."
         ) from None
 
     problems, starting = [], []
     for name, entry in entries.items():
         try:
-            server = Server(name.strip() or "mcp", _usable(entry, offline), START_TIMEOUT)
+            server = Server(name.strip() or "mcp", _usable(entry, file, offline), START_TIMEOUT)
         except ValueError as error:
             problems.append(f"MCP server {name!r} did not start: {error}.")
             continue
+        problems += [f"MCP server {name!r}: {problem}" for problem in server.entry.problems]
         _servers.append(server)
         starting.append((server, _submit(server.start())))
 
@@ -64,28 +69,49 @@ def load_mcp(
         except ToolException as error:
             problems.append(str(error))
     uses = Counter(_valid_name(name) for server in running for name in server.tools)
-    return [_domain(server, uses) for server in running], problems
+    domains = [_domain(server, uses, problems) for server in running]
+    return [domain for domain in domains if domain], problems
 
 
-def _usable(entry: Any, offline: bool) -> dict[str, Any]:
-    resolved = resolve(entry)
-    if offline and not resolved.get("command"):
+def _usable(entry: Any, file: Path, offline: bool) -> Entry:
+    found = read_entry(entry, file)
+    if offline and not found.settings.get("command"):
         raise ValueError("it is reached by URL, and network tools are switched off")
-    return resolved
+    return found
 
 
-def _domain(server: "Server", uses: Counter[str]) -> Domain:
-    tools = []
-    for tool in server.tools.values():
-        is_shared = uses[_valid_name(tool.name)] > 1
-        name = _valid_name(f"{server.name}_{tool.name}" if is_shared else tool.name)
-        tools.append(_portable(server, tool, name))
+def _domain(server: "Server", uses: Counter[str], problems: list[str]) -> Domain | None:
+    """The server's usable tools. What is wrong with the others is added to `problems`."""
+    names = {
+        own: _valid_name(f"{server.name}_{own}" if uses[_valid_name(own)] > 1 else own)
+        for own in server.tools
+    }
+    settings, tools = server.entry.settings, []
+    approval = settings.get("needs_approval", [])
+    if isinstance(approval, list) and (unknown := {*approval} - {*names, *names.values()}):
+        problems.append(
+            f"MCP server {server.name!r} has no tool {min(unknown)!r}, which needs_approval names. "
+            f"Until that is mended, all of its tools need approval: {', '.join(names)}."
+        )
+        approval = True
+    for own, name in names.items():
+        asks = approval if isinstance(approval, bool) else bool({own, name} & {*approval}) or None
+        tool = _portable(server, server.tools[own], name, asks)
+        try:
+            convert_to_openai_tool(tool)
+            tools.append(tool)
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200].strip("\"'.")
+            problems.append(
+                f"MCP server {server.name!r}: the tool {own!r} is left out, since its schema "
+                f"cannot be read ({cause})."
+            )
     description = (
-        server.entry.get("description")
+        settings.get("description")
         or " ".join(server.instructions.strip().partition("\n\n")[0].split())[:300]
         or f"Tools: {', '.join(tool.name for tool in tools)}."
     )
-    return Domain(server.name, description, tools, server.entry.get("examples", ()))
+    return Domain(server.name, description, tools, settings.get("examples", ())) if tools else None
 
 
 def _valid_name(name: str) -> str:
@@ -105,16 +131,25 @@ class _McpTool(BaseTool):
         return await asyncio.wrap_future(self.send(arguments))
 
 
-def _portable(server: "Server", tool: BaseTool, name: str) -> BaseTool:
-    metadata = dict(tool.metadata or {})
-    if metadata.get("mcp", {}).get("tool", {}).get("annotations", {}).get("destructive_hint"):
-        metadata["needs_approval"] = True
+def _portable(server: "Server", tool: "Tool", name: str, needs_approval: bool | None) -> BaseTool:
+    """`needs_approval` is the entry's word on this tool. With None, the server's hints decide."""
+    hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
+    read_only = hints.get("read_only_hint", False)
+    destructive = tool.annotations is not None and hints.get("destructive_hint", not read_only)
+    flags = {
+        "needs_approval": destructive if needs_approval is None else needs_approval,
+        "idempotent": read_only or hints.get("idempotent_hint"),
+        "sends_outside": hints.get("open_world_hint", not server.entry.settings.get("command")),
+    }
+    about = {"annotations": hints} if tool.annotations else {}
+    about |= {"_meta": tool.meta} if tool.meta else {}
     return _McpTool(
         name=name,
-        description=tool.description,
-        args_schema=tool.args_schema or {},
+        description=tool.description or "",
+        args_schema=tool.input_schema | {"properties": tool.input_schema.get("properties") or {}},
         send=lambda arguments: _submit(server.call(tool.name, arguments)),
-        metadata=metadata,
+        metadata={"mcp": {"tool": about, "server": server.info}}
+        | {flag: True for flag, is_set in flags.items() if is_set},
     )
 
 

@@ -11,12 +11,12 @@ from typing import Any
 from fastmcp import Client
 from fastmcp.client.transports import ClientTransport, StdioTransport
 from fastmcp.mcp_config import RemoteMCPServer
-from langchain_core._api import suppress_langchain_beta_warning
-from langchain_core.tools import StructuredTool, ToolException
-from mcp import MCPError
+from langchain_core.tools import ToolException
+from mcp import MCPError, types
+from pydantic import ValidationError
 
-with suppress_langchain_beta_warning():
-    from langchain.mcp import as_langchain_tool
+from toolrail.tools.mcp.entry import Entry
+from toolrail.tools.mcp.results import result_text
 
 # Many servers print a banner, which is harmless, but the client logs a traceback for each line.
 logging.getLogger("mcp.client.stdio").addFilter(lambda record: "parse" not in str(record.msg))
@@ -25,11 +25,12 @@ logging.getLogger("mcp.client.stdio").addFilter(lambda record: "parse" not in st
 class Server:
     """Holds its session open, so that the server keeps its state, and reopens a lost one."""
 
-    def __init__(self, name: str, entry: dict[str, Any], start_timeout: float) -> None:
+    def __init__(self, name: str, entry: Entry, start_timeout: float) -> None:
         self.name = name
         self.entry = entry
         self.start_timeout = start_timeout
-        self.tools: dict[str, StructuredTool] = {}
+        self.tools: dict[str, types.Tool] = {}
+        self.info: dict[str, Any] = {}
         self.instructions = ""
         self._client: Client[Any] | None = None
         self._lock = asyncio.Lock()
@@ -45,9 +46,7 @@ class Server:
                 async with asyncio.timeout(self.start_timeout):
                     self._client = client = Client(self._transport(), log_handler=_ignore)
                     await client.__aenter__()  # type: ignore[no-untyped-call]
-                    adapted = [
-                        await as_langchain_tool(t, client) for t in await client.list_tools()
-                    ]
+                    listed = await client.list_tools()
             except BaseException as error:
                 await self.stop()
                 if not isinstance(error, Exception):
@@ -55,35 +54,36 @@ class Server:
                 raise ToolException(
                     f"MCP server {self.name!r} did not start: {self._explain(error)}."
                 ) from None
-            self.tools = {tool.name: tool for tool in adapted if isinstance(tool, StructuredTool)}
+            self.tools = {tool.name: tool for tool in listed}
+            self.info = (
+                client.server_info.model_dump(exclude_none=True) if client.server_info else {}
+            )
             self.instructions = client.instructions or ""
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
         await self.start()
         client = self._client
-        call_tool = self.tools[tool].coroutine if tool in self.tools else None
-        if call_tool is None:
+        if client is None or tool not in self.tools:
             raise ToolException(f"MCP server {self.name!r} no longer has the tool {tool}.")
         try:
-            blocks, artifact = await call_tool(**arguments)
-        except ToolException as error:
-            # A cause means that the call was lost, rather than answered with an error.
-            if error.__cause__ and client and not await _answers(client):
-                async with self._lock:
-                    if self._client is client:
-                        await self.stop()
-                raise ToolException(
-                    f"MCP server {self.name!r} stopped answering, and the call may or may not "
-                    "have taken effect. The next call starts a new session."
-                ) from None
-            if isinstance(error.__cause__, MCPError):  # the adapter tells only its code
-                raise ToolException(f"{error} {error.__cause__.message}") from None
-            raise
-        texts = [
-            block.get("text", f"[{block['type']} {block.get('url', 'not shown')}]")
-            for block in blocks
-        ]
-        return "\n".join(texts) or str(artifact["structured_content"] if artifact else "")
+            result = await client.call_tool_mcp(tool, arguments)
+        except Exception as error:
+            if isinstance(error, RuntimeError) and "structured content" in str(error):
+                raise ToolException(f"{tool} ran, but its result breaks its own schema.") from None
+            if await _answers(client):
+                # Another error's text could quote a URL that holds a key.
+                said = error.message if isinstance(error, MCPError) else type(error).__name__
+                raise ToolException(f"{tool} failed: {self.entry.masked(said)}") from None
+            async with self._lock:
+                if self._client is client:
+                    await self.stop()
+            raise ToolException(
+                f"MCP server {self.name!r} stopped answering, and the call may or may not "
+                "have taken effect. The next call starts a new session."
+            ) from None
+        if result.is_error:
+            raise ToolException(self.entry.masked(result_text(result)) or f"{tool} failed.")
+        return result_text(result)
 
     async def stop(self) -> None:
         client, self._client = self._client, None
@@ -98,7 +98,7 @@ class Server:
         self._stderr.close()
 
     def _transport(self) -> ClientTransport:
-        entry = self.entry
+        entry = self.entry.settings
         if not entry.get("command"):
             return RemoteMCPServer.model_validate(entry).to_transport()
         return StdioTransport(
@@ -118,19 +118,22 @@ class Server:
             inner := error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__
         ):
             error = inner
-        if not self.entry.get("command"):  # the message could quote a URL that holds a key
+        if isinstance(error, ValidationError):
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            return f"{place} is not valid MCP ({error.errors()[0]['msg']})"
+        if not (
+            command := self.entry.settings.get("command")
+        ):  # the message could quote a URL that holds a key
             status = getattr(getattr(error, "response", None), "status_code", None)
             return (
                 f"{f'HTTP {status}' if status else type(error).__name__}. Check its url and headers"
             )
         if isinstance(error, FileNotFoundError):
-            return f"{error.filename or self.entry['command']} was not found"
+            return self.entry.masked(f"{error.filename or command} was not found")
         self._stderr.seek(0)
         lines = self._stderr.read().strip().splitlines()
         errors = [line for line in lines if re.match(r"[\w.]*Error\b", line)]
-        cause = (errors or lines or [str(error)])[-1]
-        for value in self.entry.get("env", {}).values():
-            cause = cause.replace(value, "***") if len(value) >= 6 else cause
+        cause = self.entry.masked((errors or lines or [str(error)])[-1])
         return " ".join(cause.split())[:300].rstrip(".")
 
 

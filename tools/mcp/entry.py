@@ -1,0 +1,134 @@
+"""One server's entry in an MCP file, as Claude Desktop, Cursor, VS Code and others write it."""
+
+import contextlib
+import difflib
+import io
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+
+from toolrail.models.environment import environment
+from toolrail.retrievers.decoding import decode
+
+_TEXTS = ("command", "url", "serverUrl", "httpUrl", "cwd", "envFile", "description")
+_LISTS, _OBJECTS = ("args", "examples"), ("env", "headers")
+_FOR_THE_CLIENT = ("type", "transport", "auth", "sse_read_timeout", "max_sse_event_size")
+_KEYS = (*_TEXTS, *_LISTS, *_OBJECTS, *_FOR_THE_CLIENT, "needs_approval", "disabled", "enabled")
+
+_VARIABLE = re.compile(r"\$\{(?:(env|input|config|command):)?(\w[\w.-]*|/)(?::-([^}]*))?\}")
+_PATH_OR_FLAG = re.compile(r"(?:[/~.]|[A-Za-z]:\\).*|[\w./\\-]+\.(?:py|[cm]?js|ts|json)|-[\w-]+")
+_SECRET_FLAG = re.compile(r"-[\w-]*(?:key|token|secret|pass\w*|auth)", re.IGNORECASE)
+_VALUE_WITHIN = re.compile(
+    r"(?:[=:]\s*(?:Bearer|Basic) |^(?:Bearer|Basic) |[=:])[\s\"']*([^\s=:@&\"']+)"
+)
+_SHORTEST_SECRET = 6
+
+
+@dataclass
+class Entry:
+    """`settings` are checked, with each ${VARIABLE} filled in. `problems` do not stop a server."""
+
+    settings: dict[str, Any] = field(repr=False)
+    problems: list[str]
+
+    def masked(self, text: str) -> str:
+        """`text` without the values of this entry that may be keys."""
+        words = [*self.settings.get("command", "").split()[1:], *self.settings.get("args", [])]
+        values = [
+            word
+            for before, word in zip(["", *words], words, strict=False)
+            if _SECRET_FLAG.fullmatch(before) or not _PATH_OR_FLAG.fullmatch(word)
+        ]
+        values += [value for key in _OBJECTS for value in self.settings.get(key, {}).values()]
+        values += [part for value in values for part in _VALUE_WITHIN.findall(value)]
+        values += _VALUE_WITHIN.findall(self.settings.get("url", "").partition("?")[2])
+        for value in sorted(values, key=len, reverse=True):
+            text = text.replace(value, "***") if len(value) >= _SHORTEST_SECRET else text
+        return text
+
+
+def read_entry(entry: Any, file: Path) -> Entry:
+    """Raises ValueError if the server cannot be started from it."""
+    environment()  # so that .env is read
+    folder = file.absolute().parent
+    workspace = folder.parent if folder.name in (".vscode", ".cursor") else folder
+    fields = entry.items() if isinstance(entry, dict) else ()
+    settings = {key: _filled(key, value, workspace) for key, value in fields if value is not None}
+    if url := settings.pop("serverUrl", None) or settings.pop("httpUrl", None):
+        settings.setdefault("url", url)
+    if not settings.get("command") and not settings.get("url"):
+        raise ValueError('its entry needs a "command" or a "url"')
+    if name := settings.get("envFile"):
+        settings["env"] = _env_file(workspace / Path(name).expanduser()) | settings.get("env", {})
+    problems = []
+    for key in [key for key in settings if key not in _KEYS]:
+        if settings.pop(key) in ([], {}, ""):
+            continue
+        meant = difflib.get_close_matches(key, _KEYS, 1, cutoff=0.7)
+        if "approval" in key.lower():  # whoever wrote this expects to be asked
+            settings.setdefault("needs_approval", True)
+            cure = ' Did you mean "needs_approval"? Until then, every tool needs approval.'
+        else:
+            cure = f' Did you mean "{meant[0]}"?' if meant else ""
+        problems.append(f"the key {json.dumps(key, ensure_ascii=False)} is not known.{cure}")
+    return Entry(settings, problems)
+
+
+def _filled(key: str, value: Any, workspace: Path) -> Any:
+    def text(item: Any) -> str:
+        if isinstance(item, dict | list) or item is None:
+            raise ValueError(f'"{key}" must hold text')
+        if not isinstance(item, str):
+            return json.dumps(item)
+        return _VARIABLE.sub(lambda variable: _look_up(variable, workspace), item)
+
+    if key in _TEXTS:
+        return text(value).strip()
+    if key in _LISTS or (key == "needs_approval" and not isinstance(value, bool)):
+        if not isinstance(value, list):
+            kinds = "a list" if key in _LISTS else "true, false or a list of tool names"
+            raise ValueError(f'"{key}" must be {kinds}')
+        return [text(item) for item in value]
+    if key in _OBJECTS:
+        if not isinstance(value, dict):
+            raise ValueError(f'"{key}" must be an object')
+        return {name: text(item) for name, item in value.items()}
+    return value
+
+
+def _look_up(variable: re.Match[str], workspace: Path) -> str:
+    scope, name, default = variable.groups()
+    if scope not in (None, "env"):
+        plain = re.sub(r"\W", "_", name).upper()
+        raise ValueError(
+            f"only an editor can fill in {variable[0]}. Write ${{{plain}}} there, and set {plain} "
+            "in .env or the environment"
+        )
+    editors = {
+        "workspaceFolder": workspace,
+        "workspaceFolderBasename": workspace.name,
+        "pathSeparator": os.sep,
+        "/": os.sep,
+    }
+    with contextlib.suppress(RuntimeError):  # a container's user may have no home
+        editors["userHome"] = Path.home()
+    if not scope and name in editors:
+        return str(editors[name])
+    if not re.fullmatch(r"\w+", name):  # a shell's own ${NAME-default}
+        return variable[0]
+    if (value := os.environ.get(name, default)) is None:
+        raise ValueError(f"the environment variable {name} is not set")
+    return value
+
+
+def _env_file(path: Path) -> dict[str, str]:
+    try:
+        text = decode(path.read_bytes())
+    except (OSError, ValueError):
+        raise ValueError(f"its envFile {path} cannot be read") from None
+    return {k: v for k, v in dotenv_values(stream=io.StringIO(text)).items() if v is not None}
