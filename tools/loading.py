@@ -27,6 +27,11 @@ def load_tools(file_or_module: str | os.PathLike[str]) -> list[Domain]:
     """Run a file or import a module, and return its domains, or one domain of its loose tools."""
     target = os.fspath(file_or_module)
     path = Path(target).expanduser().absolute()
+    if path.suffix.lower() in (".json", ".yaml", ".yml") and path.is_file():
+        raise ValueError(
+            f"{target} is not Python. Pass a list of MCP servers with --mcp. An OpenAPI spec "
+            "becomes tools through an MCP server: see OpenAPI in docs/tools.md."
+        )
     is_module = re.fullmatch(r"\w+(\.\w+)*", target) and path.suffix != ".py" and not path.is_file()
     if not is_module and not path.is_file():
         fault = "is a folder" if path.is_dir() else "does not exist"

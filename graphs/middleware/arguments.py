@@ -4,31 +4,50 @@ from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.messages import ToolCall
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from toolrail.models.wire.nested import alternatives, decode_nested
 
 
-def argument_fault(call: ToolCall, parameters: dict[str, Any]) -> str | None:
-    """LangChain drops an unknown argument in silence, and runs the tool with its default."""
-    faults = [f"unknown argument {name!r}" for name in _unknown(call["args"], parameters)]
-    required = parameters.get("required", [])
-    faults += [f"missing argument {name!r}" for name in required if name not in call["args"]]
-    if not faults:
-        return None
-    takes = ", ".join(parameters.get("properties", [])) or "no arguments"
-    return f"{call['name']} did not run: {'; '.join(faults)}. It takes: {takes}."
+class Parameters:
+    """One tool's JSON schema."""
 
+    def __init__(self, tool: BaseTool) -> None:
+        self.tool = tool
+        self._schema = convert_to_openai_tool(tool)["function"].get("parameters", {})
+        # JSON Schema allows what it does not declare. A Python tool would drop that in silence,
+        # and run with its default.
+        self._allows_more = isinstance(tool.args_schema, dict)
 
-def _unknown(value: Any, schema: Any) -> Iterator[str]:
-    """The paths in a value that its JSON schema does not declare."""
-    if not isinstance(schema, dict):
-        return
-    if options := [option for option in schema.get("anyOf", []) if option.get("type") != "null"]:
-        yield from min((list(_unknown(value, option)) for option in options), key=len)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _unknown(item, schema.get("items"))
-    elif isinstance(value, dict) and "properties" in schema:
-        for key, item in value.items():
-            if key in schema["properties"]:
-                yield from (f"{key}.{path}" for path in _unknown(item, schema["properties"][key]))
-            elif schema.get("additionalProperties", False) is False:
-                yield key
+    def repaired(self, call: ToolCall) -> ToolCall:
+        return {**call, "args": decode_nested(call["args"], self._schema)}
+
+    def fault(self, call: ToolCall) -> str | None:
+        """Why the call may not run, in words for the model."""
+        faults = [
+            f"unknown argument {name!r}" for name in self._unknown(call["args"], self._schema)
+        ]
+        required = self._schema.get("required") or []
+        faults += [f"missing argument {name!r}" for name in required if name not in call["args"]]
+        if not faults:
+            return None
+        takes = ", ".join(self._schema.get("properties", [])) or "no arguments"
+        return f"{call['name']} did not run: {'; '.join(faults)}. It takes: {takes}."
+
+    def _unknown(self, value: Any, schema: Any) -> list[str]:
+        """The paths in a value that the schema, in its most fitting form, does not allow."""
+        options = [option for option in alternatives(schema, {}) if option.get("type") != "null"]
+        return min((list(self._paths(value, option)) for option in options), key=len, default=[])
+
+    def _paths(self, value: Any, schema: dict[str, Any]) -> Iterator[str]:
+        if isinstance(value, list) and "items" in schema:
+            for item in value:
+                yield from self._unknown(item, schema["items"])
+        elif isinstance(value, dict) and isinstance(declared := schema.get("properties"), dict):
+            closed = schema.get("additionalProperties", self._allows_more) is False
+            for key, item in value.items():
+                if key in declared:
+                    yield from (f"{key}.{path}" for path in self._unknown(item, declared[key]))
+                elif closed and "patternProperties" not in schema:
+                    yield key

@@ -9,14 +9,13 @@ from typing import Any, cast
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from toolrail.graphs.deadline import Abandoned, in_thread, to_the_end
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.approval import edit_notice
-from toolrail.graphs.middleware.arguments import argument_fault
+from toolrail.graphs.middleware.arguments import Parameters
 from toolrail.graphs.middleware.gate import Decided, Gate, call_key, is_guarded
 from toolrail.graphs.middleware.results import Pager, Result, failure, is_storable, sources_of
 from toolrail.graphs.middleware.run_record import counting_tokens
@@ -34,13 +33,14 @@ class ToolGuard:
     def __init__(self, limits: Limits, run_log: RunLog | None = None) -> None:
         self._limits, self._run_log = limits, run_log
         self._pager = Pager(limits.result_tokens)
-        self._schemas: dict[str, tuple[BaseTool, dict[str, Any]]] = {}
+        self._schemas: dict[str, Parameters] = {}
         self._abandoned: dict[str, Abandoned] = defaultdict(
             partial(Abandoned, limits.max_abandoned)
         )
         self.read_result = self._pager.reader()
 
     def call(self, request: ToolCallRequest, execute: Execute) -> Result:
+        request = self._repaired(request)
         if not request.tool or not is_guarded(request.tool) or self._invalid(request):
             return self._run(request, execute)
         gate = Gate(request, request.tool, self._run_log)
@@ -56,6 +56,7 @@ class ToolGuard:
         return result
 
     async def acall(self, request: ToolCallRequest, execute: AsyncExecute) -> Result:
+        request = self._repaired(request)
         if not request.tool or not is_guarded(request.tool) or self._invalid(request):
             return await self._arun(request, execute)
         gate = Gate(request, request.tool, self._run_log, asyncio.get_running_loop())
@@ -90,14 +91,20 @@ class ToolGuard:
                 result = observe_error(approved.tool_call, error)
         return self._tidy(result, started, tokens, decided)
 
+    def _parameters(self, tool: BaseTool) -> Parameters:
+        if not (known := self._schemas.get(tool.name)) or known.tool is not tool:
+            self._schemas[tool.name] = known = Parameters(tool)
+        return known
+
+    def _repaired(self, request: ToolCallRequest) -> ToolCallRequest:
+        if not request.tool:
+            return request
+        return request.override(
+            tool_call=self._parameters(request.tool).repaired(request.tool_call)
+        )
+
     def _invalid(self, request: ToolCallRequest) -> ToolMessage | None:
-        if not (tool := request.tool):
-            return None
-        known, schema = self._schemas.get(tool.name, (None, {}))
-        if known is not tool:
-            schema = convert_to_openai_tool(tool)["function"].get("parameters", {})
-            self._schemas[tool.name] = tool, schema
-        fault = argument_fault(request.tool_call, schema)
+        fault = request.tool and self._parameters(request.tool).fault(request.tool_call)
         return failure(request.tool_call, "invalid", fault) if fault else None
 
     def _seconds(self, request: ToolCallRequest) -> float:

@@ -238,3 +238,9 @@ def test_the_party_example(write):
     state = agent.invoke({"messages": [("user", "Plan a villain party with games")]})
     assert "Masked Heist" in state["steps"][0]["result"]
     assert state["sources"][0]["id"] == "games"
+
+
+def test_an_openapi_spec_is_not_run_as_python(tmp_path):
+    (tmp_path / "openapi.json").write_text('{"openapi": "3.1.0", "x": true}')
+    with pytest.raises(ValueError, match=r"not Python.*OpenAPI"):
+        load_tools(tmp_path / "openapi.json")
