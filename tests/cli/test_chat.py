@@ -17,9 +17,9 @@ PAY = '{"pay": {"amount": 90}}'
 
 @pytest.fixture
 def chat(workshop, monkeypatch, capsys):
-    def type_in(*lines, flags=()):
+    def type_in(*lines, flags=(), code=0):
         monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
-        assert main(["chat", "--thread", "t", *workshop.flags, *flags]) == 0
+        assert main(["chat", "--thread", "t", *workshop.flags, *flags]) == code
         return capsys.readouterr()
 
     return type_in
@@ -98,3 +98,22 @@ def test_ctrl_c_ends_the_turn_but_not_the_chat(workshop):
     out, err = process.communicate("hello\n", timeout=PATIENCE)
     assert (process.returncode, "Stopped." in err) == (0, True)
     assert out.startswith("Done | This call was interrupted")
+
+
+@pytest.mark.parametrize(
+    ("graph", "ending"), [("prebuilt", signal.SIGINT), ("handbuilt", signal.SIGKILL)]
+)
+def test_a_payment_that_has_started_is_never_asked_about_again(chat, workshop, graph, ending):
+    flags = ["--graph", graph]
+    process = workshop.start("chat", "--thread", "t", *flags)
+    print('{"pay": {"amount": 900}}\na', file=process.stdin, flush=True)
+    try:
+        wait_for(lambda: workshop.ran)
+        second = chat("/exit", flags=flags, code=1).err
+    finally:
+        process.send_signal(ending)
+        process.communicate(timeout=PATIENCE)
+    assert "Another run is carrying out" in second
+    out, err = chat(flags=flags)
+    assert out.startswith("Done | This call was interrupted after it had started")
+    assert ("Approval needed" in second + err, workshop.ran) == (False, ["pay 900"])

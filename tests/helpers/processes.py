@@ -37,9 +37,11 @@ def hang() -> str:
 def pay(amount: int) -> str:
     """Pay a bill."""
     mark(f"pay {amount}")
+    if amount == 900:  # the bank never answers
+        threading.Event().wait()
     return f"paid {amount}"
 
-pay.metadata = {"needs_approval": True}
+pay.metadata = {"needs_approval": True, "timeout": 600}
 hang.metadata = {"timeout": 600}
 trip = Domain("trip", "Book hotels and pay bills.", [book, hang, pay])
 '''
