@@ -144,6 +144,19 @@ def test_a_new_message_after_a_cancel_in_mid_tool(studio, thread, graph):
     assert studio.ran == ["book Oslo", "hang"]
 
 
+@pytest.mark.parametrize("graph", AGENTS)
+def test_an_approved_call_does_not_run_again_after_a_cancel(studio, thread, graph):
+    runs, approve = studio.client.runs, {"resume": {"decisions": [{"type": "approve"}]}}
+    runs.wait(thread, graph, **orders({"pay": {"amount": 900}}))
+    run = runs.create(thread, graph, command=approve)
+    wait_for(lambda: studio.ran)
+    runs.cancel(thread, run["run_id"], wait=True)
+    [step] = runs.wait(thread, graph, command=approve)["steps"]
+    assert (step["status"], studio.ran) == ("interrupted", ["pay 900"])
+    with pytest.raises(Exception, match="No call is waiting"):
+        runs.wait(thread, graph, command=approve)
+
+
 def test_rag(studio):
     state = studio.client.runs.wait(None, "rag", **says("年假有几天？"))
     assert (state["stop_reason"], bool(state["sources"])) == ("answered", True)
