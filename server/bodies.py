@@ -46,10 +46,6 @@ async def read_body(request: Request, shape: type[Body]) -> Body:
     try:
         return shape.model_validate_json(data)
     except ValidationError as error:
-        raise invalid(error) from None
-
-
-def invalid(error: ValidationError) -> Refusal:
-    fault = error.errors()[0]
-    place = ".".join(map(str, fault["loc"])) or "The body"
-    return Refusal(400, "invalid_request", f"{place}: {fault['msg']}.")
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "The body"
+        raise Refusal(400, "invalid_request", f"{place}: {fault['msg']}.") from None

@@ -8,20 +8,23 @@ from collections.abc import AsyncIterator
 from typing import Any, Literal
 from uuid import uuid4
 
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from toolrail.graphs.middleware.history import split_turns
 from toolrail.graphs.middleware.turn_end import summary
 from toolrail.server.access import Access
 from toolrail.server.bodies import Refusal, read_body
 from toolrail.server.runs import Run, Runs
+from toolrail.tools.calculation.figures import read_figures
 
 MODEL = "toolrail"
 _NOTE = "\n\n> ⚠ "
 _NOTES = re.compile(f"{_NOTE}.*")
+_WITHDRAWN = f"{_NOTE}A figure above has no source. The corrected answer follows."
+_RULE = "\n\n---\n\n"
 _NOT_RUN = "{} needs approval, so it did not run. Ask on toolrail's chat page to approve it."
 _UNFINISHED = "The turn ended early ({}), so the answer may be incomplete."
 
@@ -68,7 +71,7 @@ def routes(access: Access, runs: Runs) -> list[Route]:
     async def complete(request: Request) -> Response:
         access.check_bearer(request)
         asked = await read_body(request, _Completion)
-        run = runs.start({"messages": _conversation(asked.messages)})
+        run = runs.start({"messages": _conversation(asked.messages)}, caller="api")
         head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
         if asked.stream:
             with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
@@ -87,16 +90,23 @@ def routes(access: Access, runs: Runs) -> list[Route]:
     ]
 
 
-def _conversation(messages: list[_Message]) -> list[tuple[str, str]]:
+def _conversation(messages: list[_Message]) -> list[AnyMessage]:
     """What the user and the assistant said. A client's instructions and results are left out."""
     said = [message for message in messages if message.role in ("user", "assistant")]
-    if said and isinstance(parts := said[-1].content, list):
-        for kind in {part.type for part in parts} - {"text"}:
-            raise Refusal(400, "invalid_request", f"Only text is read here. Remove the {kind}.")
+    parts = said[-1].content if said and isinstance(said[-1].content, list) else []
+    if other := next((part.type for part in parts if part.type != "text"), None):
+        raise Refusal(400, "invalid_request", f"Only text is read here. Remove the {other}.")
     if not said or said[-1].role != "user" or not said[-1].text.strip():
         raise Refusal(400, "invalid_request", "messages must end with a question from the user.")
-    texts = [(m.role, m.text if m.role == "user" else _NOTES.sub("", m.text)) for m in said]
-    return [(role, text) for role, text in texts if text.strip()]
+    read = [HumanMessage(m.text) if m.role == "user" else _earlier_answer(m.text) for m in said]
+    return [message for message in read if message.text.strip()]
+
+
+def _earlier_answer(content: str) -> AIMessage:
+    """Without our notes. A figure that they warn of must not become the source of a later one."""
+    content = content.rpartition(_WITHDRAWN + _RULE)[2]
+    flagged = [figure.text for note in _NOTES.findall(content) for figure in read_figures(note)]
+    return AIMessage(_NOTES.sub("", content), response_metadata={"unsupported": flagged})
 
 
 async def _until_over_or_gone(run: Run, request: Request) -> None:
@@ -120,7 +130,7 @@ async def _chunks(run: Run, head: dict[str, Any], with_usage: bool) -> AsyncIter
     yield chunk({"role": "assistant", "content": ""})
     sent = ""
     async for _ in run.changes():
-        if (written := _joined(run.drafts)) != sent:
+        if (written := _written(run)) != sent:
             yield chunk({"content": written[len(sent) :]})
             sent = written
     try:
@@ -129,8 +139,8 @@ async def _chunks(run: Run, head: dict[str, Any], with_usage: bool) -> AsyncIter
         yield json.dumps(error.body())
         return
     # A stream cannot take text back, so an answer that differs from its draft follows it.
-    drafts = run.drafts if run.drafts[-1].strip() == content.strip() else [*run.drafts, content]
-    if rest := _joined(drafts)[len(sent) :] + _notes(extras):
+    unsent = "" if run.drafts[-1].strip() == content.strip() else content
+    if rest := _written(run, unsent)[len(sent) :] + _notes(extras):
         yield chunk({"content": rest})
     yield chunk({}, finish, **extras)
     if with_usage:
@@ -138,8 +148,9 @@ async def _chunks(run: Run, head: dict[str, Any], with_usage: bool) -> AsyncIter
     yield "[DONE]"
 
 
-def _joined(drafts: list[str]) -> str:
-    return "\n\n---\n\n".join(filter(None, drafts))
+def _written(run: Run, more: str = "") -> str:
+    drafts = [draft + _WITHDRAWN * (i in run.withdrawn) for i, draft in enumerate(run.drafts)]
+    return _RULE.join(filter(None, [*drafts, more]))
 
 
 def _outcome(run: Run) -> tuple[str, str, dict[str, Any]]:
@@ -166,8 +177,5 @@ def _notes(extras: dict[str, Any]) -> str:
 
 
 def _usage(run: Run) -> dict[str, int]:
-    turn = split_turns(run.state["messages"])[-1]
-    counts = [used for message in turn if (used := getattr(message, "usage_metadata", None))]
-    read = sum(used["input_tokens"] for used in counts)
-    written = sum(used["output_tokens"] for used in counts)
+    read, written = run.tokens["input_tokens"], run.tokens["output_tokens"]
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

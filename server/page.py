@@ -31,7 +31,7 @@ class _Question(BaseModel):
 
 class _Decision(BaseModel):
     id: str
-    type: Literal["approve", "edit", "reject", "reply"]
+    type: Literal["approve", "edit", "reject", "reply", "check"]
     changes: dict[str, str] = {}
     message: str = ""
 
@@ -92,8 +92,7 @@ class Page:
     async def ask(self, request: Request) -> Response:
         thread = await self._thread(request)
         question = (await read_body(request, _Question)).question.strip()
-        run = self._runs.start({"messages": [("user", question)]}, thread)
-        return run.response(self._updates(run, thread))
+        return self._play({"messages": [("user", question)]}, request, thread)
 
     async def decide(self, request: Request) -> Response:
         thread = await self._thread(request)
@@ -101,9 +100,12 @@ class Page:
         waiting = {asked.id: asked.value for asked in await self._waiting(thread)}
         if decision.id not in waiting:
             raise Refusal(409, "not_waiting", "This call no longer waits for a decision.")
+        if decision.type == "check":
+            # A call that was cut off in mid-run is still listed as waiting. With no answer, it is
+            # reported as interrupted, and one that never started just pauses again.
+            return self._play(None, request, thread)
         resume = {decision.id: _as_resume(decision, waiting[decision.id])}
-        run = self._runs.start(Command(resume=resume), thread)
-        return run.response(self._updates(run, thread))
+        return self._play(Command(resume=resume), request, thread)
 
     async def delete(self, request: Request) -> Response:
         thread = await self._thread(request, stop=True)
@@ -111,6 +113,10 @@ class Page:
             raise _unknown()
         await self._assistant.threads.adelete_thread(thread)
         return JSONResponse({})
+
+    def _play(self, inputs: Any, request: Request, thread: str) -> Response:
+        run = self._runs.start(inputs, self._access.browser(request), thread)
+        return run.response(self._updates(run, thread))
 
     async def _thread(self, request: Request, stop: bool = False) -> str:
         thread = f"{self._access.browser(request)}-{request.path_params['id']}"
@@ -137,7 +143,7 @@ class Page:
         last = turn_view(run.state) if run.state else {}
         if run.error:
             last |= run.error.body()
-        if run.state and not last["ending"]:
+        if run.state and not last["ending"] and not run.error:
             last["approvals"] = list(map(approval_view, await self._waiting(thread)))
         yield json.dumps(last | {"done": True}, default=str)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -11,6 +12,10 @@ from pydantic import ValidationError
 from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
 
+from toolrail.graphs.claims import NotPending
+from toolrail.graphs.middleware.grounding import is_complaint
+from toolrail.graphs.middleware.run_record import counting_tokens
+from toolrail.graphs.middleware.timed_tool import is_invalid_resume
 from toolrail.graphs.runlog.masking import masked
 from toolrail.models.errors import ModelError
 from toolrail.server.assistant import Assistant
@@ -31,16 +36,20 @@ class Run:
         state: The graph's latest state.
         drafts: What the model has written. Text that is followed by a call is no answer, so the
             next text starts a new draft.
+        withdrawn: The places in `drafts` of those that were sent back for a wrong figure.
+        tokens: What all of its model calls have used.
         error: Why the run failed, if it did.
     """
 
-    def __init__(self, assistant: Assistant, inputs: Any, thread: str | None) -> None:
+    def __init__(self, assistant: Assistant, inputs: Any, caller: str, thread: str | None) -> None:
         self.state: dict[str, Any] = {}
         self.drafts = [""]
+        self.withdrawn: set[int] = set()
+        self.tokens = Counter[str]()
         self.error: Refusal | None = None
         self.thread = thread
         self._changed = asyncio.Event()
-        self.task = asyncio.create_task(self._play(assistant, inputs))
+        self.task = asyncio.create_task(self._play(assistant, inputs, caller))
         self.task.add_done_callback(lambda _: self._changed.set())
 
     async def changes(self) -> AsyncIterator[None]:
@@ -59,21 +68,23 @@ class Run:
 
         return EventSourceResponse(events, sep="\n", background=BackgroundTask(stop))
 
-    async def _play(self, assistant: Assistant, inputs: Any) -> None:
+    async def _play(self, assistant: Assistant, inputs: Any, caller: str) -> None:
         try:
             graph = (await assistant.agent()).graph
             await assistant.refresh()
-            config: RunnableConfig = {}
-            options: dict[str, Any] = {"stream_mode": ["messages", "values"]}
+            config: RunnableConfig = {"configurable": {"caller": caller}}
             if self.thread:
-                config["configurable"] = {"thread_id": self.thread}
-                options["durability"] = "sync"
+                config["configurable"]["thread_id"] = self.thread
             else:  # nothing is kept, so nothing can wait for an approval
                 graph = graph.copy({"checkpointer": None})
-            events: Any = graph.astream(inputs, config, **options)
-            async for mode, event in events:
-                self._take_state(event) if mode == "values" else self._take_token(*event)
-                self._changed.set()
+            with counting_tokens() as self.tokens:
+                events: Any = graph.astream(inputs, config, stream_mode=["messages", "values"])
+                async for mode, event in events:
+                    if mode == "values":
+                        self._take_state(event)
+                    else:
+                        self._take_token(*event)
+                    self._changed.set()
         except Exception as error:
             self.error = as_refusal(error)
 
@@ -85,6 +96,8 @@ class Run:
         self.state = self.state | state
         last = self.state["messages"][-1]
         if self.drafts[-1] and (last.type == "tool" or getattr(last, "tool_calls", None)):
+            if is_complaint(last):
+                self.withdrawn.add(len(self.drafts) - 1)
             self.drafts.append("")
 
 
@@ -93,13 +106,13 @@ class Runs:
         self._assistant = assistant
         self._running: set[Run] = set()
 
-    def start(self, inputs: Any, thread: str | None = None) -> Run:
+    def start(self, inputs: Any, caller: str, thread: str | None = None) -> Run:
         if thread and self.on(thread):
             raise Refusal(409, "answering", "This conversation is still being answered. Wait.")
         if len(self._running) >= MAX_RUNS:
             message = f"{MAX_RUNS} questions are being answered already. Try again in a moment."
             raise Refusal(429, "busy", message)
-        run = Run(self._assistant, inputs, thread)
+        run = Run(self._assistant, inputs, caller, thread)
         self._running.add(run)
         run.task.add_done_callback(lambda _: self._running.remove(run))
         return run
@@ -114,9 +127,11 @@ class Runs:
 
 
 def as_refusal(error: Exception) -> Refusal:
-    if isinstance(error, ValidationError):  # an edit that does not fit the tool
+    if isinstance(error, NotPending):
+        return Refusal(409, "decided", str(error))
+    if isinstance(error, ValidationError) and is_invalid_resume(error):
         fault = error.errors()[0]
-        return Refusal(400, "invalid_edit", f"{(fault['loc'] or ['?'])[-1]}: {fault['msg']}")
+        return Refusal(400, "invalid_edit", ": ".join(map(str, [*fault["loc"][-1:], fault["msg"]])))
     explained = isinstance(error, ValueError | OSError | ModelError) and str(error)
     text = masked(explained or f"{type(error).__name__}: {error}", _ERROR_WIDTH)
     logger.warning("A request failed. %s", text)

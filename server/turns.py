@@ -9,6 +9,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langgraph.types import Interrupt
 
+from toolrail.graphs.figures.report import warning
 from toolrail.graphs.middleware.history import questions, split_turns
 from toolrail.graphs.middleware.results import status_of
 from toolrail.graphs.middleware.turn_end import answer_of
@@ -29,6 +30,8 @@ def turn_view(state: dict[str, Any], draft: str = "") -> View:
     figures = record.get("figures", [])
     answer = answer_of(turn) if ending else draft
     html, cited = render(answer, list(sources), figures)
+    # The page says these in its own language.
+    marked = {warning(figure, kind) for figure in figures for kind in ("number", "date")}
     found = [source["id"] for source in record.get("sources", [])]
     return {
         "question": questions(turn)[-1],
@@ -37,7 +40,7 @@ def turn_view(state: dict[str, Any], draft: str = "") -> View:
         "html": html,
         "sources": [sources[id_] | {"cited": id_ in cited} for id_ in dict.fromkeys(cited + found)],
         "figures": figures,
-        "warnings": record.get("warnings", []),
+        "warnings": [text for text in record.get("warnings", []) if text not in marked],
         "ending": ending,
     }
 
@@ -55,7 +58,8 @@ def stored_turns(threads: ThreadStore, thread: str) -> list[View]:
 def approval_view(waiting: Interrupt) -> View:
     asked = waiting.value
     if isinstance(asked, dict) and asked.get("type") == "tool_approval":
-        return {"id": waiting.id, "tool": asked["name"], "args": fields(asked["args"])}
+        call = {"tool": asked["name"], "args": fields(asked["args"])}
+        return {"id": waiting.id, "reason": asked.get("reason"), **call}
     return {"id": waiting.id, "prompt": _spelt(asked)}  # a tool's own interrupt()
 
 

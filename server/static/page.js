@@ -47,6 +47,9 @@ async function open() {
     const turns = id && !answering.has(id) && (await call(`conversations/${encodeURIComponent(id)}`));
     if (id !== location.hash.slice(1)) return; // another was chosen meanwhile
     show(turns ? { id, turns: turns.map((view) => new Turn(view, decide)) } : (answering.get(id) ?? blank()));
+    // A call that was cut off after its approval must not be asked about as if it had never run.
+    const waiting = turns && turns.at(-1).approvals?.find((approval) => approval.tool);
+    if (waiting) await decide(current.turns.at(-1), { id: waiting.id, type: "check" });
   } catch (error) {
     if (error.code === "not_found") show(blank());
     notify(error);
@@ -107,9 +110,9 @@ async function ask(text) {
 async function decide(turn, decision) {
   const { approvals } = turn.view;
   const refusal = await play(turn, "/decision", decision);
-  if ((refusal ?? turn.view.error)?.code === "not_waiting") {
+  if (refusal?.code === "not_waiting") {
     await open();
-    notify({ code: "not_waiting" });
+    notify(refusal);
   } else if (refusal || turn.view.error?.code === "invalid_edit") {
     turn.update({ approvals, error: refusal ?? turn.view.error });
   }

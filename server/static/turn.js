@@ -69,13 +69,19 @@ export class Turn {
     fill(this.#sources, cited.map(chip), others.length && button(".source.muted", more, () => showSources(...others)));
   }
 
-  #drawNotes({ running, html, ending, error, warnings, approvals }) {
+  #drawNotes({ running, html, ending, error, figures, warnings, approvals }) {
     if (running) return fill(this.#notes, !html && el("p.muted.working", say("working")));
     const unfinished = !ending && !error && !approvals.length;
+    const doubted = [...new Set(figures.filter((figure) => !figure.supported).map((figure) => figure.text))];
+    const cautions = [
+      doubted.length && say("unsupportedFigures", doubted.join(" / ")),
+      ...warnings,
+      say(`ending.${ending}`),
+    ];
     fill(
       this.#notes,
-      [...warnings, ending !== "stopped" && say(`ending.${ending}`)].map((text) => text && el("p.warning", text)),
-      unfinished && el("p.muted", say("ending.stopped")),
+      cautions.map((text) => text && el("p.warning", text)),
+      unfinished && el("p.muted", say("unfinished")),
       error && el("p.error", { role: "alert" }, sayError(error)),
       approvals.map((approval) => approvalCard(approval, this.decide)),
     );

@@ -7,8 +7,8 @@ import threading
 import pytest
 from chat_server import Reply
 from playwright.sync_api import expect, sync_playwright
-from processes import PATIENCE, free_port
-from web import HANDBOOK, served
+from processes import PATIENCE, free_port, wait_for
+from web import HANDBOOK, in_workshop, served
 
 from toolrail.cli import agent
 
@@ -64,6 +64,10 @@ def test_a_cited_answer_can_be_checked_reopened_and_deleted(page, serve):
         page.locator(".citation").press("Enter")
         expect(page.get_by_role("dialog", name="expenses.md")).to_contain_text("650 yuan per night")
         page.keyboard.press("Escape")
+        expect(page.locator(".answer .unsupported")).to_have_text("9876")
+        press(page, "650")
+        expect(page.get_by_role("dialog")).to_contain_text("650 from expenses.md#1")
+        press(page, "Close")
 
         page.get_by_role("button", name="Delete “What is").click()
         press(page, "Delete")
@@ -101,6 +105,21 @@ def test_an_approval_outlives_a_killed_server(page, workshop):
         finally:
             process.terminate()
     assert workshop.ran == ["pay 90"]
+
+
+def test_an_approved_call_that_was_stopped_is_not_offered_again(page, workshop):
+    with (workshop.folder / "tools.py").open("a") as tools:
+        tools.write('hang.metadata["needs_approval"] = True\n')
+    with served(**in_workshop(workshop)) as url:
+        page.goto(url)
+        ask(page, json.dumps({"hang": {}}))
+        press(page, "Approve")
+        wait_for(lambda: workshop.ran)
+        press(page, "Stop")
+        page.reload()
+        expect(page.locator(".answer")).to_contain_text("outcome is unknown")
+        expect(page.locator(".approval")).to_have_count(0)
+    assert workshop.ran == ["hang"]
 
 
 def test_stop_and_an_error_leave_a_conversation_that_goes_on(page, serve):

@@ -58,15 +58,19 @@ def test_text_arrives_while_the_model_still_writes(serve):
         assert text_of(chunks) == " and last."
 
 
-def test_a_warning_is_shown_and_does_not_go_back_to_the_model(serve):
-    model = serve(lambda request: "It costs 98765 yuan.")
+def test_a_doubtful_figure_is_flagged_and_stays_so_when_it_comes_back(serve):
+    model = serve(["It costs 4321 yuan.", *["It costs 98765 yuan."] * 3])
     with served() as url:
-        first = complete(url, "What does it cost?")
-        content = first.choices[0].message.content
-        assert "98765" in first.warnings[0]
-        assert content == f"It costs 98765 yuan.\n\n> ⚠ {first.warnings[0]}"
-        complete(url, "What does it cost?", {"role": "assistant", "content": content}, "Sure?")
-    assert model.requests[-1]["messages"][2]["content"] == "It costs 98765 yuan."
+        chunks = list(complete(url, "What does it cost?", stream=True))
+        draft, withdrawal, _, answer, note = text_of(chunks).split("\n\n")
+        assert (draft, answer) == ("It costs 4321 yuan.", "It costs 98765 yuan.")
+        assert "corrected answer follows" in withdrawal
+        assert note == f"> ⚠ {chunks[-1].warnings[0]}"
+        earlier = {"role": "assistant", "content": text_of(chunks)}
+        again = complete(url, "What does it cost?", earlier, "Sure?")
+    assert model.requests[2]["messages"][2]["content"] == answer
+    assert again.choices[0].message.content == f"{answer}\n\n{note}"
+    assert again.usage.total_tokens == 36
 
 
 def test_a_call_that_needs_approval_does_not_run(workshop):

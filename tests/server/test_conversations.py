@@ -31,6 +31,7 @@ def test_each_decision_counts_once(workshop, graph):
     with served("--graph", graph, **in_workshop(workshop)) as url:
         visitor = Visitor(url)
         (approval,) = visitor.ask(PAY)["approvals"]
+        assert last_event(visitor.decide(approval, "check"))["approvals"] == [approval]
         assert (approval["tool"], approval["args"]) == ("pay", {"amount": "900"})
         unfit = last_event(visitor.decide(approval, "edit", changes={"amount": "lots"}))
         assert unfit["error"]["code"] == "invalid_edit"
@@ -151,7 +152,7 @@ def test_two_servers_share_conversations_in_postgresql(workshop, url):
         (approval,) = visitor.ask(PAY)["approvals"]
         visitor.base_url = f"{second}/api"
         assert visitor.read()[0]["approvals"] == [approval]
-        assert "paid 900" in last_event(visitor.decide(approval, "approve"))["html"]
+        assert last_event(visitor.decide(approval, "approve"))["steps"][0]["result"] == "paid 900"
         visitor.base_url = f"{first}/api"
         assert visitor.decide(approval, "approve").status_code == 409
         assert visitor.read()[0]["ending"] == "answered"
