@@ -241,7 +241,10 @@ def _at(
     known = (p for p in PROVIDERS.values() if _origin(url) in map(_origin, (p.base_url, *p.abroad)))
     provider = next(known, Provider(url, keys))
     if _same_origin(url, env.get("OPENAI_BASE_URL")):
-        provider = replace(provider, keys=(*provider.keys, "OPENAI_API_KEY"))
+        keys = (*provider.keys, "OPENAI_API_KEY")
+        # Abroad, the provider's own variable may hold the mainland's key.
+        home = _same_origin(url, provider.base_url) or "OPENAI_API_KEY" not in env
+        provider = replace(provider, keys=keys if home else keys[-1:])
     elif provider is PROVIDERS["openai"] and "OPENAI_BASE_URL" in env:
         env = {}  # OPENAI_API_KEY is then the key of that other endpoint
     api_key = (api_key or "").strip() or next((env[k] for k in provider.keys if k in env), None)

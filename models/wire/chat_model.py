@@ -3,9 +3,10 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing
-from typing import Any
+from functools import partial
+from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
@@ -30,6 +31,7 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
     """Settings and `bind_tools` are ChatOpenAI's. Bound keywords go into the request's body."""
 
     _server: Server = PrivateAttr()
+    _build: Callable[[], Any] = PrivateAttr()
 
     def __init__(
         self,
@@ -41,6 +43,7 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         key_advice: str = "",
         **fields: Any,
     ) -> None:
+        given = {"api_key": api_key, "timeout": timeout, "key_advice": key_advice, **fields}
         url, _, query = base_url.partition("?")
         key = api_key.get_secret_value() if isinstance(api_key, SecretStr) else api_key or ""
         quirks, responses = known_quirks(url, model), fields.pop("use_responses_api", None)
@@ -59,7 +62,16 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
             **_clients(url, fields.pop("openai_proxy", None)),
         }
         super().__init__(**settings | fields)
-        self._server = Server(key, key_advice, timeout or TIMEOUT, quirks, ruled_out)
+        self._build = partial(type(self), model=model, base_url=base_url, **given)
+        self._server = Server(key, key_advice, quirks, ruled_out)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A client cannot be pickled, so the model is built anew."""
+        return self._build, ()
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        clients = [value for name, value in vars(self).items() if name.endswith("client")]
+        return super().__deepcopy__((memo or {}) | {id(c): c for c in [*clients, self._build]})
 
     @classmethod
     def is_lc_serializable(cls) -> bool:

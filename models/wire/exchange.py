@@ -4,7 +4,7 @@ import json
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -31,9 +31,8 @@ logger = logging.getLogger(__name__)
 class Server:
     """What a model knows of its endpoint, and learns of it from one call to the next."""
 
-    key: str
+    key: str = field(repr=False)
     key_advice: str  # what to say if the key is rejected
-    timeout: float
     quirks: set[Quirk]
     ruled_out: set[Quirk]
     starts_thinking: bool = False  # the last reply began inside thinking, with no opening tag
@@ -61,7 +60,7 @@ class Exchange:
         headers: Json = {} if self._server.key else {"Authorization": openai.omit}
         headers |= {**(self._model.default_headers or {}), **body.pop("extra_headers", {})}
         extras = {"headers": headers, "params": body.pop("extra_query", {})}
-        timeout = body.pop("timeout", self._server.timeout)
+        timeout = body.pop("timeout", self._model.request_timeout)
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         return Post("responses" if responses else "chat/completions", content, timeout, **extras)
 

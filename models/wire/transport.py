@@ -4,15 +4,15 @@ Events are read as plain JSON, since the SDK's typed ones refuse replies that ca
 """
 
 import asyncio
-import codecs
 import json
 import ssl
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
-from contextlib import aclosing, closing, contextmanager, suppress
+from contextlib import aclosing, closing, contextmanager
 from functools import cache
 from typing import Any
 
+import httpx
 import httpx2
 import openai
 
@@ -22,6 +22,8 @@ CONNECT_TIMEOUT = 10
 MAX_BYTES = 64_000_000
 DONE = object()  # the last event of a reply that says that it is whole
 
+# A user's `http_client` may be from either library.
+_NETWORK_ERRORS = (httpx.HTTPError, httpx2.HTTPError, ssl.SSLError, TimeoutError)
 _ssl_context = cache(httpx2.create_ssl_context)
 
 
@@ -33,55 +35,54 @@ class Post:
         options |= {"timeout": limits, "max_retries": 0, "follow_redirects": False}
         self._request: dict[str, Any] = {"path": path, "content": body, "options": options}
         self._timeout, self._deadline = timeout, time.monotonic() + timeout
-        self._decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
-        self._body = bytearray()
+        self._body, self._is_stream = bytearray(), False
 
     def events(self, sdk: openai.OpenAI) -> Generator[Any, None, None]:
         with self._as_faults():
             response = sdk.post(**self._request, cast_to=httpx2.Response, stream=True)
             with closing(response):
-                parts = map(self._take, response.iter_bytes())
-                timed = httpx2.Response(200, content=parts, request=response.request)
-                yield from openai.Stream(cast_to=object, response=timed, client=sdk)
-                with suppress(Exception):  # a connection is reused only if read to its end
-                    list(parts)
-        yield from self._ending()
+                for event in _event_source(map(self._take, response.iter_bytes()), response):
+                    yield from self._read(event.data)
+        yield from self._plain_body()
 
     async def aevents(self, sdk: openai.AsyncOpenAI) -> AsyncGenerator[Any, None]:
         with self._as_faults():
             async with asyncio.timeout(self._timeout):
                 response = await sdk.post(**self._request, cast_to=httpx2.Response, stream=True)
             async with aclosing(response):
-                raw = response.aiter_bytes()
-                timed = httpx2.Response(200, content=self._parts(raw), request=response.request)
-                async for event in openai.AsyncStream(cast_to=object, response=timed, client=sdk):
-                    yield event
-                with suppress(Exception):
-                    [part async for part in self._parts(raw)]
-        for event in self._ending():
-            yield event
+                async for event in _event_source(self._parts(response.aiter_bytes()), response):
+                    for data in self._read(event.data):
+                        yield data
+        for data in self._plain_body():
+            yield data
 
     async def _parts(self, raw: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        while data := await asyncio.wait_for(anext(raw, b""), self._deadline - time.monotonic()):
+        while True:
+            async with asyncio.timeout(self._deadline - time.monotonic()):
+                data = await anext(raw, None)
+            if data is None:
+                return
             yield self._take(data)
 
     def _take(self, data: bytes) -> bytes:
         if time.monotonic() > self._deadline:
             raise TimeoutError
-        self._body += (data := self._decoder.decode(data).encode())
+        self._body += data
         if len(self._body) > MAX_BYTES:
             raise Fault(f"sent a reply of over {MAX_BYTES // 10**6} MB", retry=False)
         return data
 
-    def _ending(self) -> list[Any]:
-        """A plain body is one event, whether or not a stream was asked for."""
-        body = self._body.strip()
-        if not body.startswith((b"{", b"[", b"<")):
-            return [DONE] if b"[DONE]" in body[-20:] else []
-        try:
-            return [json.loads(body, strict=False), DONE]
-        except (ValueError, RecursionError):
-            raise Fault("sent something that is not a reply; check the base URL") from None
+    def _read(self, data: str) -> list[Any]:
+        self._is_stream = True
+        if data.strip() == "[DONE]":
+            return [DONE]
+        return [_json(data, "sent a broken stream event")] if data.strip() else []
+
+    def _plain_body(self) -> list[Any]:
+        """It is one event, whether or not a stream was asked for."""
+        if self._is_stream or not (text := self._body.decode("utf-8-sig", "replace").strip()):
+            return []
+        return [_json(text, "sent something that is not a reply; check the base URL"), DONE]
 
     @contextmanager
     def _as_faults(self) -> Iterator[None]:
@@ -89,20 +90,32 @@ class Post:
             yield
         except openai.APIStatusError as error:
             raise refusal(error.status_code, error.body, error.response.headers) from None
-        except (openai.APIConnectionError, ssl.SSLError, TimeoutError) as error:
-            cause = error.__cause__ or error
-            # By name, since a user's `http_client` may be from httpx or from httpx2.
-            if type(cause).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
+        except (openai.APIConnectionError, *_NETWORK_ERRORS) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIError) else error
+            kind = type(cause).__name__  # the same in both libraries
+            if kind in ("ConnectError", "ConnectTimeout", "ProxyError"):
                 what = "cannot be reached; check the base URL, the network, and that it runs"
-            elif isinstance(error, openai.APITimeoutError | TimeoutError):
+            elif "Timeout" in kind:
                 raise Stalled(self._timeout) from None
             else:
                 what = "dropped the connection"
             raise Fault(what, said=str(cause), wait=0.2) from None
-        except openai.APIError as error:
-            raise refusal(200, error.body) from None
-        except (json.JSONDecodeError, RecursionError):
-            raise Fault("sent a broken stream event") from None
+
+
+def _event_source(
+    parts: Iterator[bytes] | AsyncIterator[bytes], sent: httpx2.Response
+) -> httpx2.EventSource:
+    """The events in `parts`, whatever type the server gave its body."""
+    headers = {"Content-Type": "text/event-stream; charset=utf-8-sig"}
+    response = httpx2.Response(200, headers=headers, content=parts, request=sent.request)
+    return httpx2.EventSource(response, max_event_size=None)
+
+
+def _json(text: str, what: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        raise Fault(what) from None
 
 
 @cache

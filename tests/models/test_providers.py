@@ -85,7 +85,8 @@ def test_a_key_of_the_other_region_gets_a_hint_that_works(choose, name):
     with pytest.raises(ModelError, match=f"use --model {name}-intl:{row.model}"):
         chat_model(name, api_key="k", http_client=refusing).invoke("hi")
     assert choose(ALL_KEYS, f"{name}-intl:m") == ("m", row.abroad[0], f"{name}-key")
-    assert choose({"OPENAI_BASE_URL": row.abroad[-1]}, "m") == ("m", row.abroad[-1], f"{name}-key")
+    assert choose({"OPENAI_BASE_URL": row.abroad[-1]}, "m")[2] == "openai-key"
+    assert choose({"OPENAI_API_KEY": ""}, "m") == ("m", row.abroad[-1], f"{name}-key")
 
 
 def test_a_key_that_was_held_back_is_explained(monkeypatch):

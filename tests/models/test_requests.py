@@ -1,7 +1,9 @@
 """What goes to the provider, and what it will take back on the next call."""
 
 import asyncio
+import copy
 import os
+import pickle
 import subprocess
 import sys
 
@@ -130,6 +132,13 @@ def test_the_sdk_takes_a_client_headers_and_a_query(library):
         assert [ask(model, mode)[0].text for mode in ("stream", "astream")] == ["ok", "ok"]
     sent = [(str(request.url), request.headers["X-Team"]) for request in seen]
     assert sent == [(f"{server.url}/chat/completions?v=1", "a")] * 2
+
+
+def test_a_model_can_be_copied_and_pickled():
+    with ChatServer(lambda request: str(request["seed"])) as server:
+        model = chat_model("m", base_url=server.url, seed=7).bind_tools(TOOLS)
+        for same in copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
+            assert same.invoke("hi").text == "7"
 
 
 def test_a_proxy_of_ones_own_carries_the_request():

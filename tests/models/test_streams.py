@@ -107,6 +107,7 @@ def test_event_framing_may_vary():
     middle = split.index("好".encode()) + 1
     raw = [
         b": keep-alive\n\nevent: message\nid: 1\n",
+        b"\ndata:\n\n",
         b"data:" + event("a") + b"\r\n\r\n",
         b"data: " + event("b").replace(b"[", b"[\ndata: ") + b"\n\n",
         b'data: {"choices": [], "prompt_filter_results": []}\n\n',
@@ -116,6 +117,11 @@ def test_event_framing_may_vary():
         {"content": [{"type": "text", "text": "c"}]},
     ]
     assert play([Reply(deltas=raw, gap=0.002)], "stream")[0].text == "ab好\u2028c"
+
+
+def test_a_raw_tab_and_a_bad_byte_do_not_spoil_a_stream():
+    raw = b'data: {"choices": [{"delta": {"content": "a\tb\xff"}}]}\n\ndata: [DONE]\n\n'
+    assert play([Reply(deltas=[raw], finish=None)], "astream")[0].text == "a\tb\ufffd"
 
 
 def test_half_characters_are_joined_or_replaced():
