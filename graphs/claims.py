@@ -43,7 +43,7 @@ class Claim:
         self._ledger, self._call, self._run = ledger, call, run
         self._token = uuid.uuid4().hex
         self._attempts: dict[str, Entry] = {}
-        self._held = False
+        self.is_held = False
 
     def earlier(self) -> Entry | None:
         """The attempt that has started this call before, if there is one."""
@@ -60,7 +60,7 @@ class Claim:
         entry = facts | {"token": self._token, "call": self._call, "process": _process(os.getpid())}
         if facts["decision"]:
             self._read()  # other calls are nearly always the first, and find out by trying
-        while not self._held:
+        while not self.is_held:
             earlier = self._earlier()
             if earlier and earlier["token"] != (after or {}).get("token"):
                 if facts["decision"] and _is_fresh(earlier):
@@ -73,12 +73,12 @@ class Claim:
             entry |= {"number": number, "until": _in(seconds)}
             self._ledger.add(str(number), entry)
             self._read()
-            self._held = self._token in self._attempts
-            if not self._held and len(self._attempts) <= number:
+            self.is_held = self._token in self._attempts
+            if not self.is_held and len(self._attempts) <= number:
                 # The checkpoint is not stored yet, so no other run can be at it. A sibling call may
                 # have the number, and whoever comes later must find this call too.
                 self._ledger.add(self._token, entry)
-                self._held = True
+                self.is_held = True
         return None
 
     def finish(self, result: Any) -> None:
@@ -92,7 +92,7 @@ class Claim:
 
     def _close(self, slot: str, entry: Entry) -> None:
         try:
-            if self._held:
+            if self.is_held:
                 with suppress(OSError):  # without this entry the outcome is unknown, which is safe
                     self._ledger.add(f"{self._token} {slot}", entry | {"token": self._token})
         finally:

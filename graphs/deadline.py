@@ -144,6 +144,17 @@ def within(seconds: float, future: Future[T]) -> T:
     return future.result()
 
 
+_overdue = Abandoned(256)
+
+
+def run_within(seconds: float, work: Callable[..., T], *args: Any) -> T:
+    """For models and retrievers, which share one bound on the threads that they leave behind."""
+    if _overdue.is_full():
+        raise Overdue(f"no answer to {_overdue.limit} earlier calls, which are still running")
+    with _overdue.watching():
+        return within(seconds, spawn(work, *args))
+
+
 async def awithin(seconds: float, work: Awaitable[T]) -> T:
     # Not asyncio.timeout, which waits for the cancelled work, and so for ever if that ignores it.
     task = asyncio.ensure_future(work)

@@ -49,9 +49,9 @@ def ask(tool: BaseTool, call: ToolCall, reason: str | None) -> Decision:
     return cast(Decision, interrupt(question, response_schema=_answers(tool)))
 
 
-def was_asked(call: ToolCall, questions: list[Any]) -> bool:
+def is_about(call: ToolCall, question: Any) -> bool:
     about = {"type": "tool_approval", "tool_call_id": call["id"]}
-    return any(isinstance(q, dict) and about.items() <= q.items() for q in questions)
+    return isinstance(question, dict) and about.items() <= question.items()
 
 
 def decided_args(call: ToolCall, decision: Decision | None) -> dict[str, Any]:

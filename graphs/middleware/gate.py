@@ -16,12 +16,17 @@ from toolrail.graphs.middleware.approval import (
     Decision,
     ask,
     decided_args,
+    is_about,
     needs_approval,
     rejection,
-    was_asked,
 )
 from toolrail.graphs.middleware.outgoing import private_text_in
-from toolrail.graphs.middleware.private_api import can_pause, forget_answers, running_checkpointer
+from toolrail.graphs.middleware.private_api import (
+    can_pause,
+    forget_answers,
+    last_question,
+    running_checkpointer,
+)
 from toolrail.graphs.middleware.results import Result, failure, is_storable
 from toolrail.graphs.middleware.run_record import caller, thread
 from toolrail.graphs.middleware.timed_tool import pauses
@@ -85,8 +90,10 @@ class Gate:
             return None if self._closed else self._open(seconds)
 
     def close(self, result: Result) -> None:
-        if self._claim:
+        if self._claim and self._claim.is_held:
             self._claim.finish(result if is_storable(result) else None)
+        elif self._claim:
+            self._claim.release()
 
     def abandon(self, error: BaseException) -> None:
         with self._lock:
@@ -100,8 +107,12 @@ class Gate:
 
     def _open(self, seconds: float) -> Result | None:
         decision = None
+        was_asked, cut_short = self._earlier_question()
+        if was_asked and cut_short:  # under toolrail 0.1, which stored the answer and no claim
+            return failure(self._call, "interrupted", _UNKNOWN)
         reason = self._private_text()
-        if reason or self._is_marked():
+        # A function may say otherwise on a resume, and the person's "reject" must still count.
+        if was_asked or reason or needs_approval(self._tool, self._call["args"]):
             if not can_pause():
                 text = "Not run: it needs approval, and nobody can be asked."
                 return failure(self._call, "rejected", f"{text} {reason or ''}".strip())
@@ -137,12 +148,12 @@ class Gate:
         text = private_text_in(self._call["args"], messages, tools)
         return text and f'It would send text from your documents outside: "{text}".'
 
-    def _is_marked(self) -> bool:
-        if needs_approval(self._tool, self._call["args"]):
-            return True
-        # A function may say otherwise on a resume, and the person's "reject" must still count.
-        varies = callable((self._tool.metadata or {}).get("needs_approval"))
-        return bool(varies and self._ledger and was_asked(self._call, self._ledger.questions()))
+    def _earlier_question(self) -> tuple[bool, bool]:
+        """Whether this call has paused for approval, and whether it was cut short after that."""
+        if not (self._ledger and (self._tool.metadata or {}).get("needs_approval")):
+            return False, False
+        question, cut_short = last_question(self._ledger.task_writes())
+        return is_about(self._call, question), cut_short
 
     def _may_repeat(self, earlier: Entry, decision: Decision | None) -> bool:
         """Only the very same call is safe to repeat."""

@@ -29,6 +29,13 @@ def forget_answers() -> None:
         send([("__resume__", [])])
 
 
+def last_question(task_writes: dict[str, Any]) -> tuple[Any, bool]:
+    """What a task last asked, and whether it then failed while it held an answer."""
+    raised = task_writes.get("__interrupt__")
+    cut_short = bool(task_writes.get("__resume__")) and "__error__" in task_writes
+    return raised[-1].value if raised else None, cut_short
+
+
 def containing_exit(tool: BaseTool) -> BaseTool:
     """LangChain runs an async tool as a task of its own, from which sys.exit() stops the loop."""
 

@@ -32,7 +32,7 @@ class Ledger:
         name: uuid.UUID,
         loop: asyncio.AbstractEventLoop | None,
     ) -> None:
-        self._saver, self._name = saver, name
+        self._saver, self._name, self._task = saver, name, run.task_id
         self._loop = None if isinstance(saver, ThreadStore) else loop
         namespace = run.checkpoint_ns.rpartition("|")[0]  # the last part is the task's own
         self._checkpoint = self._place = _address(run, namespace, run.checkpoint_id)
@@ -49,13 +49,15 @@ class Ledger:
         if isinstance(self._saver, ThreadStore):
             written = self._saver.writes_at(self._place)
         else:
-            written = _values(self._origin(), _CHANNEL)
+            writes = (saved.pending_writes if (saved := self._origin()) else None) or []
+            written = [value for _, channel, value in writes if channel == _CHANNEL]
         return [entry for name, entry in written if name == str(self._name)]
 
-    def questions(self) -> list[Any]:
-        """What the interrupts at this checkpoint have asked."""
-        raised = _values(self._call("get_tuple", self._checkpoint), "__interrupt__")
-        return [interrupt.value for interrupts in raised for interrupt in interrupts]
+    def task_writes(self) -> dict[str, Any]:
+        """What LangGraph has stored of this task's earlier runs, by channel."""
+        saved = self._call("get_tuple", self._checkpoint)
+        writes = (saved and saved.pending_writes) or []
+        return {channel: value for task, channel, value in writes if task == self._task}
 
     def _origin(self) -> CheckpointTuple | None:
         """Time travel and `update_state` copy a checkpoint. The entries stay with the original."""
@@ -76,8 +78,3 @@ class Ledger:
 def _address(run: ExecutionInfo, namespace: str, checkpoint: str) -> RunnableConfig:
     place = {"thread_id": run.thread_id, "checkpoint_ns": namespace, "checkpoint_id": checkpoint}
     return {"configurable": place}
-
-
-def _values(saved: CheckpointTuple | None, channel: str) -> list[Any]:
-    writes = (saved and saved.pending_writes) or []
-    return [value for _, written_to, value in writes if written_to == channel]

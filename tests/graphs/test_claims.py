@@ -195,3 +195,11 @@ def test_langgraph_still_lets_a_failed_task_forget_its_answers():
         play(graph, Command(resume="old"))
     play(graph, Command(resume="new"))
     assert heard == ["old", "new"], "Mend graphs/middleware/private_api.py."
+
+
+def test_a_call_that_was_cancelled_before_there_were_claims(build, store):
+    desk = Desk(build, store)
+    state = desk.agent.get_state(THREAD)
+    left = [("__resume__", [APPROVE]), ("__error__", "CancelledError()")]  # as 0.1.0 stored it
+    store.put_writes(state.config, left, state.tasks[0].id)
+    assert (statuses(desk.answer(REJECT)), desk.ran) == (["interrupted"], [])
