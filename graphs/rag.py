@@ -15,7 +15,7 @@ from langgraph.types import Checkpointer
 
 from toolrail.graphs import prompts
 from toolrail.graphs.agent_graph import with_input_checks
-from toolrail.graphs.deadline import Overdue, spawn, within
+from toolrail.graphs.deadline import Overdue, run_within
 from toolrail.graphs.figures.tracing import CHECK
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.grounding import WITH_NO_TOOL, is_complaint, send_back
@@ -134,7 +134,7 @@ def rag_tool(
 
 def _search(source: KnowledgeBase | RetrieverLike, asked: Asked, seconds: float) -> list[Document]:
     try:
-        found = within(seconds, spawn(passages_for, asked, source, _PASSAGES))
+        found = run_within(seconds, passages_for, asked, source, _PASSAGES)
         return citable(found, asked.with_subject())
     except Overdue as error:
         raise TimeoutError(f"The retriever gave {error}. Raise Limits.tool_timeout.") from None

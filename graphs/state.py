@@ -82,6 +82,7 @@ class Turn(TypedDict, total=False):
     offered: list[str]  # tool names
     idle: list[str]  # tools that had nothing to work on when the turn began
     prefetch: list[ToolCall]  # searches to make before the model is asked
+    tokens: dict[str, int]  # what the router's model used
     # The fuses' part.
     question: str | None  # the id of its message
     caller: str | None

@@ -9,7 +9,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.errors import GraphBubbleUp
 
 from toolrail.graphs import prompts
-from toolrail.graphs.deadline import awithin, in_thread, spawn, within
+from toolrail.graphs.deadline import awithin, in_thread, run_within
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.grounding import is_complaint
 from toolrail.graphs.middleware.history import trim_history
@@ -60,7 +60,7 @@ def call_in_time(
 ) -> T | None:
     """The reply, or None if it came too late. Any other failure is logged and raised."""
     try:
-        return within(seconds, spawn(send))
+        return run_within(seconds, send)
     except TimeoutError:
         return None
     except Exception as error:

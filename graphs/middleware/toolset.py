@@ -11,6 +11,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from toolrail.graphs.middleware.history import questions
 from toolrail.graphs.middleware.results import READ_RESULT, Result, failure
+from toolrail.graphs.middleware.run_record import counting_tokens
 from toolrail.graphs.router import Router
 from toolrail.graphs.state import RouterState, Update, folders_of, read_context
 from toolrail.tools.domain import Tools, as_domains
@@ -50,15 +51,14 @@ class Toolset:
                     f"This run may use no domain {unknown[0]!r}. Choose from: {known}."
                 )
             pinned = [name for name in pinned or [] if name in allowed] or None
-        if pinned is None:
-            pinned = (
-                self._router.route(question, history, allowed=allowed).domains if allowed else []
-            )
-        opened = list(dict.fromkeys(pinned))
+        with counting_tokens() as tokens:  # the router may ask a model
+            if pinned is None and allowed:
+                pinned = self._router.route(question, history, allowed=allowed).domains
+        opened = list(dict.fromkeys(pinned or []))
         idle = [tool for name in allowed for tool in self._domains[name].idle()]
         offered = self._names(opened, idle)
         turn = {"context": context, "routed": opened, "offered": offered, "idle": idle}
-        return {"domains": opened, "turn": turn}
+        return {"domains": opened, "turn": turn | {"tokens": dict(tokens)}}
 
     def offer(self, state: RouterState, tools: Sequence[Any]) -> list[Any]:
         """Of `tools`: those from elsewhere, those of the open domains, and a way to the rest."""

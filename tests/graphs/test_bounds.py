@@ -10,7 +10,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from processes import PATIENCE, wait_for
 
-from toolrail.graphs import Limits
+from toolrail.graphs import Limits, handbuilt_agent
 from toolrail.models import ScriptedModel
 
 
@@ -73,3 +73,17 @@ def test_the_last_page_says_that_the_rest_was_dropped(build):
 
     last = play(build(ScriptedModel(read_the_end), alone(dump)), "dump")["steps"][-1]["result"]
     assert last.endswith("x\n[The rest was dropped: the whole result had 20000500 characters.]")
+
+
+def test_a_model_that_hangs_holds_only_so_many_threads(shop):
+    may_end = threading.Event()
+    model = ScriptedModel(lambda _: str(may_end.wait(PATIENCE)))
+    agent = handbuilt_agent(model, [shop.orders], limits=Limits(model_timeout=0.001))
+    before = threading.active_count()
+    try:
+        assert {play(agent, "hi")["stop_reason"] for _ in range(300)} == {"model_timeout"}
+        assert threading.active_count() - before < 270
+    finally:
+        may_end.set()
+    agent = handbuilt_agent(model, [shop.orders])
+    wait_for(lambda: play(agent, "hi")["stop_reason"] == "answered")

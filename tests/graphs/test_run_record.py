@@ -16,7 +16,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from toolrail.cli.main import main
-from toolrail.graphs import RunLog, rag_pipeline, rag_tool
+from toolrail.graphs import Router, RunLog, rag_pipeline, rag_tool
 from toolrail.graphs.runlog import Run
 from toolrail.graphs.stats import summarise
 from toolrail.models import ScriptedModel
@@ -92,3 +92,10 @@ def test_a_log_of_format_1_is_migrated_whole(tmp_path):
     assert all(was.items() <= run.items() for was, run in zip(before, old[::-1], strict=True))
     assert (old[0].keys(), old[0]["caller"], old[0]["decisions"]) == (new.keys(), None, [])
     assert (summarise(log)["runs"], summarise(log)["cached_tokens"]) == (len(before) + 1, 5)
+
+
+def test_the_tokens_of_the_routers_model_are_counted(build, shop, mode, tmp_path):
+    router = Router(shop.domains, model=ScriptedModel([costing(AIMessage("weather"), 40, 1)]))
+    model, log = ScriptedModel([costing(AIMessage("Ok."), 5, 2)]), RunLog(tmp_path / "runs.db")
+    play(build(model, shop.domains, router=router, run_log=log), "brolly or parasol?", mode)
+    assert (log.get(1)["input_tokens"], log.get(1)["output_tokens"]) == (45, 3)
