@@ -21,6 +21,7 @@ from toolrail.retrievers.index.evidence import evidence
 from toolrail.retrievers.index.schema import INDEX
 from toolrail.retrievers.index.store import IndexedFile, Progress
 from toolrail.retrievers.index.vectors import Vectors, fuse
+from toolrail.retrievers.lookalikes import ordinary
 from toolrail.retrievers.sync import SyncReport, sync
 from toolrail.retrievers.tables.catalog import Entry, catalog
 from toolrail.retrievers.tokenizer import tokenize
@@ -103,7 +104,7 @@ class KnowledgeBase:
         """
         if k < 0:
             raise ValueError(f"k is the number of results, so it cannot be {k}.")
-        if k == 0 or not any(character.isalnum() for character in query):
+        if k == 0 or not any(character.isalnum() for character in ordinary(query)):
             return []
         if self._vectors:
             self._vectors.fill()

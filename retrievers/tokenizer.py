@@ -3,17 +3,25 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import Stemmer
 
+from toolrail.retrievers.lookalikes import ordinary
+from toolrail.retrievers.numerals import NUMERAL, from_chinese
+
 # Raise this when tokenize() changes: every index then rebuilds its postings.
-VERSION = 4
+VERSION = 5
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _CHINESE = re.compile(f"[{HAN}]+")
-_RUNS = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+)")
+_ALPHANUMERIC = rf"[^\W_{HAN}]+"
+# Chinese text, or a word with all that is tied to it: KV-2215, v3.2.1, well-known.
+_RUNS = re.compile(rf"([{HAN}]+)|({_ALPHANUMERIC}(?:(?:[-‐–_^]|\.(?=\d)){_ALPHANUMERIC})*)")
+_PIECES = re.compile(r"\d+(?:\.\d+){0,7}|[^\W\d_]+")
+_ORDINAL = re.compile(rf"第 ?({NUMERAL}|\d{{1,6}}) ?([条章节款项编篇卷册号届期])")
+_POWER = re.compile("(?<=[0-9])(?=⁻?[⁰¹²³⁴-⁹])")
 _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
 _THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 
@@ -32,9 +40,10 @@ _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
 def fold(text: str) -> str:
-    """Remove the differences that a search ignores: width, case, accents, Traditional forms."""
+    """Remove the differences that a search ignores: width, case, accents, variant forms."""
     if text.isascii():
         return text.lower()
+    text = _POWER.sub("^", ordinary(text))  # or else 10⁶ would become 106
     text = _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text).casefold())
     text = unicodedata.normalize("NFC", text)
     return _CHINESE.sub(lambda run: _simplifier().convert(run[0]), text)
@@ -42,10 +51,16 @@ def fold(text: str) -> str:
 
 def tokenize(text: str) -> list[str]:
     """Chinese gives words and characters, so that 年假 finds 年休假. English gives stems."""
-    terms: list[str] = []
-    for chinese, other in _RUNS.findall(fold(_THOUSANDS_COMMA.sub("", text))):
+    text = fold(_THOUSANDS_COMMA.sub("", text))
+    terms = []
+    for number, unit in _ORDINAL.findall(text):  # 第五百八十五条 is 第585条
+        value = int(number) if number.isdecimal() else from_chinese(number)
+        terms += [f"{value}{unit}", str(value)]
+    for chinese, other in _RUNS.findall(_ORDINAL.sub(r" 第 \2 ", text)):
         if chinese:
             terms += _chinese_terms(chinese)
+        elif not other.isalpha():
+            terms += _code_terms(other)
         elif other not in _STOP_WORDS:
             terms.append(_stem(other))
     return terms
@@ -62,6 +77,24 @@ def _chinese_terms(run: str) -> list[str]:
     # A word that jieba does not know comes as single characters, side by side.
     unknown = [a + b for a, b in pairwise(words) if len(a) == len(b) == 1]
     return [*(word for word in words if len(word) > 1), *unknown, *"".join(words)]
+
+
+def _code_terms(code: str) -> list[str]:
+    """Its pieces, and the whole without its hyphens, so that KV2215 and KV-2215 find each other."""
+    terms = []
+    pieces = _PIECES.findall(code)
+    for piece in pieces:
+        if "." not in piece:
+            terms += [] if piece in _STOP_WORDS else [_stem(piece)]
+        elif re.match(r"(19|20)\d\d\.\d\d?\.", piece):  # a date
+            terms += [piece, *piece.split(".")]
+        else:  # 3.2 finds 3.2.1, and 1.2.3 does not
+            terms += accumulate(piece.split("."), "{}.{}".format)
+    if "^" in code:
+        terms.append(code)
+    elif len(pieces) > 1 and any(piece[0].isdigit() for piece in pieces):
+        terms.append("".join(pieces))
+    return terms
 
 
 @lru_cache(maxsize=50_000)
