@@ -8,6 +8,7 @@ from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.settings import Settings
 
 _NAMES_SHOWN = 20
+_OTHER_TYPES = ("not a supported type", "a picture")
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     _list("updated", report.updated)
     _list("removed", report.removed)
     # Files of other types can be many, and must not hide a document that failed.
-    skipped = sorted(report.skipped.items(), key=lambda item: "supported type" in item[1])
+    skipped = sorted(report.skipped.items(), key=lambda item: item[1].startswith(_OTHER_TYPES))
     _list("skipped", [f"{name}: {reason}" for name, reason in skipped])
     changes = {
         change: names for change, names in asdict(report).items() if names or change != "kept"

@@ -15,7 +15,7 @@ from toolrail.retrievers.readers.delimited import csv_sections
 from toolrail.retrievers.readers.mail import mail_sections
 from toolrail.retrievers.readers.markdown import markdown_blocks
 from toolrail.retrievers.readers.outline import Part, sections
-from toolrail.retrievers.readers.pdf import pdf_sections
+from toolrail.retrievers.readers.pdf import ocr
 from toolrail.retrievers.readers.records import json_sections
 from toolrail.retrievers.readers.sheets import xls_sections, xlsx_sections
 from toolrail.retrievers.readers.slides import pptx_blocks
@@ -26,7 +26,7 @@ from toolrail.retrievers.splitting import Section, passages_of
 from toolrail.retrievers.tables.store import Stored, prepare
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 5
+VERSION = 6
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 
@@ -43,9 +43,11 @@ _READERS: dict[str, Callable[[bytes, str], Iterable[Part]]] = {
     "json": json_sections,
     "sqlite": sqlite_sections,
 }
-_KINDS = ["pdf", *_READERS, "eml"]
+_PICTURES = ["png", "jpg", "tiff", "bmp", "webp"]
+_KINDS = ["pdf", *_READERS, "eml", *_PICTURES]
 _ALIASES = {"markdown": "md", "text": "txt", "htm": "html", "tsv": "csv", "xlsm": "xlsx"}
 _ALIASES |= {"jsonl": "json", "ndjson": "json"} | dict.fromkeys(["db", "db3", "sqlite3"], "sqlite")
+_ALIASES |= {"jpeg": "jpg", "tif": "tiff"}
 _CONVERTIBLE = dict.fromkeys(["doc", "wps", "rtf", "odt"], "docx")
 _CONVERTIBLE |= dict.fromkeys(["ppt", "dps", "odp"], "pptx") | {"et": "xlsx", "ods": "xlsx"}
 
@@ -60,8 +62,10 @@ class Content(NamedTuple):
 
 
 def version(name: str) -> str:
-    """Changes when the same bytes would give other passages."""
-    return str(VERSION)
+    """Changes when the same bytes would give other passages, as once OCR is installed."""
+    return (
+        f"{VERSION}+ocr" if _kind(name) in ("pdf", "eml") and ocr.is_installed() else str(VERSION)
+    )
 
 
 def refusal(name: str, size: int) -> str | None:
@@ -73,6 +77,8 @@ def refusal(name: str, size: int) -> str | None:
         )
     if _kind(name) not in _KINDS:
         return f"not a supported type; save it as one of {', '.join(_KINDS)}"
+    if _kind(name) in _PICTURES and not ocr.is_installed():
+        return f"a picture; to read its text, {ocr.INSTALL}"
     if size > MAX_FILE_BYTES:
         return f"too large: over {MAX_FILE_BYTES >> 20} MB; split it"
     return None
@@ -108,7 +114,13 @@ def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
     kind, title = _kind(name), PurePosixPath(name).stem
     with _as_unreadable(name):
         if kind == "pdf":
-            yield from pdf_sections(data, title)
+            from toolrail.retrievers.readers.pdf.document import pdf_blocks  # loads PDFium
+
+            yield from sections(pdf_blocks(data, title, progress))
+        elif kind in _PICTURES:
+            from toolrail.retrievers.readers.pdf.document import picture_blocks
+
+            yield from sections(picture_blocks(data, progress))
         elif kind == "eml":
             yield from mail_sections(data, title, partial(_parts, progress=progress))
         else:

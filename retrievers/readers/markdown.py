@@ -8,7 +8,10 @@ from toolrail.retrievers.readers.visibility import hides
 from toolrail.retrievers.readers.webpage import html_blocks
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+:.{0,5000}?)\n---[ \t]*\n", re.DOTALL)
-_BASE64 = r"data:[\w/+.;=-]{0,80};base64,(?:[\w+/=%-]{60,}+\n(?=[\w+/=]++[\n)\"']))*+[\w+/=%-]*+"
+_BASE64 = (
+    r"data:[\w/+.;=-]{0,80};base64,"
+    r"""(?:[\w+/=%-]{60,}+\n(?=[\w+/=]++(?:[\n)"'>]| ")))*+[\w+/=%-]*+"""  # perhaps wrapped
+)
 _EMBEDDED = re.compile(rf"!\[([^\[\]\n]*)\]\(<?{_BASE64}[^)\n]{{0,200}}\)|{_BASE64}", re.ASCII)
 # Code comes first, so that the tags which it quotes stay as they are.
 _MARKUP = re.compile(

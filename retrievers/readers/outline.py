@@ -5,22 +5,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from toolrail.retrievers.numerals import NUMERAL
 from toolrail.retrievers.readers.tables import table_text
+from toolrail.retrievers.readers.titles import MAX_LENGTH, is_caption, is_note
 from toolrail.retrievers.splitting import Section, room_under
 from toolrail.retrievers.tables.headers import SAMPLE_ROWS, header_rows
 from toolrail.retrievers.tables.table import Table
 
-_TITLE_SIZE = 100  # a longer heading is a paragraph in a heading's style
 _CAPTION_SIZE = 80
-_CAPTION = re.compile(
-    rf"[*_]*(?:[附续]?表格?|Table|Tab\.|Exhibit) ?(?:[A-Z]?[.-]?\d|{NUMERAL})", re.I
-)
-_UNIT = re.compile(
-    r"[(（]?(?:.{0,30}(?:单位|币种) ?[:：]|(?:\w+ )?in (?:thousand|[mb]illion))", re.I
-)
-_DIVISION = re.compile(rf"第 ?(?:{NUMERAL}|\d+) ?(部分|[编篇章节節])(?![的中第])[^。；，;]{{0,30}}")
-_DIVISION_LEVELS = {"部分": 1, "编": 1, "篇": 1, "章": 2, "节": 3, "節": 3}
 _SUPERSCRIPTS = str.maketrans("0123456789+-−n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻ⁿ")
 
 
@@ -63,16 +54,6 @@ def sections(blocks: Iterable[Block]) -> Iterator[Part]:
     yield from outline.tables
 
 
-def division(line: str) -> Heading | None:
-    """A line such as 第四章 附则 is a heading, in whatever type it is set."""
-    found = _DIVISION.fullmatch(line.strip())
-    return Heading(_DIVISION_LEVELS[found[1]], line) if found else None
-
-
-def is_caption(text: str) -> bool:
-    return len(text) <= 2 * _CAPTION_SIZE and bool(_CAPTION.match(text))
-
-
 def superscript(text: str) -> str:
     """Set down on the line, the 6 of 10⁶ would make 106. The th of 4th is harmless."""
     if re.fullmatch(r"[-+−n0-9, ]+", text):
@@ -93,16 +74,16 @@ class _Outline:
 
     def add_paragraph(self, text: str) -> None:
         self._paragraphs.append(text.strip("\n"))
-        self._above = [*self._above[-2:], *text.strip().split("\n")[-3:]]
+        self._above = [*self._above[-3:], *text.strip().split("\n")[-4:]]
 
     def add_heading(self, heading: Heading) -> Iterator[Section]:
         if not (title := " ".join(heading.title.split())):
             return
         yield from self.close(heading.level)
         self._above, self._has_text = [], False
-        if len(title) > _TITLE_SIZE:
+        if len(title) > MAX_LENGTH:  # a paragraph in a heading's style
             self._paragraphs.append(title)
-            title = title[: _TITLE_SIZE // 2] + "…"
+            title = title[: MAX_LENGTH // 2] + "…"
         self._path = [h for h in self._path if h.level < heading.level]
         self._path.append(Heading(heading.level, title))
 
@@ -124,9 +105,11 @@ class _Outline:
         if len("\n\n".join(inline)) <= room_under(heading) and (self._paragraphs or not lines):
             self._paragraphs = inline
         else:  # its own passages, each of which starts with the caption
-            for line in reversed(lines):
-                if self._paragraphs[-1:] == [line]:
-                    self._paragraphs.pop()
+            for line in reversed([] if table.caption else lines):
+                if self._paragraphs and (
+                    rest := self._paragraphs.pop().removesuffix(line).rstrip()
+                ):
+                    self._paragraphs.append(rest)
             yield from self._flush()
             heading = self._heading(self._caption)
             yield Section(text, heading, {**self._place})
@@ -171,7 +154,7 @@ def _caption_among(above: list[str]) -> list[str]:
         if len(line) > _CAPTION_SIZE or line.endswith(("。", ".", "；", ";")):
             break
         lines.insert(0, line)
-    notes = [line for line in lines[1:] if _UNIT.match(line) or re.match(r"\d{4} ?年", line)]
+    notes = [line for line in lines[1:] if is_note(line)]
     return lines[-1 - len(notes) :]
 
 
@@ -182,7 +165,7 @@ def _with_captions_below(blocks: Iterable[Block]) -> Iterator[Block]:
     held: list[Cells] = []
     for block, following in pairwise(chain(kept, [""])):
         if held:
-            leads_on = isinstance(following, Cells) or _UNIT.match(str(following))
+            leads_on = isinstance(following, Cells) or is_note(str(following))
             if isinstance(block, str) and is_caption(block) and not leads_on:
                 yield held.pop()._replace(caption=block)
                 continue

@@ -128,7 +128,7 @@ def _declarations(
 ) -> list[_Declaration]:
     import tinycss2
 
-    found = []
+    found: list[_Declaration] = []
     for one in tinycss2.parse_blocks_contents(content, skip_comments=True, skip_whitespace=True):
         if one.type == "declaration" and one.lower_name in _PROPERTIES:
             value = tinycss2.serialize(t for t in one.value if t.type != "comment").strip().lower()

@@ -5,6 +5,11 @@ import io
 from langchain_core.embeddings import Embeddings
 
 
+def texts(passages):
+    assert isinstance(passages, list), passages
+    return [passage.page_content for passage in passages]
+
+
 def saved(save):
     stream = io.BytesIO()
     save(stream)
@@ -12,7 +17,37 @@ def saved(save):
 
 
 def pdf(*pages, password=None):
-    """Text in any script: the font's codes are mapped straight to Unicode."""
+    """Each page's lines, one under another."""
+    return drawn(*(paragraph(text, 750, size=12) for text in pages), password=password)
+
+
+def put(text, x, y, size=10, font="F"):
+    """Font F takes any script, and is one em wide. H is Helvetica, and B its bold."""
+    codes = text.encode("utf-16-be" if font == "F" else "cp1252").hex()
+    return f"BT /{font} {size} Tf {x} {y} Td <{codes}> Tj ET "
+
+
+def paragraph(text, y, x=50, size=10, font="F"):
+    lines = enumerate(text.splitlines())
+    return "".join(put(line, x, y - 1.4 * size * at, size, font) for at, line in lines)
+
+
+def table(rows, y, width=110, ruled=True, font="F"):
+    """Rows 30 points high, drawn column by column. A cell may have two lines."""
+    xs = [50 + width * at for at in range(len(rows[0]) + 1)]
+    ys = [y - 30 * at for at in range(len(rows) + 1)]
+    rules = [f"{x} {ys[0]} m {x} {ys[-1]} l S " for x in xs]
+    rules += [f"{xs[0]} {y} {xs[-1] - xs[0]} 0.5 re f " for y in ys]
+    cells = [
+        paragraph(row[column], ys[at] - 11, xs[column] + 3, font=font)
+        for column in reversed(range(len(rows[0])))
+        for at, row in enumerate(rows)
+    ]
+    return "".join(rules * ruled + cells)
+
+
+def drawn(*pages, password=None, change=lambda writer: None):
+    """A PDF from each page's drawing operators. Font X has no map to Unicode."""
     from pypdf import PdfWriter
     from pypdf.generic import ArrayObject, DictionaryObject, NameObject, StreamObject
 
@@ -33,13 +68,19 @@ def pdf(*pages, password=None):
         Encoding="UniGB-UTF16-H",
         DescendantFonts=ArrayObject([glyphs]),
     )
-    for text in pages:
+    fonts = entries(
+        F=font,
+        H=entries(Type="Font", Subtype="Type1", BaseFont="Helvetica"),
+        B=entries(Type="Font", Subtype="Type1", BaseFont="Helvetica-Bold"),
+        X=DictionaryObject(font | entries(Encoding="Identity-H")),
+    )
+    for operators in pages:
         page = writer.add_blank_page(600, 800)
-        page[NameObject("/Resources")] = entries(Font=entries(F=font))
-        lines = "".join(f"<{line.encode('utf-16-be').hex()}> Tj T* " for line in text.splitlines())
+        page[NameObject("/Resources")] = entries(Font=fonts)
         content = StreamObject()
-        content.set_data(f"BT /F 12 Tf 16 TL 50 750 Td {lines} ET".encode())
+        content.set_data(operators.encode())
         page.replace_contents(content)
+    change(writer)
     if password is not None:
         writer.encrypt(password, owner_password="owner", algorithm="AES-128")
     return saved(writer.write)

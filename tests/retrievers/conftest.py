@@ -26,3 +26,8 @@ def read(kb, folder):
         return reason or kb.get_by_ids([f"{name}#{n + 1}" for n in range(kb.count())])
 
     return read
+
+
+@pytest.fixture
+def without_ocr(monkeypatch):
+    monkeypatch.setattr("toolrail.retrievers.readers.pdf.ocr.is_installed", lambda: False)

@@ -1,22 +1,11 @@
 import codecs
 import datetime
-import io
 import random
 import re
 import zipfile
 
-import docx
 import pytest
-from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
-from PIL import Image
-from pypdf import PdfReader, PdfWriter
-from sample_files import pdf, saved, xlsx
-
-
-def texts(passages):
-    assert isinstance(passages, list), passages
-    return [passage.page_content for passage in passages]
+from sample_files import pdf, saved, texts, xlsx
 
 
 @pytest.mark.parametrize(
@@ -110,43 +99,6 @@ def test_html_with_thousands_of_unclosed_tags(read):
     assert "deep" in texts(read("a.html", "<p>top</p>" + "<div><font>" * 3000 + "deep"))[0]
 
 
-def test_pdf_keeps_pages_and_joins_wrapped_lines(read):
-    wrapped = "员工每年享有十二天带薪年假，工作满五年后增\n至十八天。"
-    passages = read("a.pdf", pdf("Travel reim-\nbursement", "", wrapped))
-    assert texts(passages) == ["Travel reimbursement", wrapped.replace("\n", "")]
-    assert [passage.metadata["page"] for passage in passages] == [1, 3]
-
-
-def test_the_scanned_pages_of_a_pdf_are_named_and_the_rest_is_read(read, caplog):
-    scan = PdfReader(io.BytesIO(saved(lambda file: Image.new("L", (8, 8)).save(file, "PDF"))))
-    mixed = PdfWriter(clone_from=io.BytesIO(pdf("Terms", "")))  # a blank page is no scan
-    mixed.add_page(scan.pages[0])
-    assert texts(read("contract.pdf", saved(mixed.write))) == ["Terms"]
-    assert caplog.messages == [
-        "The PDF 'contract' has pages with no text (3). Run OCR to index them."
-    ]
-
-
-def test_a_pdf_that_only_restricts_printing_is_read(read):
-    assert texts(read("a.pdf", pdf("Open to all", password=""))) == ["Open to all"]
-
-
-def test_docx_keeps_headings_tables_and_tracked_changes(read):
-    document = docx.Document()
-    document.add_heading("差旅", 1)
-    document.add_heading("住宿", 2)
-    paragraph = document.add_paragraph("每晚")._p
-    for kind, tag, text in (("del", "delText", "500"), ("ins", "t", "650")):
-        run = f"<w:r><w:{tag}>{text}</w:{tag}></w:r>"
-        paragraph.append(parse_xml(f"<w:{kind} {nsdecls('w')}>{run}</w:{kind}>"))
-    table = document.add_table(2, 2)
-    table.cell(0, 0).merge(table.cell(1, 0)).text = "北京"
-    table.cell(0, 1).text, table.cell(1, 1).text = "甲", "乙"
-    assert texts(read("a.docx", saved(document.save))) == [
-        "差旅 > 住宿\n每晚650\n\n北京 | 甲\n北京 | 乙"
-    ]
-
-
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|", ", "])
 @pytest.mark.parametrize("above", ["", "Price list\n\n", "Exported{0}2024-02-11\n"])
 def test_csv_rows_carry_their_column_names(read, separator, above):
@@ -213,7 +165,7 @@ def zip_bomb(stream):
     ("name", "content", "reason"),
     [
         ("a.pdf", lambda: pdf("Secret", password="pw"), "encrypted"),
-        ("a.pdf", lambda: pdf(""), "scanned"),
+        ("a.pdf", lambda: pdf(""), "no text"),
         ("a.pdf", lambda: b"not a PDF", "damaged"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(600), "encrypted"),
         ("a.docx", lambda: xlsx([["a"]]), "not a DOCX"),
@@ -223,7 +175,13 @@ def zip_bomb(stream):
         ("a.txt", lambda: bytes(51 * 2**20), "too large"),
         ("a.txt", lambda: b"", "empty"),
         ("a.md", lambda: b" \n", "no text"),
-        ("a.doc", lambda: b"old", "not a supported type"),
+        ("a.doc", lambda: b"old", "--convert-to docx"),
+        ("a.exe", lambda: b"code", "not a supported type"),
+        ("a.pptx", lambda: xlsx([["a"]]), "not a PPTX"),
+        ("a.eml", lambda: b"Just some words", "not an email"),
+        ("a.jsonl", lambda: b'{"a": 1}\n{"a": }\n', "line 2"),
+        ("a.json", lambda: b"[" * 200 + b"]" * 200, "too deep"),
+        ("a.json", lambda: b"[" * 200_000, "too deep"),
     ],
 )
 def test_a_bad_file_is_skipped_with_its_reason(read, kb, folder, name, content, reason):
@@ -240,6 +198,8 @@ def test_damage_anywhere_gives_passages_or_a_reason(read, capfd):
         "a.xlsx": xlsx([["a", "b"], [1, 2]]),
         "a.csv": '名,"值"\n甲,1\n'.encode("gbk"),
         "a.html": b"<h1>T</h1><table><tr><td colspan=2>a<td rowspan=9>b</table>",
+        "a.json": b'{"a": [{"b": 1}, {"b": 2}], "c": null}',
+        "a.eml": b"Subject: Hi\nContent-Type: text/html\n\n<p style='color: red'>Hello",
         "a.md": b"# T\n|a|b|\n|-|-|\n|1|2|\n",
     }
     for name, sample in samples.items():

@@ -7,7 +7,15 @@ from itertools import groupby
 from typing import Any
 
 from toolrail.retrievers.readers.office import opened
-from toolrail.retrievers.readers.outline import Block, Cells, Heading, division, superscript
+from toolrail.retrievers.readers.outline import Block, Cells, Heading, superscript
+from toolrail.retrievers.readers.titles import (
+    UNNUMBERED,
+    is_field,
+    is_note,
+    is_title_in_any_type,
+    may_be_title,
+    numbering,
+)
 from toolrail.retrievers.readers.word.equations import M, linear
 from toolrail.retrievers.readers.word.numbering import Numbering
 from toolrail.retrievers.readers.word.styles import Styles, W, is_on, value
@@ -22,6 +30,11 @@ _SYMBOLS = {
     "Symbol": {"A3": "≤", "B3": "≥", "B1": "±", "B4": "×", "B0": "°", "6D": "μ", "2D": "-"},
 }
 _MAX_SPAN = 63
+_BELOW_STYLES = 10  # the level of the highest heading that has no heading style
+
+
+class _Bold(str):
+    """A paragraph that is bold throughout."""
 
 
 def docx_blocks(data: bytes) -> Iterator[Block]:
@@ -33,13 +46,31 @@ def docx_blocks(data: bytes) -> Iterator[Block]:
     lists = [part for part in parts.values() if part.content_type.endswith(".numbering+xml")]
     styles = Styles(document.styles.element)
     reader = _Reader(styles, Numbering(parse_xml(lists[0].blob if lists else "<none/>"), styles))
-    blocks = list(reader.blocks(document.element.body))
-    if not any(isinstance(block, Heading) and block.level for block in blocks):
-        blocks = [(isinstance(block, str) and division(block)) or block for block in blocks]
-    yield from blocks
+    yield from _with_unstyled_headings(list(reader.blocks(document.element.body)))
     around = r"/word/(footnotes|endnotes|header\d*|footer\d*)\.xml"
     texts = [reader.text(parse_xml(p.blob)) for n, p in parts.items() if re.fullmatch(around, n)]
     yield from (text for text in dict.fromkeys(texts) if any(map(str.isalpha, text)))
+
+
+def _with_unstyled_headings(blocks: list[Block]) -> Iterator[Block]:
+    """Many people make a heading by numbering it or setting it in bold."""
+    for at, block in enumerate(blocks):
+        if not isinstance(block, str) or not may_be_title(text := block.strip()):
+            yield block
+            continue
+        near = [
+            b
+            for b in [*blocks[max(at - 1, 0) : at], *blocks[at + 1 : at + 2]]
+            if isinstance(b, str)
+        ]
+        rank = numbering(text)
+        is_alone = not any(isinstance(b, _Bold) and numbering(b) == rank for b in near)
+        is_set_off = isinstance(block, _Bold) and is_alone and not (is_note(text) or is_field(text))
+        if is_set_off or is_title_in_any_type(text, [b.strip() for b in near]):
+            is_main_title = at == 0 and rank == UNNUMBERED
+            yield Heading(_BELOW_STYLES + (-1 if is_main_title else rank), text)
+        else:
+            yield block
 
 
 class _Reader:
@@ -51,7 +82,10 @@ class _Reader:
             if element.tag == f"{W}p":
                 if not re.fullmatch(r"(toc|目录) ?\d", self._styles.name(element)):
                     level, text = self._styles.heading_level(element), self.text(element)
-                    yield text if level is None else Heading(level, text)
+                    if level is not None:
+                        yield Heading(level, text)
+                    elif text := text.strip("\n"):
+                        yield _Bold(text) if self._is_bold(element) else text
             elif element.tag == f"{W}tbl" and len(element.findall(f"{W}tr/{W}tc")) != 1:
                 yield Cells(self._rows(element))
             elif element.tag not in _UNSEEN:  # content controls and frames wrap paragraphs
@@ -75,6 +109,10 @@ class _Reader:
             text = "".join(map(self.text, children))
             inner += superscript(text) if is_raised else text
         return f"\n{label}{inner}\n" if tag == f"{W}p" else inner
+
+    def _is_bold(self, paragraph: Any) -> bool:
+        runs = [run for run in paragraph.iter(f"{W}r") if run.findtext(f"{W}t", "").strip()]
+        return bool(runs) and all(is_on(self._styles.setting(run, "rPr/b")) for run in runs)
 
     def _is_hidden(self, run: Any) -> bool:
         return is_on(self._styles.setting(run, "rPr/vanish"))
