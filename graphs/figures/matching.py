@@ -14,15 +14,17 @@ _HEDGE_BEFORE = re.compile(
     r"(?:about|around|roughly|nearly|almost|approx\w*\.?|some|[约近~≈]|大概|约为) ?[$¥￥€£]?$", re.I
 )
 _HEDGE_AFTER = re.compile(r" ?[多余]|.{0,3}左右")
-_CONVERSIONS = {
+_CONVERSIONS: dict[str, list[tuple[int | Decimal, str]]] = {
     "year": [(12, "month"), (365, "day")],
-    "month": [(30, "day")],
+    "month": [(30, "day"), (1 / Decimal(12), "year")],
     "week": [(7, "day")],
-    "day": [(24, "hour")],
+    "day": [(24, "hour"), (1 / Decimal(7), "week")],
     "hour": [(60, "minute")],
+    "minute": [(1 / Decimal(60), "hour")],
 }
 _ORDINALS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth"
 _ORDINAL = re.compile(rf"\b(?:{_ORDINALS})\b", re.I)
+_HALF = re.compile(r"\bhalf\b(?:[ -]an?)?[ -]?([a-z]*)|半(个?(?:年|月|小时|天)|)", re.I)
 _TO_NEXT = re.compile(r" ?(?:[-–~～到至]|to|and|or) ?[$¥￥€£]?")  # 5 to 10 million
 _CLOCK = re.compile(r"(?<![\d:])(\d\d?)(?::\d\d| ?[ap]\.?m\b|点)", re.I)
 _DECIMAL_COMMA = re.compile(r"(?<![\d.])(\d{1,3}(?:[. ]\d{3}){1,9}|\d{1,20})(?:,(\d{1,9}))?(?!\d)")
@@ -88,6 +90,14 @@ class Text:
         for first, second in zip(self.figures, self.figures[1:], strict=False):
             if second.scale and _TO_NEXT.fullmatch(self.text, first.end, second.start):
                 found += _readings(first._replace(scale=first.scale or second.scale))
+        for figure in self.figures:
+            if self.text.startswith(("折", "成"), figure.end):  # 八折 is 80%, or 20% off
+                share = figure.value / (10 if figure.value < 10 else 100)
+                for part in (share, 1 - share):
+                    found += _readings(figure._replace(face=part * 100, scale=-2))
+        for english, chinese in _HALF.findall(self.text):  # half a year, 半小时
+            halves = read_figures(f"50% 0.5 {english or chinese}")
+            found += [reading for figure in halves for reading in _readings(figure)]
         return list({*found, *(Reading(Decimal(n), None) for n in self._other_spellings())})
 
     @cached_property

@@ -135,7 +135,7 @@ def _shown_in(messages: Sequence[AnyMessage]) -> Iterator[Shown]:
 def _results(result: ToolMessage, call: Any, at: int) -> Iterator[Shown]:
     metadata, arguments = result.response_metadata, call["args"]
     ids = [f"[{source['id']}]" for source in metadata.get("sources", [])]
-    own, pieces = result.text, list[str]()
+    own, pieces = str(result.text), list[str]()
     if ids and not any(map(is_sql, arguments.values())):  # passages, each under its [id]
         own, *pieces = re.split(rf"(?:^|\n\n)({'|'.join(map(re.escape, ids))}) ", own)
     for id_, text in reversed([*zip(pieces[::2], pieces[1::2], strict=True)]):

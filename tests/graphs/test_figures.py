@@ -148,6 +148,8 @@ def test_an_invention_is_not_cleaned_by_a_long_chain_of_calls():
         ("单位：万元 收入 320", "320万元"),
         ("5 to 10 million", "at least 5 million"),
         ("Preis;1.234,50", "1,234.50"),
+        ("打八折，有效期半年", "80%, so 20% off, for 6 months"),
+        ("$1.2m in 24 months", "1,200,000 in 2 years"),
         ("id,100,200", "200"),
         ("from 1 to 5 March 2026", "2026年3月1日 until March 5"),
         ("December 31, | 2019 | 2018", "at December 31, 2018"),

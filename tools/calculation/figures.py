@@ -92,7 +92,8 @@ _HAN = (
 _WORD = f"(?:{'|'.join([*_WORDS, *_TIMES])})\\b"
 _NUMBER = re.compile(
     rf"(?:(?P<share>[百千万])分之)?(?:"
-    r"(?P<mixed>\d{1,4}[亿万](?:\d{1,4}[万千百])+|\d{1,4}万\d{1,4}(?![\d.,%天个年月]))"
+    rf"(?<=[$€£])(?P<millions>{_DIGITS})m\b"
+    r"|(?P<mixed>\d{1,4}[亿万](?:\d{1,4}[万千百])+|\d{1,4}万\d{1,4}(?![\d.,%天个年月]))"
     rf"|(?P<digits>{_DIGITS})(?: ?(?P<scale>{_SCALE}))?"
     rf"|(?P<han>{_HAN})"
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,20}})(?P<percent> per ?cent)?)",
@@ -155,6 +156,8 @@ def _amount(match: re.Match[str]) -> tuple[Decimal, int]:
     if match["digits"]:
         scale = SCALES.get((match["scale"] or "").lower(), 0)
         return Decimal(match["digits"].translate(_TO_DIGITS)), scale
+    if match["millions"]:
+        return Decimal(match["millions"].translate(_TO_DIGITS)), 6
     if match["words"]:
         return Decimal(_english(match["words"].lower())), -2 * bool(match["percent"])
     text = match["han"] or match["mixed"]
