@@ -83,7 +83,8 @@ def _missing(
             yield f"It is in the column {other.name}."
             break
     for total in [row for row in entry.about.totals if wanted.casefold() in row.casefold()][:3]:
-        yield f"The file has this total, which is no row of the table: {total[:300]}"
+        yield f"The file has this total, which is no row of the table: {total[:300]}."
+    yield "If that is what you meant, query again."
 
 
 def _occurs(db: sqlite3.Connection, table: str, column: Column, comparison: Comparison) -> bool:

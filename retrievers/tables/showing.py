@@ -1,13 +1,13 @@
 """Tables as a model reads them: beside the passages that a search found, and as results."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 
 from langchain_core.documents import Document
 
 from toolrail.retrievers.tables.catalog import Entry
 from toolrail.retrievers.tables.functions import Cell
+from toolrail.retrievers.tables.names import identifier
 from toolrail.retrievers.tables.query import Result
 from toolrail.retrievers.tables.values import plain
 from toolrail.retrievers.tokenizer import tokenize
@@ -21,8 +21,8 @@ _CELL_SIZE = 500
 def with_tables(
     entries: list[Entry], passages: list[Document], query: str, tool: str
 ) -> list[Document]:
-    """The first passage from each table also describes it. Rows of a sheet give way to the whole
-    sheet if it is small, and else to the few that match best, with a warning that they are few."""
+    """The first passage from each table also describes it. Its rows give way to the whole table
+    if that is small, and else to the few that match best, with a warning that they are few."""
     by_file = defaultdict(list)
     for entry in entries:
         by_file[entry.file].append(entry)
@@ -33,22 +33,9 @@ def with_tables(
             hits[entry].append(at)
     texts = [passage.page_content for passage in passages]
     for entry, positions in hits.items():
-        first, about = positions[0], entry.about
-        is_sheet = "rows" in about.place
-        if is_sheet:
-            heading = str(about.place["heading"])
-            found = [] if about.whole else _best_rows([texts[at] for at in positions], query)
-            for number, at in enumerate(positions):
-                texts[at] = "\n".join(row for source, row in found if source == number)
-        if not about.whole:
-            told = f"{entry.description()}\nOnly a few rows follow, and more may match."
-            told += f" To count, add, rank or list rows, use {tool}."
-            parts = [heading, told, texts[first]] if is_sheet else [told, texts[first]]
-        elif is_sheet or not _shows(texts[first], about.whole):
-            parts = [heading if is_sheet else texts[first], _whole(entry, tool)]
-        else:
-            parts = [texts[first], f"For {tool}, this is {entry.signature()}."]
-        texts[first] = "\n".join(filter(None, parts))
+        shown = _with_table(entry, [texts[at] for at in positions], query, tool)
+        for at, text in zip(positions, shown, strict=True):
+            texts[at] = text
     return [
         Document(text, id=passage.id, metadata=passage.metadata)
         for passage, text in zip(passages, texts, strict=True)
@@ -70,7 +57,21 @@ def result_text(result: Result) -> str:
     if result.is_cut or kept < len(lines):
         shown = f"{kept} columns" if len(rows) == 1 else f"{max(kept - 1, 0)} rows"
         notes.append(f"The result is cut after {shown}. Count, group, or select less.")
+    else:
+        notes += _extremes(result)
     return "\n".join([*lines[:kept], *notes])
+
+
+def _extremes(result: Result) -> list[str]:
+    """A small model often leaves out ORDER BY, and then picks the wrong row by eye."""
+    values = [row[-1] for row in result.rows if isinstance(row[-1], int | float)]
+    if len(result.columns) != 2 or len(values) < 3 or sorted(values) in (values, values[::-1]):
+        return []
+    names = [
+        ", ".join(_shown(name) for name, value in result.rows if value == extreme)[:_CELL_SIZE]
+        for extreme in (max(values), min(values))
+    ]
+    return [f"Highest: {names[0]}. Lowest: {names[1]}."]
 
 
 def source_of(entry: Entry, text: str) -> Document:
@@ -80,16 +81,45 @@ def source_of(entry: Entry, text: str) -> Document:
     return Document(text, id=id_, metadata={"source": entry.file, "table": entry.name, **place})
 
 
+def _with_table(entry: Entry, texts: list[str], query: str, tool: str) -> list[str]:
+    """The texts of one table's passages. One that has nothing left to say becomes empty."""
+    about = entry.about
+    if "rows" not in about.place and _shows(texts[0], about.whole):
+        return [f"{texts[0]}\nFor {tool}, this is {entry.signature()}.", *texts[1:]]
+    rows, kept = [], []
+    for at, text in enumerate(texts):
+        lines = [line for line in text.split("\n") if line]
+        heading = lines[:1] if about.place.get("heading") else []
+        lines = lines[len(heading) :]
+        rows += [(at, line) for line in lines if _is_row(line, entry)]
+        prose = [line for line in lines if not _is_row(line, entry)]
+        kept.append(heading + prose if prose or at == 0 else [])
+    kept[0].append(_whole(entry, tool) if about.whole else entry.description())
+    if not about.whole:
+        for at, row in _best_rows(rows, query):
+            kept[at].append(row)
+        # It comes last, where a small model heeds it.
+        next(filter(None, reversed(kept))).append(
+            f"These are only a few of its rows, and more may match. Use {tool} to count, add,"
+            " rank or list."
+        )
+    return ["\n".join(lines) for lines in kept]
+
+
 def _is_part(passage: Document, entry: Entry) -> bool:
+    """Prose may stand under the same heading as a table, so the place is not enough."""
     if not entry.holds(passage.metadata):
         return False
+    text = passage.page_content
+    return any(_is_row(line, entry) for line in text.split("\n")) or _shows(text, entry.about.whole)
+
+
+def _is_row(line: str, entry: Entry) -> bool:
+    """In a sheet every line is. In a document, a row is written "column: value; column: value"."""
     if "rows" in entry.about.place:
         return True
-    # Prose may stand under the same heading, but only the table has most of its columns' names.
-    text = unicodedata.normalize("NFKC", passage.page_content)
-    names = [max(column.name.split("_"), key=len) for column in entry.about.columns]
-    named = sum(name in text for name in names) * 2 > len(names)
-    return (named and bool(re.search(r" \| |: .*; ", text))) or _shows(text, entry.about.whole)
+    labels = {identifier(pair.partition(": ")[0], "c") for pair in line.split("; ") if ": " in pair}
+    return len(labels & {column.name for column in entry.about.columns}) > 1
 
 
 def _shows(text: str, whole: str) -> bool:
@@ -99,15 +129,14 @@ def _shows(text: str, whole: str) -> bool:
 
 def _whole(entry: Entry, tool: str) -> str:
     about = entry.about
-    lines = [f"Table {entry.name} has {about.rows} rows. To count, add or rank, use {tool}."]
+    lines = [f"Table {entry.name} has {about.rows} rows:"]
     lines += [" | ".join(column.name for column in about.columns), about.whole]
     lines += [f"{c.name}: {c.doubt}." for c in about.columns if c.doubt][:2]
-    return "\n".join(lines)
+    return "\n".join([*lines, f"Use {tool} to count, add or rank."])
 
 
-def _best_rows(texts: list[str], query: str) -> list[tuple[int, str]]:
-    """Each with the number of its text. A word that few rows have counts for more."""
-    rows = [(at, row) for at, text in enumerate(texts) for row in text.split("\n")[1:]]
+def _best_rows(rows: list[tuple[int, str]], query: str) -> list[tuple[int, str]]:
+    """A word that few rows have counts for more."""
     wanted = set(tokenize(query))
     words = [wanted.intersection(tokenize(row)) for _, row in rows]
     holders = Counter(word for found in words for word in found)

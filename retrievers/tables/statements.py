@@ -14,6 +14,13 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _FENCE = re.compile(r"\s*```(?:sql\w*)?(.*)```\s*", re.DOTALL | re.IGNORECASE)
+_EXTRACT = re.compile(r"\bextract\s*\(\s*(year|quarter|month|day)\s+from\b", re.IGNORECASE)
+# To SQLite '07' is not 7, and neither is '7', unless the other side is declared a number.
+_COMPARED_DATE_PART = re.compile(
+    r"""\b((?:(?:year|quarter|month|day)\s*\(|strftime\s*\(\s*['"]%[Ymd]['"]\s*,)[^()']*\))"""
+    r"(?=\s*(?:[<>=!]|(?:not\s+)?(?:in|between)\b))",
+    re.IGNORECASE,
+)
 _SCALED = re.compile(rf"[\d.]+(?:{'|'.join(SCALES)})元?")
 _PUNCTUATION = dict(zip("，（）；＝＞＜", ",();=><", strict=True))
 _COMPARISONS = {"=", "==", "!=", "<>", "<", ">", "<=", ">=", "like", "between", "in"}
@@ -32,7 +39,9 @@ class Comparison(NamedTuple):
 def tokens_of(sql: str) -> list[str]:
     """Joined, they are the query, with the slips mended that need no knowledge of the tables."""
     fenced = _FENCE.fullmatch(sql)
-    tokens = [_PUNCTUATION.get(t, t) for t in _TOKEN.findall(fenced[1] if fenced else sql)]
+    sql = _EXTRACT.sub(r"\1(", fenced[1] if fenced else sql)
+    sql = _COMPARED_DATE_PART.sub(r"CAST(\1 AS INTEGER)", sql)
+    tokens = [_PUNCTUATION.get(token, token) for token in _TOKEN.findall(sql)]
     values = {comparison.position for comparison in comparisons(tokens)}
     previous = ""
     for at, token in enumerate(tokens):

@@ -20,7 +20,7 @@ from toolrail.retrievers.tables.names import distinct, identifier
 from toolrail.retrievers.tables.table import Table
 
 MAX_COLUMNS = 1000
-_WHOLE_SIZE = 1200  # characters of a table that is small enough to show whole
+_WHOLE_ROWS, _WHOLE_CHARACTERS = 30, 1200  # of a table that is small enough to show whole
 _TOTALS_KEPT = 20
 _TYPES = {"number": "NUMERIC", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
 
@@ -109,8 +109,10 @@ def _grids(file: str, table: Table) -> Iterator[Grid]:
 
 
 def _whole(grid: Grid) -> str:
-    text = "\n".join(" | ".join(cells).rstrip(" |") for _, cells in grid.rows[:_WHOLE_SIZE])
-    return storable(text) if len(text) <= _WHOLE_SIZE else ""
+    if len(grid.rows) > _WHOLE_ROWS:
+        return ""
+    text = "\n".join(" | ".join(cells).rstrip(" |") for _, cells in grid.rows)
+    return storable(text) if len(text) <= _WHOLE_CHARACTERS else ""
 
 
 def _database(columns: Sequence[Column], values: Sequence[Sequence[Value]]) -> bytes:

@@ -5,6 +5,7 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+import docx
 import pytest
 import xlwt
 from sample_files import saved, xlsx
@@ -118,3 +119,37 @@ def test_other_db_files_are_skipped_with_the_reason(desk):
     assert "not a SQLite" in desk.add("Thumbs.db", b"\xd0\xcf\x11\xe0").skipped["Thumbs.db"]
     threads = database("CREATE TABLE toolrail_format (v); INSERT INTO toolrail_format VALUES (1)")
     assert "own stores" in desk.add("threads.db", threads).skipped["threads.db"]
+
+
+def markdown(rows):
+    header, *body = ("| " + " | ".join(row) + " |" for row in rows)
+    return "\n".join(["# Fees", "Pay by March.", "", header, "|-|-|", *body])
+
+
+def html(rows):
+    cells = "".join("<tr><td>" + "<td>".join(row) for row in rows)
+    return f"<h1>Fees</h1><p>Pay by March.<table>{cells}</table>"
+
+
+def word(rows):
+    document = docx.Document()
+    document.add_heading("Fees", 1)
+    table = document.add_table(0, 2)
+    for row in rows:
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            cell.text = text
+    return saved(document.save)
+
+
+@pytest.mark.parametrize(
+    ("name", "write"), [("a.md", markdown), ("a.html", html), ("a.docx", word)]
+)
+@pytest.mark.parametrize(
+    ("count", "shown"), [(3, "this is a(Club, Fee)"), (29, "club28 | $1,000"), (90, "more may")]
+)
+def test_a_table_inside_a_document(desk, name, write, count, shown):
+    rows = [["Club", "Fee"], *([f"club{n}", "$1,000"] for n in range(count)), ["Total", "?"]]
+    desk.add(name, write(rows))
+    assert desk.sql("SELECT SUM(Fee) s FROM a") == f"[{name}] s: {count}000"
+    assert shown in desk.search("club2")
+    assert len(re.findall(r"club2\b", desk.search("club2"))) == 1

@@ -74,9 +74,9 @@ def test_a_search_describes_a_large_table_and_says_that_rows_are_missing(contrac
 
 
 def test_a_search_shows_a_small_table_whole_and_once(desk):
-    desk.add("t.csv", "colour of the lamp,watts\n" + "".join(f"red{n},{n}\n" for n in range(60)))
+    desk.add("t.csv", "colour of the lamp,watts\n" + "".join(f"red{n},{n}\n" for n in range(30)))
     found = desk.search("lamp colour")
-    assert all(found.count(f"\nred{n} | {n}\n") == 1 for n in range(59))
+    assert all(found.count(f"\nred{n} | {n}\n") == 1 for n in range(30))
     assert "more may match" not in found
 
 
@@ -92,6 +92,8 @@ def test_a_search_that_finds_nothing_names_the_tables(contracts):
         ('```sql\nSELECT COUNT（*） FROM 合同 WHERE 状态 IN ("已逾期") -- all\n```', "60"),
         ("SELECT COUNT(*) FROM 合同 WHERE 签订日期 BETWEEN '2024/2/1' AND '2024年3月31日'", "50"),
         ("SELECT COUNT(*) FROM 合同 WHERE YEAR(签订日期) = 2024 AND QUARTER(签订日期) = 2", "75"),
+        ("SELECT COUNT(*) FROM 合同 WHERE strftime('%m', 签订日期) BETWEEN 3 AND '4'", "50"),
+        ("SELECT COUNT(*) FROM 合同 WHERE EXTRACT(MONTH FROM 签订日期) IN ('03')", "25"),
         ("SELECT SUM(状态 = '已逾期') / COUNT(*) FROM 合同", "0.2"),
         ("SELECT COUNT(*) / 7 FROM 合同 WHERE 编号 ILIKE 'ht%'", "42.8571"),
         (
@@ -111,6 +113,13 @@ def test_slips_that_have_one_meaning_are_forgiven(contracts, sql, expected):
 def test_a_day_or_a_month_stands_for_all_of_it(desk, condition, count):
     desk.add("t.csv", "who,at\nLi,2024-03-01\nWu,2024-03-31 17:30\nXu,2024-04-01 08:00\n")
     assert desk.value(f"SELECT COUNT(*) FROM t WHERE at {condition}") == str(count)
+
+
+def test_unsorted_groups_come_with_their_extremes(desk):
+    desk.add("t.csv", "team,n\nA,5\nB,9\nC,1\nD,9\n")
+    grouped = "SELECT team, SUM(n) FROM t GROUP BY team"
+    assert desk.sql(grouped).endswith("D | 9\nHighest: B, D. Lowest: C.")
+    assert desk.sql(f"{grouped} ORDER BY 2").splitlines()[-1] in ("B | 9", "D | 9")
 
 
 def test_a_miss_comes_back_with_the_nearest_names_and_values(contracts):
