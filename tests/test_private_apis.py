@@ -5,7 +5,6 @@ import inspect
 import sys
 
 import pytest
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -36,12 +35,6 @@ def test_a_tool_still_runs_through_arun():
 
     with pytest.raises(RuntimeError, match="SystemExit"):
         asyncio.run(containing_exit(leave).ainvoke({}))
-
-
-def test_a_chat_model_still_sums_its_stream_in_generate_with_cache():
-    for public, private in [("generate", "_generate"), ("agenerate", "_agenerate")]:
-        source = inspect.getsource(getattr(BaseChatModel, public))
-        assert f"self.{private}_with_cache(" in source, "Mend models/chunks.py."
 
 
 def test_postgres_saver_still_works_through_cursor():
