@@ -18,6 +18,7 @@ from toolrail.retrievers.tables.values import (
 
 Value = str | float | None
 
+NOT_A_NUMBER = "is not a number like the others"
 _IDENTIFIER = re.compile(r"0\d+|\+\d{7,}|\d{16,}|\d{17}[Xx]")  # a float holds 15 digits
 _THOUSANDS_OR_DECIMALS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}\D*")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
@@ -89,7 +90,7 @@ def _numbers(cells: Sequence[str], usual: str) -> _Reading | None:
     numbers: dict[str, Number] = {}
     for cell in cells:
         if not (number := read_number(cell, marks[:1] or usual[0])):
-            return _doubtful(f"{literal(cell)} is not a number like the others")
+            return _doubtful(f"{literal(cell)} {NOT_A_NUMBER}")
         numbers[cell] = number
     units = {number.unit: cell for cell, number in numbers.items() if number.value or number.unit}
     if any(re.fullmatch(CURRENCY, unit) for unit in units):  # often only the first row has it

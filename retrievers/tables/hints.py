@@ -1,10 +1,10 @@
 """What a model needs to know to mend a query, or to distrust its result."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from toolrail.retrievers.tables.catalog import Entry, find
-from toolrail.retrievers.tables.columns import Column, literal
+from toolrail.retrievers.tables.columns import NOT_A_NUMBER, Column, literal
 from toolrail.retrievers.tables.names import nearest
 from toolrail.retrievers.tables.statements import Comparison, comparisons, unquoted
 from toolrail.retrievers.tables.store import quoted
@@ -38,26 +38,26 @@ def table_list(entries: list[Entry], written: str = "") -> str:
     return "\n".join(lines)
 
 
-def about_text(text: str, loaded: list[Entry]) -> str:
+def about_text(text: str, loaded: list[Entry], tokens: list[str]) -> str:
     """For a sum or a date function that met this text."""
-    doubts = [c for entry in loaded for c in entry.about.columns if c.doubt and c.kind == "text"]
+    doubts = [column for column in _doubtful(loaded, tokens) if column.kind == "text"]
+    if not doubts:
+        cure = "Use a column of numbers or dates, or COUNT(*) to count rows."
+    elif all(NOT_A_NUMBER in column.doubt for column in doubts):
+        cure = "number(column) reads the cells that are numbers and skips the rest; tell the user."
+    else:
+        cure = "Tell the user, who can write the column in one clear way."
+    reasons = " ".join(map(_doubt, doubts[:_NOTES]))
     return " ".join(
-        [
-            f"Cannot calculate with the text {literal(text)}.",
-            *(_doubt(column) for column in doubts[:_NOTES]),
-            "number(column) reads the cells that are numbers and skips the rest; tell the user."
-            if doubts
-            else "Use a column of numbers or dates, or COUNT(*) to count rows.",
-        ]
+        filter(None, [f"Cannot calculate with the text {literal(text)}.", reasons, cure])
     )
 
 
 def about_result(
     db: sqlite3.Connection, loaded: Mapping[str, Entry], tokens: list[str], is_empty: bool
 ) -> list[str]:
-    words = {unquoted(token).lower() for token in tokens}
     columns = [(table, c) for table, entry in loaded.items() for c in entry.about.columns]
-    notes = [_doubt(c) for _, c in columns if c.doubt and c.name.lower() in words]
+    notes = [_doubt(column) for column in _doubtful(loaded.values(), tokens)]
     for comparison in list(comparisons(tokens))[:20]:
         homes = [(table, c) for table, c in columns if c.name.lower() == comparison.column.lower()]
         if homes and homes[0][1].kind != "text":
@@ -91,6 +91,12 @@ def _occurs(db: sqlite3.Connection, table: str, column: Column, comparison: Comp
     operator = "LIKE" if comparison.operator == "like" else "="
     query = f"SELECT 1 FROM {quoted(table)} WHERE {quoted(column.name)} {operator} ? LIMIT 1"
     return bool(db.execute(query, (comparison.value,)).fetchone())
+
+
+def _doubtful(tables: Iterable[Entry], tokens: list[str]) -> list[Column]:
+    """Of the columns that the query names."""
+    words = {unquoted(token).lower() for token in tokens}
+    return [c for t in tables for c in t.about.columns if c.doubt and c.name.lower() in words]
 
 
 def _doubt(column: Column) -> str:

@@ -114,7 +114,7 @@ class _Query:
         if error == "interrupted":
             return f"The query was stopped after {MAX_SECONDS} seconds. Make it simpler."
         if self._refused:
-            return hints.about_text(self._refused[0], list(self._loaded.values()))
+            return hints.about_text(self._refused[0], list(self._loaded.values()), self._tokens)
         if re.search("not authorized|prohibited|authorization denied|one statement", error):
             error = "Only one SELECT on the documents' tables is allowed"
         return hints.about_error(error, self._entries, list(self._loaded.values()), self._tokens)
