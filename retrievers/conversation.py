@@ -19,10 +19,10 @@ _MAX_PARTS = 6
 _CANDIDATES = 30
 
 # What a passage's score for each of these adds to its score for the question.
-_EARLIER_QUESTIONS = (0.3, 0.2, 0.1)  # the latest first
+_EARLIER_QUESTIONS = (0.3, 0.2)  # the latest first
 _LAST_ANSWER = 0.1
 _WHOLE_QUESTION = 0.3  # when the passages are ranked for one part
-_NEW_SUBJECT = 0.9  # the most that the past adds, as a share of a clear question's best score
+_NEW_SUBJECT = 0.9  # the most that the past may add toward first place, as a share of the best
 
 _BETWEEN_PARTS = re.compile(
     r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|also)\b|另外|以及|还有|顺便|[和及与]", re.IGNORECASE
@@ -76,21 +76,21 @@ def passages_for(
     own = scores(asked.question)
     before = [*zip(_EARLIER_QUESTIONS, asked.earlier, strict=False), (_LAST_ANSWER, asked.answer)]
     past = _sum((weight, scores(text)) for weight, text in before)
-    weight, needed = 1.0, []
+    total = _sum([(1, own), (1, past)])
+    ranked = _ranked(total)
+    needed = ranked[:1]
     if own and past and source.evidence(asked.question) >= STRONG_VOTE:
         # It may be a change of subject, which a long earlier question must not drown.
         weight = min(1, _NEW_SUBJECT * max(own.values()) / max(past.values()))
-        needed = _ranked(own)[:1]
-    total = _sum([(1, own), (weight, past)])
+        needed = [_ranked(_sum([(1, own), (weight, past)]))[0], _ranked(own)[0], *needed]
     for part in asked.parts():
         if source.evidence(part) >= STRONG_VOTE and (fit := scores(part)):
             whole = {id_: total.get(id_, 0) for id_ in fit}
             needed += _ranked(_sum([(1, fit), (_WHOLE_QUESTION, whole)]))[:1]
-    ranked = _ranked(total)
-    needed = list(dict.fromkeys([*ranked[:1], *needed]))
+    needed = list(dict.fromkeys(needed))
     others = [i for i in ranked if i not in needed and total[i] >= weak * total[ranked[0]]]
-    chosen = needed + others[: max(0, k - len(needed))]
-    return [found[id_] for id_ in _ranked({id_: total.get(id_, 0) for id_ in chosen})]
+    rest = needed[1:] + others[: max(0, k - len(needed))]
+    return [found[id_] for id_ in needed[:1] + _ranked({i: total.get(i, 0) for i in rest})]
 
 
 def _taking_turns(asked: Asked, retriever: RetrieverLike) -> list[Document]:
