@@ -89,7 +89,7 @@ def handbuilt_agent(
         if reply and name:
             reply.name = name
         update = read_reply(state, reply, system.text, fuses)
-        return send_back(state, update) if correct_figures else update
+        return send_back(state, update, toolset.tools) if correct_figures else update
 
     def after_model(state: State) -> str:
         return "finish" if state["turn"]["ending"] else "check_calls"
@@ -121,7 +121,7 @@ def handbuilt_agent(
 
     def finish(state: State) -> Update:
         """List the steps and sources, check the answer against them, and log the run."""
-        return finish_turn(state, run_log)
+        return finish_turn(state, run_log, toolset.tools)
 
     whole, given, returned = schemas_with(state_schema)
     graph = StateGraph(whole, context_schema or Context, input_schema=given, output_schema=returned)

@@ -18,7 +18,7 @@ from toolrail.graphs.agent_graph import with_input_checks
 from toolrail.graphs.deadline import Overdue, run_within
 from toolrail.graphs.figures.tracing import CHECK
 from toolrail.graphs.limits import Limits
-from toolrail.graphs.middleware.grounding import WITH_NO_TOOL, is_complaint, send_back
+from toolrail.graphs.middleware.grounding import is_complaint, send_back
 from toolrail.graphs.middleware.history import questions
 from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
 from toolrail.graphs.middleware.replies import as_answer
@@ -78,7 +78,7 @@ def rag_pipeline(
 
     def ending(state: RagState, answer: AIMessage, reason: str) -> Update:
         update = {"messages": [answer], "turn": {"ending": reason, "instructions": system.text}}
-        return send_back(state, update, WITH_NO_TOOL) if correct_figures else update
+        return send_back(state, update, tools={}) if correct_figures else update
 
     def answer(state: RagState) -> Update:
         if not state["passages"]:
@@ -98,7 +98,7 @@ def rag_pipeline(
         return "finish" if state["turn"]["ending"] else "model"
 
     def finish(state: RagState) -> Update:
-        return finish_turn(state, run_log)
+        return finish_turn(state, run_log, tools={})
 
     _, given, returned = schemas_with(None)
     graph = StateGraph(RagState, Context, input_schema=given, output_schema=returned)

@@ -1,11 +1,12 @@
 """Checking one answer against what the model was shown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
+from langchain_core.tools import BaseTool
 
 from toolrail.graphs.figures.arguments import operands
 from toolrail.graphs.figures.citations import check_citations
@@ -36,7 +37,11 @@ class Checked(NamedTuple):
 
 
 def check_answer(
-    answer: str, before: Sequence[AnyMessage], instructions: str, sources: Sequence[dict[str, Any]]
+    answer: str,
+    before: Sequence[AnyMessage],
+    instructions: str,
+    sources: Sequence[dict[str, Any]],
+    tools: Mapping[str, BaseTool],
 ) -> Checked:
     """Trace the figures of an answer that follows the messages `before`."""
     given = [m.text for m in before if not getattr(m, "tool_calls", None)] if "/" in answer else []
@@ -46,7 +51,7 @@ def check_answer(
     prose = _LIST_MARKER.sub(_spaces, prose)
     if not (claims := [Claim(f, prose) for f in read_figures(prose) if _is_claim(f, prose)]):
         return Checked([], [], false_citations)
-    tracer = Tracer(before, instructions)
+    tracer = Tracer(before, instructions, tools)
     found = [tracer.trace(claim) for claim in claims]
     if not all(figure["supported"] for figure in found):
         _follow_working(prose, claims, found, tracer)

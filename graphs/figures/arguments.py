@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolrail.graphs.figures.matching import Claim
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from toolrail.graphs.figures.matching import Claim, Text
 from toolrail.tools.calculation.figures import Figure, read_figures
 
 # They set how much comes back, and change no figure.
@@ -54,6 +57,20 @@ def claims_in(arguments: Mapping[str, Any], words: str) -> Iterator[tuple[str, C
                 figure = figure._replace(unit="day")
             if figure.days or figure.value > 1 or 0 < figure.value < 1:
                 yield name, Claim(figure, text, whole=True), not _PROSE.search(text)
+
+
+def is_documented(claim: Claim, tool: BaseTool, argument: str) -> bool:
+    """Whether an argument's schema offers the figure, as a choice, a default or a small code.
+
+    A larger number in its description is an example, which a model may have copied.
+    """
+    parameters = convert_to_openai_tool(tool)["function"].get("parameters", {})
+    if not isinstance(schema := parameters.get("properties", {}).get(argument), dict):
+        return False
+    choices = [schema.get("default"), *schema.get("enum", [])]
+    if not claim.figure.days and claim.figure.value <= _SMALL:
+        choices.append(schema.get("description"))
+    return claim.is_in(Text("; ".join(map(str, choices))))
 
 
 def operands(formula: str, words: str) -> Iterator[Claim]:

@@ -29,7 +29,8 @@ _TO_NEXT = re.compile(r" ?(?:[-–~～到至]|to|and|or) ?[$¥￥€£]?")  # 5 
 _CLOCK = re.compile(r"(?<![\d:])(\d\d?)(?::\d\d| ?[ap]\.?m\b|点)", re.I)
 _DECIMAL_COMMA = re.compile(r"(?<![\d.])(\d{1,3}(?:[. ]\d{3}){1,9}|\d{1,20})(?:,(\d{1,9}))?(?!\d)")
 _STATED_SCALE = re.compile(
-    r"\b(thousand|million|billion)s\b|(?:[($€£]|in )\s*(thousand|million|billion)"
+    r"\b(thousand|million|billion)s\b"
+    r"|(?:[($€£'’]|\b(?:in|usd|rmb|eur) )\s*(thousand|million|billion)"
     r"|(?:单位\W*|[(（])(?:人民币)?([千百]?万|千|亿)|([$€£'’]\s?000)|([$€£]['’]?\s?m\b)",
     re.I,
 )

@@ -1,7 +1,7 @@
 """Following a figure back through a conversation, to where it first came from."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,8 +10,9 @@ from itertools import combinations
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.tools import BaseTool
 
-from toolrail.graphs.figures.arguments import claims_in, is_sql
+from toolrail.graphs.figures.arguments import claims_in, is_documented, is_sql
 from toolrail.graphs.figures.matching import Claim, Text
 from toolrail.graphs.figures.report import NOWHERE, OTHER_TERMS, Traced, traced
 from toolrail.tools.contracts import other_terms
@@ -36,7 +37,10 @@ class Shown:
 class Tracer:
     """Finds the origins of figures among `messages`, and in the instructions."""
 
-    def __init__(self, messages: Sequence[AnyMessage], instructions: str) -> None:
+    def __init__(
+        self, messages: Sequence[AnyMessage], instructions: str, tools: Mapping[str, BaseTool]
+    ) -> None:
+        self._tools = tools
         shown = [*_shown_in(messages)][::-1]
         shown.append(Shown("instructions", None, Text(instructions), -1))
         order = {"question": 0, "tool": 1, "passage": 1, "instructions": 2, "earlier answer": 3}
@@ -88,11 +92,17 @@ class Tracer:
         while shown.arguments and shown not in self._inputs:
             call = self._untraced.pop()
             self._inputs[call] = [
-                (claim, _pruned(self.trace(claim, call.at)) | {"argument": name}, matters)
+                (claim, self._argument(claim, call, name) | {"argument": name}, matters)
                 for name, claim, matters in claims_in(call.arguments, self.words)
                 if not _is_near_today(claim)
             ]
         return self._inputs.get(shown, [])
+
+    def _argument(self, claim: Claim, call: Shown, name: str) -> Traced:
+        found, tool = self.trace(claim, call.at), self._tools.get(call.source or "")
+        if found["origin"] is None and tool and is_documented(claim, tool, name):
+            return traced(claim.figure.text, "instructions")
+        return _pruned(found)
 
     def _scales_dropped(self, shown: Shown) -> set[int]:
         """A sum over 50 and 30, for 50万 and 30万, has its result in 万 too."""

@@ -7,6 +7,7 @@ from typing import Any, cast
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
 from langchain.agents.middleware.types import ExtendedModelResponse
 from langchain_core.messages import AIMessage
+from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
@@ -54,6 +55,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
         self._limits, self._run_log = limits or Limits(), run_log
         self._guard = ToolGuard(self._limits, run_log)
         self.tools = [self._guard.read_result]
+        self._offered: dict[str, BaseTool] = {}  # their schemas are a source of arguments
 
     def before_agent(self, state: State, runtime: Runtime[Any]) -> Update:
         return start_turn(state, runtime.context, self._limits)
@@ -93,7 +95,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
     def after_agent(self, state: State, runtime: Runtime[Any]) -> Update:
         if goes_back_to_model(state):
             return {"jump_to": "model", "turn": {"went_back": len(state["turn"]["rounds"])}}
-        return finish_turn(state, self._run_log)
+        return finish_turn(state, self._run_log, self._offered)
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self, state: State, runtime: Runtime[Any]) -> Update:
@@ -103,6 +105,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
 
     def _prepare(self, request: Request) -> tuple[Request, float]:
         state = cast(State, request.state)
+        self._offered.update((t.name, t) for t in request.tools if isinstance(t, BaseTool))
         call = prepare_call(state, request.model, request.messages, request.tools, self._limits)
         edited = request.override(model=call.model, messages=call.messages, tools=call.tools)
         return edited, call.seconds
@@ -117,7 +120,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
         reply = next((m for m in response.result if isinstance(m, AIMessage)), None)
         update = read_reply(state, reply, instructions, self._limits)
         if self._correct_figures:
-            update = send_back(state, update)
+            update = send_back(state, update, self._offered)
         messages = update.pop("messages")
         if not update["turn"]["ending"]:
             messages += [message for message in response.result if message is not reply]

@@ -1,9 +1,10 @@
 """Holding an answer to its sources, and giving a draft one chance to be put right."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.tools import BaseTool
 
 from toolrail.graphs.figures.answer import Checked, check_answer
 from toolrail.graphs.figures.tracing import CHECK
@@ -12,11 +13,13 @@ from toolrail.graphs.middleware.prefetch import own_call
 from toolrail.graphs.middleware.results import failure
 from toolrail.graphs.state import State, Update
 
+ToolsByName = Mapping[str, BaseTool]
+
 _WITH_A_TOOL = (
     "Get the right figure from a tool, with arguments from the question or from earlier results."
     " If no tool gives it, say that it is unknown."
 )
-WITH_NO_TOOL = (
+_WITH_NO_TOOL = (
     "Take figures from the passages, and write out any calculation as a × b = c. If they do not"
     " give a figure, say that it is unknown."
 )
@@ -27,7 +30,9 @@ def sources_in(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
     return [s for message in messages for s in message.response_metadata.get("sources", [])]
 
 
-def check(state: State, answer: str, before: Sequence[AnyMessage], instructions: str) -> Checked:
+def check(
+    state: State, answer: str, before: Sequence[AnyMessage], instructions: str, tools: ToolsByName
+) -> Checked:
     """`rag` retrieves with no tool call, so its passages are in the steps and not the messages."""
     metadata = {"sources": state["sources"]}
     retrieved = [
@@ -35,10 +40,10 @@ def check(state: State, answer: str, before: Sequence[AnyMessage], instructions:
         for step in state["steps"]
     ]
     shown = [*before, *retrieved]
-    return check_answer(answer, shown, instructions, sources_in(shown))
+    return check_answer(answer, shown, instructions, sources_in(shown), tools)
 
 
-def send_back(state: State, answered: Update, cure: str = _WITH_A_TOOL) -> Update:
+def send_back(state: State, answered: Update, tools: ToolsByName) -> Update:
     """Turn an answer with an unsupported figure into a failed call, once in a turn.
 
     A call and its result are what every provider and driver can read, and they show as a step.
@@ -52,11 +57,12 @@ def send_back(state: State, answered: Update, cure: str = _WITH_A_TOOL) -> Updat
     if ending != "answered" or any(map(is_complaint, split_turns(state["messages"])[-1])):
         return answered
     draft = answered["messages"][0]
-    checked = check(state, draft.text, state["messages"], answered["turn"]["instructions"])
+    checked = check(state, draft.text, state["messages"], answered["turn"]["instructions"], tools)
     if not checked.faults:
         return answered
     unsupported = [figure["text"] for figure in checked.figures if not figure["supported"]]
     call = own_call(CHECK, figures=list(dict.fromkeys(unsupported)))
+    cure = _WITH_A_TOOL if tools else _WITH_NO_TOOL
     result = failure(call, "unsupported", " ".join([*checked.faults, cure, _AGAIN]))
     messages = [draft.model_copy(update={"tool_calls": [call]}), result]
     return {"messages": messages, "turn": {"ending": None}}

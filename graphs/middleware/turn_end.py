@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
-from toolrail.graphs.middleware.grounding import check, sources_in
+from toolrail.graphs.middleware.grounding import ToolsByName, check, sources_in
 from toolrail.graphs.middleware.history import last_results, questions, split_turns
 from toolrail.graphs.middleware.results import status_of
 from toolrail.graphs.middleware.run_record import details
@@ -31,12 +31,12 @@ def goes_back_to_model(state: State) -> bool:
     return failed and not turn.get("ending") and turn.get("went_back") != len(turn["rounds"])
 
 
-def finish_turn(state: State, log: RunLog | None) -> Update:
+def finish_turn(state: State, log: RunLog | None, tools: ToolsByName) -> Update:
     messages, ending = state["messages"], state["turn"].get("ending")
     turn = split_turns(messages)[-1]
     sources = {source["id"]: source for source in [*state["sources"], *sources_in(turn)]}
     answered = ending and turn[-1].type == "ai"
-    checked = _checked(state) if answered else {"figures": [], "warnings": []}
+    checked = _checked(state, tools) if answered else {"figures": [], "warnings": []}
     # With no ending of the model's, a tool or another middleware has ended the turn.
     stop_reason = ending or ("return_direct" if last_results(messages) else "stopped")
     if log:
@@ -69,9 +69,10 @@ def _as_run(state: State, answer: str, stop_reason: str) -> Run:
     )
 
 
-def _checked(state: State) -> Update:
+def _checked(state: State, tools: ToolsByName) -> Update:
     *before, answer = state["messages"]
-    figures, faults, citations = check(state, answer.text, before, state["turn"]["instructions"])
+    instructions = state["turn"]["instructions"]
+    figures, faults, citations = check(state, answer.text, before, instructions, tools)
     update: Update = {"figures": figures, "warnings": [*citations, *faults]}
     if flagged := [figure["text"] for figure in figures if not figure["supported"]]:
         # Or the next turn could give this answer as their source.

@@ -130,6 +130,24 @@ def test_arguments_that_nobody_gave(question, made, answer):
     assert flagged(state) == [answer.removesuffix(" yuan")]
 
 
+@pytest.mark.parametrize(
+    ("speed", "days", "wrong"), [(3, 45, []), (3, 90, ["86"]), (7, 45, ["86"])]
+)
+def test_a_tools_own_choices_and_defaults_are_no_invention(build, speed, days, wrong):
+    @tool(parse_docstring=True)
+    def quote(speed: int, days: int = 45) -> str:
+        """Quote a price.
+
+        Args:
+            speed: 2 for standard, 3 for express.
+            days: How long it is valid, such as 90.
+        """
+        return "86 yuan"
+
+    model = ScriptedModel([call("quote", speed=speed, days=days), "86 yuan"])
+    assert flagged(play(build(model, [quote]), "By express?")) == wrong
+
+
 def test_an_invention_is_not_cleaned_by_a_long_chain_of_calls():
     chain = [call("calculator", expression=f"{n}+{n}-{n}+1") for n in range(500, 540)]
     agent = handbuilt_agent(ScriptedModel([*chain, "540"]), tools(), limits=Limits(max_steps=50))
