@@ -1,6 +1,8 @@
 """The ASGI app: the page's files, the routes that the page calls, and the endpoint."""
 
+import asyncio
 import mimetypes
+from contextlib import suppress
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -10,7 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from toolrail.models.errors import ModelError
 from toolrail.server import completions
 from toolrail.server.access import Access, Gate
 from toolrail.server.assistant import Assistant
@@ -33,11 +37,25 @@ def create_app(assistant: Assistant, *, key: str = "", loopback: bool = True) ->
             *Page(access, assistant, runs).routes(),
             *completions.routes(access, runs),
         ],
-        middleware=[Middleware(Gate, loopback=loopback)],
+        middleware=[Middleware(Gate, loopback=loopback), Middleware(_refuse_at_shutdown)],
         exception_handlers=dict.fromkeys(
-            [Refusal, HTTPException, ClientDisconnect, OSError, ValueError], _refuse
+            [Refusal, HTTPException, ClientDisconnect, OSError, ValueError, ModelError], _refuse
         ),
     )
+
+
+def _refuse_at_shutdown(app: ASGIApp) -> ASGIApp:
+    """Uvicorn cancels the requests that outlast Ctrl-C, and would print a traceback for each."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            refusal = Refusal(503, "offline", "The server is shutting down.")
+            with suppress(RuntimeError):  # the response has begun
+                await refusal.response()(scope, receive, send)
+
+    return serve
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -27,7 +27,7 @@ def turn_view(state: dict[str, Any], draft: str = "") -> View:
     ending = record.get("stop_reason")
     steps = [*record.get("steps", []), *([] if ending else _calls(turn))]
     sources = _sources(state["messages"], record.get("sources", []), steps)
-    figures = record.get("figures", [])
+    figures = record.get("figures", []) if ending else []  # until then, the last answer's
     answer = answer_of(turn) if ending else draft
     html, cited = render(answer, list(sources), figures)
     # The page says these in its own language.

@@ -31,10 +31,10 @@ export function showFigure(figure, sources) {
     const source = sources.find((source) => source.id === part.source);
     return el(
       "li",
-      part.argument && el("code", `${part.argument} = `),
       el(part.supported ? "strong" : "strong.problem", part.text),
       " ",
       source ? button(".link", originOf(part), () => showSources(source)) : originOf(part),
+      part.argument && el("code.muted", ` → ${part.argument}`),
       part.inputs?.length && el("ul.origins", part.inputs.map(trace)),
     );
   };

@@ -1,9 +1,13 @@
 """Starting the server, and the system prompt of every entry point."""
 
 import runpy
+import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
+from processes import PATIENCE, wait_for
 from web import HANDBOOK, Visitor, served
 
 from toolrail.cli.main import main
@@ -29,6 +33,20 @@ def test_a_port_in_use(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", "--port", str(taken.getsockname()[1])]) == 1
     assert "Choose another --port" in capsys.readouterr().err
+
+
+def test_ctrl_c_ends_a_busy_server_in_good_order(workshop):
+    body = {"messages": [{"role": "user", "content": '{"hang": {}}'}]}
+    with workshop.start("serve", "--port", "0") as process, ThreadPoolExecutor() as pool:
+        try:
+            url = f"{process.stdout.readline().split()[-1]}/v1/chat/completions"
+            waiting = pool.submit(httpx.post, url, json=body, timeout=PATIENCE, trust_env=False)
+            wait_for(lambda: workshop.ran)
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+        finally:
+            process.kill()
+    assert (process.returncode, waiting.result().status_code) == (130, 503)
 
 
 @pytest.mark.parametrize("graph", ["prebuilt", "handbuilt", "rag"])

@@ -46,7 +46,9 @@ def test_each_decision_counts_once(workshop, graph):
         assert step["status"] == "rejected"
         assert "Too much" in step["result"]
 
-        (approval,) = visitor.ask(PAY)["approvals"]
+        paused = visitor.ask(PAY)
+        assert paused["figures"] == []  # not those of the answer before
+        (approval,) = paused["approvals"]
         visitor.ask("Never mind")
         assert visitor.decide(approval, "approve").status_code == 409
         assert [turn["ending"] for turn in visitor.read()] == [*["answered"] * 2, None, "answered"]
