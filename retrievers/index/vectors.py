@@ -92,8 +92,8 @@ class Vectors:
             if model := find(db):
                 return model
         with self._database.writing() as db:
-            insert = "INSERT INTO models (name, probe) VALUES (?, ?) RETURNING id"
-            return find(db) or int(db.execute(insert, (name, probe.tobytes())).fetchall()[0][0])
+            insert = "INSERT INTO models (name, probe) VALUES (?, ?)"
+            return find(db) or db.execute(insert, (name, probe.tobytes())).lastrowid or 0
 
     def _next_batch(self, after: int) -> list[tuple[int, str]]:
         with self._database.reading() as db:

@@ -10,7 +10,7 @@ from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.readers.tables import grid_parts
 from toolrail.retrievers.splitting import Section
 from toolrail.retrievers.tables.layout import MAX_CELLS, Grid, tidy
-from toolrail.retrievers.tables.store import quoted
+from toolrail.retrievers.tables.store import newer_sqlite, quoted
 from toolrail.retrievers.tables.table import Table
 
 _SECONDS = 30  # for one table: a view can be any query, and need never end
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 def sqlite_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     if not data.startswith(b"SQLite format 3\0"):
         raise Unreadable("encrypted, or not a SQLite database")
+    if advice := newer_sqlite():
+        raise Unreadable(advice)
     with closing(sqlite3.connect(":memory:")) as db:
         # Bytes 18 and 19 switch off the write-ahead log, which a copy in memory cannot have.
         db.deserialize(data[:18] + b"\1\1" + data[20:])

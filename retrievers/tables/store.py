@@ -47,6 +47,11 @@ class Stored(NamedTuple):
 def prepare(file: str, tables: Iterable[Table]) -> list[Stored]:
     """Type and name a file's tables. Forms, and tables that only lay out a page, are left out."""
     found = [(table, grid) for table in tables for grid in _grids(file, table)]
+    if found and (advice := newer_sqlite()):
+        logger.warning(
+            "The tables of %r are searched as text only. SQL over them %s.", file, advice
+        )
+        return []
     stem = PurePosixPath(file).stem
     captions = Counter(table.caption for table, _ in found)
     stored = []
@@ -65,6 +70,16 @@ def prepare(file: str, tables: Iterable[Table]) -> list[Stored]:
         )
         stored.append(Stored(storable(name), json.dumps(about), _database(columns, values)))
     return stored
+
+
+def newer_sqlite() -> str | None:
+    """What to do, if this SQLite lacks `serialize` and `PRAGMA table_list`."""
+    if sqlite3.sqlite_version_info >= (3, 37):
+        return None
+    return (
+        f"needs SQLite 3.37, and this Python has {sqlite3.sqlite_version}: delete the index, "
+        "and use `uv run --managed-python`"
+    )
 
 
 def replace_file(db: sqlite3.Connection, file: str, tables: Iterable[Stored]) -> None:
