@@ -76,8 +76,9 @@ class GuidedModel(Driver):
         if isinstance(tool_choice, str) and tool_choice in choices:
             choices = {tool_choice: choices[tool_choice]}
         while True:
-            shape = step_format(choices.values(), may_answer=not (must_call and choices))
-            for raw in self._ask(prompt, **kwargs | {"response_format": shape}):
+            may_answer = not (must_call and choices)
+            kwargs["response_format"] = step_format(choices.values(), may_answer=may_answer)
+            for raw in self._ask(prompt, **kwargs):
                 yield str(_fields(raw.text).get("answer", ""))
             reply = _read_step(raw)
             if raw.usage_metadata:

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, SecretStr
 
 from toolrail.models.driver import with_driver
 from toolrail.models.embedded.choice import choose
@@ -41,7 +41,7 @@ def embedded_model(
     model = EmbeddedModel(
         model=name,
         base_url=f"{prompts.runtime.url}/v1",
-        api_key=prompts.runtime.key,
+        api_key=SecretStr(prompts.runtime.key),
         timeout=timeout or TIMEOUT,
         profile={"max_input_tokens": CONTEXT_TOKENS - REPLY_TOKENS},
         max_retries=0,  # a second try would be as slow, and give the same reply

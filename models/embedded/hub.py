@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ def download(repo: str, names: Sequence[str]) -> Path:
     folders = {path and path.parent for path in found}
     if len(folders) == 1 and (folder := folders.pop()):
         return folder
+    if os.environ.get("HF_ENDPOINT") and "HF_HUB_DISABLE_XET" not in os.environ:
+        constants.HF_HUB_DISABLE_XET = True  # it would go to Hugging Face's own hosts
     with _hub_warnings_off():
         size = sum(_size(repo, name) for name, path in zip(names, found, strict=True) if not path)
         if size > 1e6:

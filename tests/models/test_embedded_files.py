@@ -164,6 +164,14 @@ def test_a_full_disk_leaves_no_partial_model(mirror, monkeypatch, tmp_path, writ
     assert isinstance(chat_model(), GuidedModel)
 
 
+def test_a_mirror_is_not_bypassed_by_xet(mirror, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+    monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    assert "HTTP 403" in refusal("acme/absent")
+    assert constants.HF_HUB_DISABLE_XET
+
+
 def test_a_damaged_conversion_is_made_again(mirror, tmp_path, capfd):
     mirror.files["acme/whole"] = tiny_model()
     chat_model("acme/whole")
