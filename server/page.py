@@ -13,16 +13,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from toolrail.graphs.deadline import in_thread
-from toolrail.graphs.middleware.history import questions
 from toolrail.server.access import Access
 from toolrail.server.assistant import Assistant
 from toolrail.server.bodies import Refusal, read_body
 from toolrail.server.runs import Run, Runs
 from toolrail.server.suggestions import suggestions
-from toolrail.server.turns import View, approval_view, stored_turns, turn_view
+from toolrail.server.turns import View, approval_view, stored_turns, title_of, turn_view
 
 _LISTED = 200
-_TITLE_WIDTH = 80
 
 
 class _Question(BaseModel):
@@ -72,11 +70,10 @@ class Page:
 
     def conversations(self, request: Request) -> Response:
         prefix, threads = f"{self._access.browser(request)}-", self._assistant.threads
-        listed = []
-        for thread in threads.thread_ids(prefix)[:_LISTED]:
-            if saved := threads.get({"configurable": {"thread_id": thread}}):
-                first, *_ = *questions(saved["channel_values"].get("messages", [])), "…"
-                listed.append({"id": thread.removeprefix(prefix), "title": first[:_TITLE_WIDTH]})
+        listed = [
+            {"id": thread.removeprefix(prefix), "title": title_of(threads, thread)}
+            for thread in threads.thread_ids(prefix)[:_LISTED]
+        ]
         return JSONResponse(listed)
 
     async def read(self, request: Request) -> Response:

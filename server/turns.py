@@ -7,9 +7,11 @@ from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.types import Interrupt
 
 from toolrail.graphs.figures.report import warning
+from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.history import questions, split_turns
 from toolrail.graphs.middleware.results import status_of
 from toolrail.graphs.middleware.turn_end import answer_of
@@ -17,6 +19,7 @@ from toolrail.graphs.threads.store import ThreadStore
 from toolrail.server.markup import render
 
 View = dict[str, Any]
+_TITLE_WIDTH = 80
 
 
 def turn_view(state: dict[str, Any], draft: str = "") -> View:
@@ -53,6 +56,17 @@ def stored_turns(threads: ThreadStore, thread: str) -> list[View]:
         if state.get("messages") and (question := _question_id(state)) not in views:
             views[question] = turn_view(state)
     return list(views.values())[::-1]
+
+
+def title_of(threads: ThreadStore, thread: str) -> str:
+    """The first question. That of a long conversation is only in its first checkpoints."""
+    config: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
+    latest = threads.get(config)
+    asked = questions(latest["channel_values"].get("messages", [])) if latest else []
+    if len(asked) >= Limits.history_turns:
+        for first in threads.list(config, filter={"step": 0}):
+            asked = questions(first.checkpoint["channel_values"]["messages"])
+    return asked[0][:_TITLE_WIDTH] if asked else "…"
 
 
 def approval_view(waiting: Interrupt) -> View:

@@ -5,7 +5,9 @@ import pytest
 from chat_server import Reply, call
 from web import HANDBOOK, Visitor, in_workshop, last_event, served
 
-PAY = {"pay": {"amount": 900}}
+from toolrail.graphs import Limits
+
+PAY = {"pay": {"amount": 700}}
 
 
 def test_a_browser_reaches_only_its_own_conversations(workshop):
@@ -32,7 +34,7 @@ def test_each_decision_counts_once(workshop, graph):
         visitor = Visitor(url)
         (approval,) = visitor.ask(PAY)["approvals"]
         assert last_event(visitor.decide(approval, "check"))["approvals"] == [approval]
-        assert (approval["tool"], approval["args"]) == ("pay", {"amount": "900"})
+        assert (approval["tool"], approval["args"]) == ("pay", {"amount": "700"})
         unfit = last_event(visitor.decide(approval, "edit", changes={"amount": "lots"}))
         assert unfit["error"]["code"] == "invalid_edit"
         assert unfit["error"]["message"].startswith("amount:")
@@ -53,6 +55,17 @@ def test_each_decision_counts_once(workshop, graph):
         assert visitor.decide(approval, "approve").status_code == 409
         assert [turn["ending"] for turn in visitor.read()] == [*["answered"] * 2, None, "answered"]
     assert workshop.ran == [f"pay {exact}"]
+
+
+def test_a_long_conversation_keeps_its_title_and_its_first_turns(serve):
+    serve(lambda request: "Noted.")
+    asked = [f"Note {number}" for number in range(Limits.history_turns + 1)]
+    with served(only=["calculator"]) as url:
+        visitor = Visitor(url)
+        for question in asked:
+            visitor.ask(question)
+        assert visitor.get("conversations").json() == [{"id": "a", "title": "Note 0"}]
+        assert [turn["question"] for turn in visitor.read()] == asked
 
 
 def test_a_tools_own_question_is_answered_on_the_page_only(serve, tmp_path):
@@ -154,8 +167,8 @@ def test_two_servers_share_conversations_in_postgresql(workshop, url):
         (approval,) = visitor.ask(PAY)["approvals"]
         visitor.base_url = f"{second}/api"
         assert visitor.read()[0]["approvals"] == [approval]
-        assert last_event(visitor.decide(approval, "approve"))["steps"][0]["result"] == "paid 900"
+        assert last_event(visitor.decide(approval, "approve"))["steps"][0]["result"] == "paid 700"
         visitor.base_url = f"{first}/api"
         assert visitor.decide(approval, "approve").status_code == 409
         assert visitor.read()[0]["ending"] == "answered"
-    assert workshop.ran == ["pay 900"]
+    assert workshop.ran == ["pay 700"]
