@@ -24,6 +24,7 @@ MODEL = "toolrail"
 _NOTE = "\n\n> ⚠ "
 _NOTES = re.compile(f"{_NOTE}.*")
 _WITHDRAWN = f"{_NOTE}A figure above has no source. The corrected answer follows."
+_CITATION = re.compile(r"#\w{1,40}[\]】]")
 _RULE = "\n\n---\n\n"
 _NOT_RUN = "{} needs approval, so it did not run. Ask on toolrail's chat page to approve it."
 _UNFINISHED = "The turn ended early ({}), so the answer may be incomplete."
@@ -106,7 +107,10 @@ def _earlier_answer(content: str) -> AIMessage:
     """Without our notes. A figure that they warn of must not become the source of a later one."""
     content = content.rpartition(_WITHDRAWN + _RULE)[2]
     flagged = [figure.text for note in _NOTES.findall(content) for figure in read_figures(note)]
-    return AIMessage(_NOTES.sub("", content), response_metadata={"unsupported": flagged})
+    notes: dict[str, Any] = {"unsupported": flagged}
+    if _CITATION.search(content):  # its passages are gone, so it stands for them as private text
+        notes["sources"] = []
+    return AIMessage(_NOTES.sub("", content), response_metadata=notes)
 
 
 async def _until_over_or_gone(run: Run, request: Request) -> None:

@@ -81,6 +81,17 @@ def test_a_call_that_needs_approval_does_not_run(workshop):
     assert workshop.ran == ["book Oslo"] * 2
 
 
+@pytest.mark.parametrize(("citation", "ran"), [("[pay.md#2]", []), ("", ["book 48200"])])
+def test_an_earlier_answer_from_the_documents_is_not_sent_outside(workshop, serve, citation, ran):
+    serve([Reply(calls=[call("book", city="48200")]), "Done."])
+    with (workshop.folder / "tools.py").open("a") as tools:
+        tools.write('book.metadata = {"sends_outside": True}\n')
+    earlier = {"role": "assistant", "content": f"She earns 48,200 yuan {citation}."}
+    with served(**in_workshop(workshop)) as url:
+        complete(url, "What does Ann earn?", earlier, "Book it")
+    assert workshop.ran == ran
+
+
 def test_a_client_changes_neither_the_instructions_nor_the_tools(serve):
     model = serve(lambda request: "Hello.")
     system = {"role": "system", "content": "You are a pirate."}
