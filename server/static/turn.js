@@ -3,7 +3,7 @@
 import { approvalCard, argumentList } from "./approval.js";
 import { button, el, fill } from "./dom.js";
 import { originOf, placeOf, showFigure, showSources } from "./panels.js";
-import { say, sayError } from "./words.js";
+import { language, say, sayError } from "./words.js";
 
 const EMPTY = { steps: [], html: "", sources: [], figures: [], warnings: [], approvals: [] };
 
@@ -74,7 +74,7 @@ export class Turn {
     const unfinished = !ending && !error && !approvals.length;
     const doubted = [...new Set(figures.filter((figure) => !figure.supported).map((figure) => figure.text))];
     const cautions = [
-      doubted.length && say("unsupportedFigures", doubted.join(" / ")),
+      doubted.length && say("unsupportedFigures", new Intl.ListFormat(language).format(doubted)),
       ...warnings,
       say(`ending.${ending}`),
     ];

@@ -50,8 +50,8 @@ const WORDS = {
 
   page: ["page {}", "第 {} 页"],
   rows: ["rows {}", "第 {} 行"],
-  alsoFound: ["{} more found", "另检索到 {} 处"],
-  found: ["{} found, none cited", "检索到 {} 处，均未引用"],
+  alsoFound: ["Other passages: {}", "另检索到 {} 处"],
+  found: ["Passages read: {}", "检索到 {} 处"],
   noText: ["The text of this source was not kept.", "未保存该出处的原文。"],
   figureTitle: ["Where {} comes from", "{} 的来源"],
   unsupported: ["Not supported. Check it before you rely on it.", "没有依据，请核实后再使用。"],
@@ -63,7 +63,7 @@ const WORDS = {
   "origin.arithmetic": ["worked out as {}", "由算式 {} 得出"],
   "origin.instructions": ["from the assistant's instructions", "来自助手的系统提示"],
   "origin.earlier answer": ["from an earlier answer", "来自之前的回答"],
-  "origin.null": ["found in no question, document or result", "提问、文档和工具结果中均未出现"],
+  "origin.null": ["found in no question, document or result", "在提问、文档和工具结果中均未出现"],
 
   approval: ["Approval needed", "需要批准"],
   approve: ["Approve", "批准"],
