@@ -80,6 +80,9 @@ class Turn(TypedDict, total=False):
     # The router's part.
     routed: list[str]  # the domains that the router opened
     offered: list[str]  # tool names
+    order: list[str]  # every tool that the thread has been offered, in the order of its prompts
+    picked: dict[str, list[str]]  # the open tools of each domain that is open in part
+    found: dict[str, list[str]]  # the tools that each search of the last reply opened, by call id
     idle: list[str]  # tools that had nothing to work on when the turn began
     prefetch: list[ToolCall]  # searches to make before the model is asked
     tokens: dict[str, int]  # what the router's model used

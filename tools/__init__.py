@@ -4,6 +4,7 @@ from toolrail.tools.builtin import builtin_domains
 from toolrail.tools.calculation.calculator import calculator
 from toolrail.tools.contracts import overdue_penalty, penalty_tool
 from toolrail.tools.domain import Domain, only
+from toolrail.tools.examples import with_examples
 from toolrail.tools.knowledge import knowledge_domain
 from toolrail.tools.loading import load_tools
 from toolrail.tools.mcp import load_mcp
@@ -20,4 +21,5 @@ __all__ = [
     "only",
     "overdue_penalty",
     "penalty_tool",
+    "with_examples",
 ]

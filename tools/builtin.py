@@ -43,6 +43,7 @@ def builtin_domains(
             "Penalties for overdue contract payments.",
             [penalty_tool(documents=documents) if documents else overdue_penalty],
             examples=["What does paying late cost us?", "合同逾期要赔多少违约金"],
+            companions=[calculator.name],
         ),
     ]
     if offline:

@@ -1,4 +1,4 @@
-"""A domain: a named group of tools that the router opens or leaves closed as one."""
+"""A domain: a named group of tools. A small one opens whole, and a large one tool by tool."""
 
 import copy
 import re
@@ -9,6 +9,8 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from toolrail.tools.functions import as_tool
+
+FEW_TOOLS = 12  # a model chooses well among this many
 
 
 class Domain:
@@ -21,6 +23,8 @@ class Domain:
         examples: Typical requests, in each language that users write in.
         evidence: Rates from 0 to 1 how well the domain's own data answers a question.
         idle: Names its tools that have nothing to work on just now. They are not offered.
+        companions: Names tools of other domains that are offered whenever this one is open, since
+            its results are their input. Those that the agent lacks, or may not use, are skipped.
     """
 
     def __init__(
@@ -32,6 +36,7 @@ class Domain:
         *,
         evidence: Callable[[str], float] | None = None,
         idle: Callable[[], Iterable[str]] = tuple,
+        companions: Sequence[str] = (),
     ) -> None:
         if not name.strip():
             raise ValueError("A domain needs a name.")
@@ -43,11 +48,16 @@ class Domain:
         self.examples = [examples] if isinstance(examples, str) else list(examples)
         self.evidence = evidence
         self.idle = idle
+        self.companions = [companions] if isinstance(companions, str) else list(companions)
         if not self.tools:
             raise ValueError(f"Domain {name!r} has no tools. Give it one, or leave it out.")
 
     def __repr__(self) -> str:
         return f"Domain({self.name!r}, tools={[tool.name for tool in self.tools]})"
+
+
+class LooseTools(Domain):
+    """The tools of a flat list or a file, which nobody has grouped."""
 
 
 Tools = Sequence[Domain | BaseTool | Callable[..., Any]]
@@ -60,7 +70,8 @@ def as_domains(tools: Tools) -> list[Domain]:
     domains = [item for item in tools if isinstance(item, Domain)]
     if loose := [as_tool(item) for item in tools if not isinstance(item, Domain)]:
         name = "other_tools" if domains else "tools"
-        domains.append(Domain(name, f"Tools: {', '.join(tool.name for tool in loose)}.", loose))
+        summary = f"Tools: {', '.join(tool.name for tool in loose)}."
+        domains.append(LooseTools(name, summary, loose))
     require_distinct(domains)
     return domains
 
@@ -90,3 +101,19 @@ def only(domains: Sequence[Domain], names: Iterable[str]) -> list[Domain]:
     for domain in kept:
         domain.tools = [tool for tool in domain.tools if wanted & {domain.name, tool.name}]
     return [domain for domain in kept if domain.tools]
+
+
+def examples_of(tool: BaseTool) -> list[str]:
+    examples = (tool.metadata or {}).get("examples") or ()
+    return [examples] if isinstance(examples, str) else list(map(str, examples))
+
+
+def is_large(domain: Domain) -> bool:
+    """Whether it opens tool by tool."""
+    return len(domain.tools) > FEW_TOOLS
+
+
+def always_open(domains: Sequence[Domain]) -> list[Domain]:
+    """Loose tools are not routed at all while they are few."""
+    loose: list[Domain] = [domain for domain in domains if isinstance(domain, LooseTools)]
+    return loose if sum(len(domain.tools) for domain in loose) <= FEW_TOOLS else []

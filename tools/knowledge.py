@@ -76,7 +76,13 @@ def knowledge_domain(
     tools += [sql.tool] if sql else []
     idle = sql.idle if sql else tuple
     return Domain(
-        name, description or _DESCRIPTION, tools, list(examples), evidence=evidence, idle=idle
+        name,
+        description or _DESCRIPTION,
+        tools,
+        list(examples),
+        evidence=evidence,
+        idle=idle,
+        companions=["calculator"],  # what is looked up is often then computed with
     )
 
 

@@ -16,7 +16,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from toolrail.retrievers.decoding import CHINESE, decode
-from toolrail.tools.domain import Domain
+from toolrail.tools.domain import Domain, LooseTools
 
 logger = logging.getLogger(__name__)
 _STDLIB = Path(os.__file__).parent
@@ -88,7 +88,7 @@ def _domains(module: ModuleType, name: str) -> list[Domain]:
     tools = listed if isinstance(listed, list | tuple) else _loose_tools(values, module)
     if not tools:
         raise ValueError("It has no tools. Define a Domain, a @tool or a function with a docstring")
-    domain = Domain(name, "", tools)
+    domain = LooseTools(name, "", tools)
     summary = " ".join((inspect.getdoc(module) or "").partition("\n\n")[0].split())
     domain.description = summary or f"Tools: {', '.join(tool.name for tool in domain.tools)}."
     return [domain]

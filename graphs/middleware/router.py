@@ -58,7 +58,10 @@ class RouterMiddleware(AgentMiddleware[Any, Any]):
     ) -> ExtendedModelResponse[Any]:
         if searches := _planned_searches(request.state):
             return searches
-        return self._open_domains(request.state, await handler(self._hide_closed(request)))
+        response = await handler(self._hide_closed(request))
+        if self._toolset.requests_in(response.result):  # a search may read the documents
+            return await in_thread(self._open_domains, request.state, response)
+        return ExtendedModelResponse(response)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]

@@ -1,32 +1,34 @@
 """Which tools the model is offered, and which of its calls may run."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from toolrail.graphs.middleware.history import questions
+from toolrail.graphs.middleware.more_tools import finder, needs_search, opener, search_result
 from toolrail.graphs.middleware.results import READ_RESULT, Result, failure
 from toolrail.graphs.middleware.run_record import counting_tokens
 from toolrail.graphs.router import Router
-from toolrail.graphs.state import RouterState, Update, folders_of, read_context
-from toolrail.tools.domain import Tools, as_domains
-
-OPEN_DOMAIN = "open_domain"
-_OPEN_DOMAIN_DESCRIPTION = "Get more tools, when none of the others fits the request. Domains:"
-_SUMMARY_CHARACTERS = 120  # of a closed domain's description; they are paid for on every call
+from toolrail.graphs.router.learning import FIND_TOOLS, OPEN_DOMAIN
+from toolrail.graphs.router.router import MAX_TOOLS
+from toolrail.graphs.state import RouterState, Turn, Update, folders_of, read_context
+from toolrail.tools.domain import Tools, always_open, as_domains
 
 
 class Toolset:
-    """The tools of all domains, and `open_domain`. It holds no conversation's state."""
+    """The tools of all domains, and the ways to more of them. It holds no conversation's state."""
 
     def __init__(self, tools: Tools, router: Router | None = None) -> None:
         domains = as_domains(tools)
         self._domains = {domain.name: domain for domain in domains}
+        self._names = {domain.name: [tool.name for tool in domain.tools] for domain in domains}
+        self._always = [domain.name for domain in always_open(domains)]
         self._router = router or Router(domains)
         self._opener = lru_cache(maxsize=256)(self._make_opener)
         self.tools = {OPEN_DOMAIN: self._opener(tuple(self._domains))}
@@ -36,80 +38,122 @@ class Toolset:
                     raise ValueError(
                         f"Two tools are named {tool.name!r}. Rename the one in {domain.name!r}."
                     )
+        self._place = {name: place for place, name in enumerate(self.tools)}
+        self._finder = ""  # its name, if there is one
+        if needs_search(domains):
+            self._finder = FIND_TOOLS
+            while self._finder in self.tools:  # the user's own tool keeps its name
+                self._finder += "_"
+            self.tools[self._finder] = finder(self._finder)
 
     def route(self, state: RouterState, given_context: Any) -> Update:
-        """Open the domains that the question needs."""
+        """Open the domains and tools that the question needs."""
         *history, question = questions(state.get("messages", []), required=True)
         context = read_context(given_context)
-        allowed, pinned = self._allowed(context), context.get("pinned_domains")
-        named = [*context.get("allowed_domains", []), *(pinned or [])]
-        if unknown := [name for name in named if name not in allowed]:
-            # Inside another graph the context is that graph's, and may name its other domains.
-            if "|" not in get_config()["configurable"]["checkpoint_ns"]:
-                known = ", ".join(allowed or self._domains)
-                raise ValueError(
-                    f"This run may use no domain {unknown[0]!r}. Choose from: {known}."
-                )
-            pinned = [name for name in pinned or [] if name in allowed] or None
-        with counting_tokens() as tokens:  # the router may ask a model
-            if pinned is None and allowed:
-                pinned = self._router.route(question, history, allowed=allowed).domains
-        opened = list(dict.fromkeys(pinned or []))
+        allowed = self._allowed(context)
+        opened, picked, tokens = self._pinned(context, allowed), {}, {}
+        if opened is None and allowed:
+            with counting_tokens() as tokens:  # the router may ask a model
+                route = self._router.route(question, history, allowed=allowed)
+            opened = route.domains
+            picked = {
+                domain: [name for name in names if name in self._names[domain]]
+                for domain, names in route.tools.items()
+                if domain not in self._always and not set(names).issuperset(self._names[domain])
+            }
+        opened = list(dict.fromkeys([*(opened or []), *(d for d in self._always if d in allowed)]))
         idle = [tool for name in allowed for tool in self._domains[name].idle()]
-        offered = self._names(opened, idle)
-        turn = {"context": context, "routed": opened, "offered": offered, "idle": idle}
+        turn = Turn(context=context, routed=opened, picked=picked, idle=idle, found={})
+        turn |= self._in_order(self._open(opened, turn), state.get("turn", {}).get("order", []))
         return {"domains": opened, "turn": turn | {"tokens": dict(tokens)}}
 
     def offer(self, state: RouterState, tools: Sequence[Any]) -> list[Any]:
-        """Of `tools`: those from elsewhere, those of the open domains, and a way to the rest."""
+        """Of `tools`: those from elsewhere, those that are open, and a way to the rest."""
         ours = {t.name: t for t in tools if isinstance(t, BaseTool) and t.name in self.tools}
         offered = [t for t in tools if not (isinstance(t, BaseTool) and t.name in ours)]
-        allowed = self._allowed(state["turn"]["context"])
+        turn = state["turn"]
+        allowed = self._allowed(turn["context"])
         opened = [name for name in state["domains"] if name in allowed]
-        names = self._names(opened, state["turn"].get("idle", ()))
+        names = self._in_order(self._open(opened, turn), turn.get("order", []))["offered"]
         offered += [ours[name] for name in names if name in ours]
-        closed = tuple(name for name in allowed if name not in opened)
+        closed = tuple(d for d in allowed if d not in opened or d in turn.get("picked", {}))
+        if closed and self._searches(allowed):
+            return [*offered, finder(self._finder, allowed)] if self._finder in ours else offered
         return [*offered, self._opener(closed)] if closed and OPEN_DOMAIN in ours else offered
+
+    def requests_in(self, reply: Sequence[BaseMessage]) -> list[ToolCall]:
+        """The calls with which a reply asks for more tools."""
+        calls = [call for m in reply if isinstance(m, AIMessage) for call in m.tool_calls]
+        return [c for c in calls if c["name"] in (OPEN_DOMAIN, self._finder or OPEN_DOMAIN)]
 
     def open_domains(self, state: RouterState, reply: Sequence[BaseMessage]) -> Update:
         """Open what a reply asks for, at once, so that its other calls can use those tools."""
-        calls = [call for m in reply if isinstance(m, AIMessage) for call in m.tool_calls]
-        if not (asked := [c["args"].get("name") for c in calls if c["name"] == OPEN_DOMAIN]):
+        if not (calls := self.requests_in(reply)):
             return {}
         allowed = self._allowed(state["turn"]["context"])
-        opened = list(dict.fromkeys(n for n in [*state["domains"], *asked] if n in allowed))
-        offered = self._names(opened, state["turn"].get("idle", ()))
-        return {"domains": opened, "turn": {"offered": offered}}
+        opened = [name for name in state["domains"] if name in allowed]
+        picked, found = dict(state["turn"].get("picked", {})), {}
+        turn = state["turn"] | Turn(picked=picked)
+        for call in calls:
+            domain, query = call["args"].get("name"), call["args"].get("query")
+            if call["name"] == OPEN_DOMAIN and self._can_open(domain, allowed):
+                opened = list(dict.fromkeys([*opened, str(domain)]))
+                picked.pop(str(domain), None)
+            elif call["name"] == self._finder and isinstance(query, str):
+                have = [*self._open(opened, turn), *turn.get("idle", ())]
+                with folders_of(state, None):
+                    found[call["id"] or ""] = names = self._find(query, allowed, have)
+                for name in names:
+                    home = self._homes(name, allowed)[0]
+                    opened = list(dict.fromkeys([*opened, home]))
+                    picked[home] = [*picked.get(home, []), name]
+        offered = self._in_order(self._open(opened, turn), turn.get("order", []))
+        return {"domains": opened, "turn": {"picked": picked, "found": found, **offered}}
 
     def call(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Result]) -> Result:
         """Hiding a tool is not enough: it would still run when the model names it."""
         with folders_of(request.state, request.runtime.context):
-            return self._refusal(request) or self._without_tool_list(request, run(request))
+            return self._own_answer(request) or self._without_tool_list(request, run(request))
 
     async def acall(
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
         with folders_of(request.state, request.runtime.context):
-            return self._refusal(request) or self._without_tool_list(request, await run(request))
+            return self._own_answer(request) or self._without_tool_list(request, await run(request))
 
-    def _refusal(self, request: ToolCallRequest) -> ToolMessage | None:
+    def _own_answer(self, request: ToolCallRequest) -> ToolMessage | None:
+        """A refusal, or what a search for tools has found. None lets the call run."""
         call, name = request.tool_call, request.tool_call["name"]
         if name not in self.tools:
             return None
         # A resume can narrow the limits that the turn began with.
-        now = self._allowed(read_context(request.runtime.context))
-        allowed = [d for d in self._allowed(request.state["turn"]["context"]) if d in now]
+        turn, now = request.state["turn"], self._allowed(read_context(request.runtime.context))
+        allowed = [d for d in self._allowed(turn["context"]) if d in now]
+        if name == self._finder:
+            if (found := turn.get("found", {}).get(call["id"])) is None:
+                return failure(call, "invalid", "Give `query`: a few words for what you need.")
+            text = search_result([tool for tool in found if self._homes(tool, allowed)])
+            return ToolMessage(text, name=name, tool_call_id=call["id"])
         if name == OPEN_DOMAIN:
-            if call["args"].get("name") in allowed:
-                return None
-            status = "not_allowed" if "name" in call["args"] else "invalid"
-            return failure(call, status, f"There is no such domain. Domains: {', '.join(allowed)}.")
-        if name in self._names([d for d in request.state["domains"] if d in allowed]):
+            return self._no_such_domain(call, allowed)
+        homes = self._homes(name, allowed)
+        opened = [d for d in request.state["domains"] if d in allowed]
+        if homes and name in self._open(opened, turn | Turn(idle=[])):
             return None
-        if home := next((d for d in allowed if name in self._names([d])), None):
-            cure = f'First call {OPEN_DOMAIN}(name="{home}").'
-            return failure(call, "not_allowed", f"{name} is closed. {cure}")
-        return self._no_such_tool(request)
+        if not homes:
+            return self._no_such_tool(request)
+        cure = f'{OPEN_DOMAIN}(name="{homes[0]}")'
+        if self._searches(allowed):
+            cure = f'{self._finder}(query="{name}")'
+        return failure(call, "not_allowed", f"{name} is closed. First call {cure}.")
+
+    def _no_such_domain(self, call: ToolCall, allowed: list[str]) -> ToolMessage | None:
+        if self._can_open(call["args"].get("name"), allowed):
+            return None
+        status = "not_allowed" if "name" in call["args"] else "invalid"
+        if self._searches(allowed):
+            return failure(call, status, f"That cannot be opened. Call {self._finder} instead.")
+        return failure(call, status, f"There is no such domain. Domains: {', '.join(allowed)}.")
 
     def _without_tool_list(self, request: ToolCallRequest, result: Result) -> Result:
         """LangGraph answers an unknown name with all the others, forbidden ones included."""
@@ -122,24 +166,49 @@ class Toolset:
             call, "not_allowed", f"There is no tool {call['name']!r}. Open tools: {choices}."
         )
 
+    def _pinned(self, context: dict[str, Any], allowed: list[str]) -> list[str] | None:
+        pinned: list[str] | None = context.get("pinned_domains")
+        named = [*context.get("allowed_domains", []), *(pinned or [])]
+        if not (unknown := [name for name in named if name not in allowed]):
+            return pinned
+        # Inside another graph the context is that graph's, and may name its other domains.
+        if "|" not in get_config()["configurable"]["checkpoint_ns"]:
+            known = ", ".join(allowed or self._domains)
+            raise ValueError(f"This run may use no domain {unknown[0]!r}. Choose from: {known}.")
+        return [name for name in pinned or [] if name in allowed] or None
+
+    def _find(self, query: str, allowed: list[str], have: list[str]) -> list[str]:
+        """The tool of that very name, or else the best matches that are not open yet."""
+        if (name := re.sub(r"^\W+|\W+$", "", query)) not in have and self._homes(name, allowed):
+            return [name]
+        names = self._router.search(query, allowed=allowed, skip=have)
+        return [name for name in names if self._homes(name, allowed)]
+
     def _allowed(self, context: dict[str, Any]) -> list[str]:
         asked = context.get("allowed_domains")
         return [name for name in self._domains if asked is None or name in asked]
 
-    def _names(self, domains: Sequence[str], idle: Sequence[str] = ()) -> list[str]:
-        names = dict.fromkeys(t.name for name in domains for t in self._domains[name].tools)
-        return [name for name in names if name not in idle]
+    def _searches(self, allowed: list[str]) -> bool:
+        return bool(self._finder) and needs_search([self._domains[name] for name in allowed])
+
+    def _can_open(self, domain: object, allowed: list[str]) -> bool:
+        return domain in allowed and len(self._names[str(domain)]) <= MAX_TOOLS
+
+    def _homes(self, tool: str, allowed: list[str]) -> list[str]:
+        return [domain for domain in allowed if tool in self._names[domain]]
+
+    def _open(self, domains: Sequence[str], turn: Turn) -> set[str]:
+        picked = turn.get("picked", {})
+        names = {name for domain in domains for name in picked.get(domain, self._names[domain])}
+        if companions := {name for domain in domains for name in self._domains[domain].companions}:
+            allowed = self._allowed(turn["context"])
+            names.update(name for name in companions if self._homes(name, allowed))
+        return names.difference(turn.get("idle", ())).intersection(self._place)
+
+    def _in_order(self, names: set[str], order: list[str]) -> Turn:
+        """A tool keeps its place for the whole thread, since prompts are cached from the start."""
+        order = [*order, *sorted(names.difference(order), key=self._place.__getitem__)]
+        return Turn(offered=[name for name in order if name in names], order=order)
 
     def _make_opener(self, closed: Sequence[str]) -> BaseTool:
-        def open_domain(name: str) -> str:
-            names = self._names([name], list(self._domains[name].idle()))
-            return f"Opened {name}. You can now call: {', '.join(names)}."
-
-        lines = [f"- {d}: {self._domains[d].description[:_SUMMARY_CHARACTERS]}" for d in closed]
-        choice = {"name": {"type": "string", "enum": list(closed)}}
-        return StructuredTool(
-            name=OPEN_DOMAIN,
-            description="\n".join([_OPEN_DOMAIN_DESCRIPTION, *lines]),
-            args_schema={"type": "object", "properties": choice, "required": ["name"]},
-            func=open_domain,
-        )
+        return opener(OPEN_DOMAIN, [self._domains[name] for name in closed])

@@ -32,8 +32,12 @@ def ask_model(
     )
     # The tag keeps the reply out of a graph's message stream, where it would pass for the answer.
     reply = model.invoke(prompt, {"tags": ["nostream"], "run_name": "route"})
-    names = _names_in(_THINKING.sub("", reply.text), [domain.name for domain in domains])
+    names = _names_in(without_thinking(reply.text), [domain.name for domain in domains])
     return names if len(names) <= 3 else []  # it has only repeated the list
+
+
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", reply)
 
 
 def _names_in(reply: str, names: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 50
 _RIDGE = 0.05
 _TEXTS_AT_ONCE = 256
+
+
+class Meaning(NamedTuple):
+    domains: Floats
+    topics: Floats  # cosines
 
 
 class MeaningScorer:
@@ -47,15 +52,18 @@ class MeaningScorer:
         self._topic_labels = self._labels[self._firsts]
         self._learnt = True
 
-    def _scores(self, text: str) -> Floats:
+    def _scores(self, text: str) -> Meaning:
         with self._lock:
             if not self._learnt:
                 self._learn()
         query = _unit(_unit(np.array(self._embeddings.embed_query(text))) - self._mean)
-        scores = (self._by_neighbours(query) + self._by_best_topic(query)) / 2
+        topics = self._topic_vectors @ query
+        best = np.full(self._count, -1.0)
+        np.maximum.at(best, self._topic_labels, topics)
+        scores = (self._by_neighbours(query) + best) / 2
         # Only what sets a domain apart counts: a request near all of them is near none.
         lead: Floats = np.maximum(scores - scores.mean(), 0)
-        return lead * self._count / max(self._count - 1, 1)
+        return Meaning(lead * self._count / max(self._count - 1, 1), np.maximum(topics, 0))
 
     def _by_neighbours(self, query: Floats) -> Floats:
         """Kernel ridge regression on the nearest texts, in which ten alike count as about one."""
@@ -64,11 +72,6 @@ class MeaningScorer:
         kernel = np.exp(self._vectors[near] @ self._vectors[near].T - 1)
         votes = np.linalg.solve(kernel + _RIDGE * np.eye(len(near)), np.exp(cosines[near] - 1))
         return np.bincount(self._labels[near], votes, self._count).astype(np.float64)
-
-    def _by_best_topic(self, query: Floats) -> Floats:
-        best = np.full(self._count, -1.0)
-        np.maximum.at(best, self._topic_labels, self._topic_vectors @ query)
-        return best
 
 
 def _unit(vectors: Floats) -> Floats:

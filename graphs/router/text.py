@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import Stemmer
+from langchain_core.tools import BaseTool
 
 from toolrail.retrievers.tokenizer import HAN, fold
-from toolrail.tools.domain import Domain
+from toolrail.tools.domain import Domain, examples_of
 
 # Each term's weight, and the word of the text that it stands for.
 Terms = dict[str, tuple[float, str]]
@@ -17,6 +18,7 @@ _MAX_CHARACTERS = 2000
 _MAX_WORD = 30
 _FAINT = 0.5  # for grammar words and the values of numbers, which say little about the subject
 _PAIR = 0.7
+_SHORT = 12  # characters
 _NUMBER = "<number>"
 
 _UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u0e7f"  # Chinese, Japanese, Thai
@@ -64,15 +66,19 @@ def topics_of(domain: Domain) -> Iterator[list[str]]:
     """What the router learns from, in groups of texts that are each about one thing."""
     yield [shorten_query(f"{domain.name} {domain.description}")]
     yield from ([shorten_query(example)] for example in domain.examples if example.strip())
-    for tool in domain.tools:
-        # `tool.args` would build a JSON schema, which is slow and can fail.
-        schema: object = tool.args_schema
-        names = schema.get("properties") if isinstance(schema, dict) else None
-        arguments = names or getattr(schema, "model_fields", ())
-        examples = (tool.metadata or {}).get("examples") or ()
-        texts = [" ".join([tool.name, tool.description, *arguments])]
-        texts += [examples] if isinstance(examples, str) else map(str, examples)
-        yield [shorten_query(text) for text in texts if text.strip()]
+    yield from map(texts_of, domain.tools)
+
+
+def texts_of(tool: BaseTool) -> list[str]:
+    """What a tool says of itself, and then its examples."""
+    # `tool.args` would build a JSON schema, which is slow and can fail.
+    schema: object = tool.args_schema
+    names = schema.get("properties") if isinstance(schema, dict) else None
+    arguments = names or getattr(schema, "model_fields", ())
+    examples = [example for example in examples_of(tool) if example.strip()]
+    return list(
+        map(shorten_query, [" ".join([tool.name, tool.description, *arguments]), *examples])
+    )
 
 
 def shorten_query(text: str) -> str:
@@ -109,7 +115,7 @@ def terms(text: str) -> Terms:
     nearby: deque[str] = deque(maxlen=3)
     for run, word, date, number in _TOKEN.findall(fold(_CAMEL_HUMP.sub(" ", text))):
         if run:
-            found.update(_run_terms(run))
+            found.update(_run_terms(run, len(text)))
             if last_stem == _NUMBER:  # a unit, as in 50万
                 found[f"{last_stem}_{run[0]}"] = (_PAIR, last_word + run[0])
             last_stem = last_word = run[-1]
@@ -144,9 +150,11 @@ def _word_terms(word: str) -> tuple[str, float, Terms]:
     return stem, 1.0, {f"#{stem}": (1.0, word), **own}
 
 
-def _run_terms(run: str) -> Terms:
+def _run_terms(run: str, length: int) -> Terms:
+    # A short text has so few characters that one stock phrase, with all its runs, would decide.
+    longer = min(1, length / _SHORT)
     return {
-        term: (_FAINT if _GRAMMAR_WORD.fullmatch(term) else 1.0, term)
+        term: ((_FAINT if _GRAMMAR_WORD.fullmatch(term) else 1.0) * longer ** (len(term) - 1), term)
         for term in _runs(run, (1, 2, 3))
     }
 

@@ -22,7 +22,6 @@ _RIDGE = 0.5
 _STEPS = 12
 _TRAINED_PER_TERM = 8  # a term that more domains use says little, and would make training quadratic
 _CENTROID = 0.1
-_PRIOR_USES = 0.25
 _WORDS_SHOWN = 5
 
 
@@ -60,9 +59,9 @@ class WordScorer:
         rank = np.argsort(np.lexsort((-uses, link_term))) - self._first_link[link_term]
         trained = np.flatnonzero(rank < _TRAINED_PER_TERM)
         starts = np.searchsorted(link_term[trained], np.arange(len(self._ids) + 1))
-        entry, link = _spans(starts, term_of)
+        entry, link = spans(starts, term_of)
         # The mean of a domain's texts covers the untrained links, and steadies the others.
-        self._weights = _CENTROID * _unit(_sums(link_of, value), self._link_domain)
+        self._weights = _CENTROID * _unit(sums(link_of, value), self._link_domain)
         self._weights[trained] += (1 - _CENTROID) * self._train(
             value[entry], text_of[entry], link, self._link_domain[trained], label
         )
@@ -73,10 +72,10 @@ class WordScorer:
         _, score_of = np.unique(text * self._count + domain[link], return_inverse=True)
 
         def normal_matrix_times(weights: Floats) -> Floats:
-            scores = _sums(score_of, value * weights[link])
-            return _sums(link, value * scores[score_of]) + _RIDGE * weights
+            scores = sums(score_of, value * weights[link])
+            return sums(link, value * scores[score_of]) + _RIDGE * weights
 
-        return _conjugate_gradient(normal_matrix_times, _sums(link, value * own))
+        return _conjugate_gradient(normal_matrix_times, sums(link, value * own))
 
     def match(self, text: str) -> "Match":
         found = terms(text)
@@ -85,10 +84,10 @@ class WordScorer:
         # Unknown terms count in the length, so that a mostly unknown request scores low.
         value = self._importance[ids] * np.fromiter(map(itemgetter(0), found.values()), float)
         value /= np.sqrt(value @ value) or 1
-        position, link = _spans(self._first_link, ids[known])
+        position, link = spans(self._first_link, ids[known])
         term, domain = known[position], self._link_domain[link]
         votes = value[term] * self._weights[link]
-        return Match(np.maximum(_sums(domain, votes, self._count), 0), found, term, domain, votes)
+        return Match(np.maximum(sums(domain, votes, self._count), 0), found, term, domain, votes)
 
 
 class Match(NamedTuple):
@@ -109,6 +108,12 @@ class Match(NamedTuple):
             totals[shown[term][1]] += vote
         floor = max([0, *totals.values()]) / 4
         strong = [word for word, total in totals.items() if total > floor]
+        # In a short text single characters decide, but a pair of them reads better.
+        strong += [
+            pair
+            for pair, total in totals.items()
+            if len(pair) == 2 and 0 < total <= floor and not pair.isascii() and {*pair} & {*strong}
+        ]
         strong = sorted(strong, key=totals.__getitem__, reverse=True)[: 3 * _WORDS_SHOWN]
         # Runs of Chinese overlap, and a longer one stands for those inside it.
         return [
@@ -120,10 +125,10 @@ class Match(NamedTuple):
 
 def _concentration(uses: Floats, term: Ints, domains: int) -> Floats:
     """One minus each term's entropy: 1 if a single domain uses it often, 0 if all do alike."""
-    prior = _PRIOR_USES / domains
-    total = _sums(term, uses) + prior * domains
+    prior = 1 / domains  # one more use, shared by all
+    total = sums(term, uses) + prior * domains
     share, unused = (uses + prior) / total[term], prior / total
-    entropy = -_sums(term, share * np.log(share))
+    entropy = -sums(term, share * np.log(share))
     entropy -= (domains - np.bincount(term)) * unused * np.log(unused)
     return 1 - entropy / float(np.log(max(domains, 2)))
 
@@ -142,7 +147,7 @@ def _conjugate_gradient(matrix_times: Callable[[Floats], Floats], target: Floats
     return x
 
 
-def _spans(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+def spans(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """Every index from `starts[row]` up to `starts[row + 1]`, beside its position in `rows`."""
     first = starts[rows]
     sizes = starts[rows + 1] - first
@@ -150,9 +155,9 @@ def _spans(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
     return position, np.arange(len(position)) + (first + sizes - np.cumsum(sizes))[position]
 
 
-def _sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
+def sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
     return np.bincount(group, values, groups).astype(np.float64, copy=False)
 
 
 def _unit(values: Floats, group: Ints) -> Floats:
-    return values / np.sqrt(_sums(group, values**2))[group]
+    return values / np.sqrt(sums(group, values**2))[group]

@@ -1,0 +1,61 @@
+"""Learning from the run log: the questions for which the agent had to find a tool itself."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from toolrail.graphs.router.text import is_fragment, is_small_talk, terms
+from toolrail.graphs.runlog.masking import MASK
+from toolrail.tools.domain import Domain, examples_of
+from toolrail.tools.examples import Entry, ExampleFile, digest
+
+# How the agent gets more tools, and how it is told which. Old logs have the same words.
+OPEN_DOMAIN = "open_domain"
+FIND_TOOLS = "find_tools"
+NOW_OPEN = "You can now call: "
+
+_MAX_QUESTION = 300  # characters; more is mostly something pasted
+_MAX_LEARNT = 50  # for each tool
+
+
+def learn(
+    runs: Iterable[dict[str, Any]], domains: Sequence[Domain], file: ExampleFile
+) -> list[tuple[str, str]]:
+    """Add those questions to the file. Returns each new one after the name of its tool."""
+    tools = {tool.name: tool for domain in domains for tool in domain.tools}
+    added = []
+    for run in runs:
+        question = " ".join(run["question"].split())
+        if run["stop_reason"] not in ("answered", "return_direct") or not _stands_alone(question):
+            continue
+        for name in _found_and_used(run):
+            if name not in tools:
+                continue
+            entry = file.tools.setdefault(name, Entry())
+            learnt = entry.learnt.split()
+            known = question in entry.examples + examples_of(tools[name])
+            if not known and digest(question) not in learnt and len(learnt) < _MAX_LEARNT:
+                entry.examples.append(question)
+                entry.learnt = " ".join([*learnt, digest(question)])
+                added.append((name, question))
+    return added
+
+
+def _stands_alone(question: str) -> bool:
+    """Whether it could be another day's request. A follow-up or a masked secret could not."""
+    if is_small_talk(question) or is_fragment(question) or MASK in question:
+        return False
+    words = {word for weight, word in terms(question).values() if weight == 1}
+    return len(words) > 1 and len(question) <= _MAX_QUESTION
+
+
+def _found_and_used(run: dict[str, Any]) -> Iterator[str]:
+    found: set[str] = set()
+    for step in run["steps"]:
+        if step.get("status") != "ok":
+            continue
+        name = step.get("tool", "")
+        missed = name == OPEN_DOMAIN and step["args"].get("name") in run["missed"]
+        if missed or name.rstrip("_") == FIND_TOOLS:
+            found.update(str(step["result"]).partition(NOW_OPEN)[2].removesuffix(".").split(", "))
+        elif name in found:
+            yield name

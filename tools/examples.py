@@ -1,0 +1,83 @@
+"""The file of example requests that `toolrail teach` and `toolrail learn` write."""
+
+import copy
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from toolrail.retrievers.decoding import decode
+from toolrail.tools.domain import Domain, Tools, as_domains, examples_of
+
+_MAX_BYTES = 20_000_000
+
+
+class Entry(BaseModel):
+    """The examples of one tool or domain. The other fields are the commands' memory."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    examples: list[str] = Field(default_factory=list)
+    languages: list[str] = Field(default_factory=list)  # that the model has written in
+    described: str = ""  # a digest of the description that it wrote for
+    written: str = ""  # digests of its lines, which tell them from the user's
+    learnt: str = ""  # digests of the log's lines, so that a deleted one does not come back
+
+
+class ExampleFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    domains: dict[str, Entry] = Field(default_factory=dict)
+    tools: dict[str, Entry] = Field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "ExampleFile":
+        if not path.is_file():
+            raise FileNotFoundError(f"There is no file {path}. `toolrail teach` writes one.")
+        if path.stat().st_size > _MAX_BYTES:
+            raise ValueError(f"{path} is larger than {_MAX_BYTES // 10**6} MB. Remove examples.")
+        try:
+            return cls.model_validate_json(decode(path.read_bytes()).strip() or "{}")
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+        except ValueError as error:
+            cause = str(error)
+        raise ValueError(f"{path}: {cause}. docs/routing.md gives the format.")
+
+    def write(self, path: Path) -> None:
+        """Whole or not at all, and sorted, so that a change makes a small diff."""
+        content = {
+            kind: {name: entries[name] for name in sorted(entries) if entries[name]}
+            for kind, entries in self.model_dump(exclude_defaults=True).items()
+        }
+        text = json.dumps(content, ensure_ascii=False, indent=2) + "\n"
+        path = path.resolve()
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+            draft.replace(path)
+        except OSError as error:
+            raise OSError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def with_examples(tools: Tools, file: str | os.PathLike[str]) -> list[Domain]:
+    """Copies of the domains and tools that also have the examples in the file."""
+    taught = ExampleFile.read(Path(file).expanduser())
+    domains = [copy.copy(domain) for domain in as_domains(tools)]
+    # A tool that serves several domains stays one object.
+    copies = {id(tool): tool for domain in domains for tool in domain.tools}
+    for key, tool in copies.items():
+        if entry := taught.tools.get(tool.name):
+            metadata = {**(tool.metadata or {}), "examples": examples_of(tool) + entry.examples}
+            copies[key] = tool.model_copy(update={"metadata": metadata})
+    for domain in domains:
+        domain.tools = [copies[id(tool)] for tool in domain.tools]
+        domain.examples = domain.examples + taught.domains.get(domain.name, Entry()).examples
+    return domains
