@@ -29,6 +29,9 @@ def parser() -> argparse.ArgumentParser:
         "--tools", action="append", metavar="FILE.py", help="a file or module of your own tools"
     )
     toolset.add_argument("--mcp", type=_path, metavar="FILE.json", help="a list of mcpServers")
+    toolset.add_argument(
+        "--examples", type=_path, metavar="FILE", help="example requests (toolrail-examples.json)"
+    )
     toolset.add_argument("--only", metavar="NAME,...", help="allow only these domains or tools")
     toolset.add_argument(
         "--offline", action="store_true", help="leave out the built-in tools that use the network"
@@ -106,6 +109,12 @@ def parser() -> argparse.ArgumentParser:
     tools = command(commands, "tools", toolset, "List the tools, or check their descriptions.")
     tools.add_argument("name", nargs="?", help="show the schema of this tool, or domain")
     tools.add_argument("--check", action="store_true", help="exit with 1 if anything needs work")
+
+    teach = command(commands, "teach", toolset, "Have the model write examples for the router.")
+    teach.add_argument("--languages", default="en,zh", metavar="NAME,...", help="(en,zh)")
+    teach.add_argument("--model", metavar="NAME", help="a provider, a model's name or a GGUF file")
+
+    command(commands, "learn", toolset, "Add the logged questions that the router missed.")
 
     stats = command(commands, "stats", common, "Summarise the logged runs.")
     view = stats.add_mutually_exclusive_group()

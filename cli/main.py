@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(args: argparse.Namespace) -> int:
     from toolrail.graphs.settings import Settings, split_list
 
-    names = ("docs", "tools", "mcp", "offline", "semantic", "system_prompt")
+    names = ("docs", "tools", "mcp", "offline", "semantic", "system_prompt", "examples")
     flags = {name: vars(args).get(name) for name in names}
     settings = Settings.from_env(**flags, only=split_list(vars(args).get("only") or ""))
     if args.module in ("ask", "chat"):

@@ -46,6 +46,7 @@ class Settings:
     database_url: str = field(repr=False)
     serve_key: str = field(default="", repr=False)
     system_prompt: str = ""
+    examples: Path | None = None
 
     @classmethod
     def from_env(cls, **overrides: Any) -> "Settings":
@@ -76,6 +77,7 @@ class Settings:
             database_url=env.get("TOOLRAIL_DATABASE_URL", ""),
             serve_key=env.get("TOOLRAIL_SERVE_KEY", ""),
             system_prompt=env.get("TOOLRAIL_SYSTEM_PROMPT", ""),
+            examples=path("TOOLRAIL_EXAMPLES"),
         )
         return replace(settings, **{name: value for name, value in overrides.items() if value})
 
@@ -141,13 +143,26 @@ class Settings:
             logger.warning("%s holds no text that toolrail can read.", names)
         return kb
 
+    @property
+    def examples_file(self) -> Path:
+        return self.examples or Path("toolrail-examples.json")
+
     def domains(
         self, progress: "Progress | None" = None, *, opened: "KnowledgeBase | None" = None
     ) -> "list[Domain]":
-        """The user's tools, documents and MCP servers, and the built-in domains.
+        """The user's tools, documents and MCP servers, and the built-in domains, as taught.
 
         A caller that holds `documents()` already passes it as `opened`.
         """
+        from toolrail.tools.examples import with_examples
+
+        domains = self.untaught_domains(progress, opened=opened)
+        taught = self.examples or self.examples_file.exists()
+        return with_examples(domains, self.examples_file) if taught else domains
+
+    def untaught_domains(
+        self, progress: "Progress | None" = None, *, opened: "KnowledgeBase | None" = None
+    ) -> "list[Domain]":
         from toolrail.tools import builtin_domains, knowledge_domain
         from toolrail.tools.domain import only
         from toolrail.tools.loading import load_tools

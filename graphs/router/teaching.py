@@ -1,0 +1,144 @@
+"""Having a chat model write the example requests that tools and domains lack."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolrail.graphs.router.ask_model import without_thinking
+from toolrail.retrievers.tokenizer import HAN
+from toolrail.tools.domain import Domain, LooseTools, examples_of, is_large
+from toolrail.tools.examples import Entry, ExampleFile, digest
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+# The router knows the description's words already, and a local model pays for each word it writes.
+_INSTRUCTIONS = (
+    "Given a tool, write {count} short requests in {language} that people would type when they"
+    " need it, one a line. Make each concrete and unlike the others, in words that the description"
+    " lacks."
+)
+_SHOWN = "book_plumber: Arrange a visit by a plumber."
+_SHOWN_REPLIES = {
+    "English": "fix my leaking kitchen tap\nthe toilet is clogged\nno hot water in the shower\n"
+    "emergency repair for a burst pipe\ninstall a dishwasher\nbathroom drain smells bad\n"
+    "cost of replacing a boiler\nschedule a handyman for Monday\nbasement flooded, pump broken\n"
+    "radiators stay cold",
+    "Chinese": "厨房水龙头漏水\n马桶堵了怎么办\n洗澡没有热水\n水管爆了，急修\n上门安装洗碗机\n"
+    "卫生间地漏反味\n换个热水器多少钱\n预约周一的维修师傅\n地下室积水，泵坏了\n暖气片不热",
+}
+_COUNT = 10
+_AT_ONCE = 8
+_MAX_DESCRIPTION = 400
+_MAX_EXAMPLE = 200
+_LANGUAGES = {"en": "English", "zh": "Chinese", "中文": "Chinese", "英文": "English"}
+_LIST_MARK = re.compile(r"^(?:[-*•]\s|\d{1,2}(?:[.)](?!\d)|[、）]))")
+
+
+class Lesson(NamedTuple):
+    """One request to the model."""
+
+    name: str
+    subject: str
+    language: str
+    entry: Entry
+
+
+def language_name(text: str) -> str:
+    return _LANGUAGES.get(re.split("[-_]", text.lower())[0], text.title())
+
+
+def lessons(domains: Sequence[Domain], file: ExampleFile, languages: Sequence[str]) -> list[Lesson]:
+    """What is still to be written. A changed tool is redone in all of its languages."""
+    due = []
+    for name, subject, own, entries in _subjects(domains, file):
+        entry = entries.get(name, Entry())
+        changed = entry.described != digest(subject)
+        for language in dict.fromkeys([*languages, *entry.languages]):
+            if (changed or language not in entry.languages) and not _has(own, language):
+                due.append(Lesson(name, subject, language, entries.setdefault(name, entry)))
+    return sorted(due, key=lambda lesson: lesson.language)  # each has a prompt of its own
+
+
+def teach(
+    model: "BaseChatModel",
+    due: Sequence[Lesson],
+    file: ExampleFile,
+    path: Path,
+    progress: Callable[[str, int, int], None],
+) -> list[Lesson]:
+    """Save after each reply, so that a stopped run loses nothing. Returns those that failed."""
+    replies = model.batch_as_completed(
+        [_prompt(lesson) for lesson in due], {"max_concurrency": _AT_ONCE}
+    )
+    failed = []
+    for done, (position, reply) in enumerate(replies, 1):
+        if lines := _requests_in(reply.text):
+            _add(due[position], lines)
+            file.write(path)
+        else:
+            failed.append(due[position])
+        progress("Teaching", done, len(due))
+    return failed
+
+
+def _subjects(
+    domains: Sequence[Domain], file: ExampleFile
+) -> Iterator[tuple[str, str, list[str], dict[str, Entry]]]:
+    """Each domain and tool, as the model is shown it, with the examples that serve it already."""
+    seen = set()
+    for domain in domains:
+        if not isinstance(domain, LooseTools) and len(domain.tools) > 1:
+            own = domain.examples + [text for tool in domain.tools for text in examples_of(tool)]
+            about = domain.description or ", ".join(tool.name for tool in domain.tools)
+            yield domain.name, _shown(domain.name, about), own, file.domains
+        for tool in domain.tools:
+            if tool.name not in seen:
+                seen.add(tool.name)
+                # A small domain opens whole, so its own examples lead to all of its tools.
+                own = examples_of(tool) + ([] if is_large(domain) else domain.examples)
+                yield tool.name, _shown(tool.name, tool.description), own, file.tools
+
+
+def _prompt(lesson: Lesson) -> list[tuple[str, str]]:
+    """What varies comes last, so that a local model reads the rest only once."""
+    messages = [("system", _INSTRUCTIONS.format(count=_COUNT, language=lesson.language))]
+    if reply := _SHOWN_REPLIES.get(lesson.language):
+        messages += [("user", _SHOWN), ("assistant", reply)]
+    return [*messages, ("user", lesson.subject)]
+
+
+def _shown(name: str, description: str) -> str:
+    return f"{name}: {' '.join(description.split())[:_MAX_DESCRIPTION]}"
+
+
+def _has(examples: list[str], language: str) -> bool:
+    """Only these two languages are told by their script. Any other is taken to be missing."""
+    return language in {"Chinese" if re.search(f"[{HAN}]", e) else "English" for e in examples}
+
+
+def _requests_in(reply: str) -> list[str]:
+    """The items of a list, without its marks and without the words around it."""
+    lines = [line.strip() for line in without_thinking(reply).splitlines()]
+    lines = [_LIST_MARK.sub("", line) for line in lines if _LIST_MARK.match(line)] or lines
+    lines = [line.strip(' *`"“”,[]') for line in lines if not line.startswith(("```", "#"))]
+    requests = [
+        line
+        for line in lines
+        if any(map(str.isalpha, line)) and len(line) <= _MAX_EXAMPLE and line[-1] not in ":："
+    ]
+    # One line alone is a refusal or a question back.
+    return list(dict.fromkeys(requests))[:_COUNT] if len(requests) > 1 else []
+
+
+def _add(lesson: Lesson, lines: list[str]) -> None:
+    entry = lesson.entry
+    if entry.described != digest(lesson.subject):
+        # The model's lines were about the old description. Added and edited lines stay.
+        entry.examples = [line for line in entry.examples if digest(line) not in entry.written]
+        entry.described, entry.written, entry.languages = digest(lesson.subject), "", []
+    lines = [line for line in lines if line not in entry.examples]
+    entry.examples += lines
+    entry.written = " ".join([*entry.written.split(), *map(digest, lines)])
+    entry.languages.append(lesson.language)
