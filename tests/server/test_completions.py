@@ -81,7 +81,10 @@ def test_a_call_that_needs_approval_does_not_run(workshop):
     assert workshop.ran == ["book Oslo"] * 2
 
 
-@pytest.mark.parametrize(("citation", "ran"), [("[pay.md#2]", []), ("", ["book 48200"])])
+@pytest.mark.parametrize(
+    ("citation", "ran"),
+    [("[pay.md#2]", []), ("【工资.csv】", []), ("[https://example.com]", ["book 48200"])],
+)
 def test_an_earlier_answer_from_the_documents_is_not_sent_outside(workshop, serve, citation, ran):
     serve([Reply(calls=[call("book", city="48200")]), "Done."])
     with (workshop.folder / "tools.py").open("a") as tools:
