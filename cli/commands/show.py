@@ -14,7 +14,7 @@ from toolrail.cli.terminal import plain, print_json
 from toolrail.graphs.settings import Settings
 from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.index.store import Progress
-from toolrail.retrievers.readers.files import read_passages, refusal
+from toolrail.retrievers.readers.files import read_file, refusal
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
@@ -40,7 +40,7 @@ def _read(path: Path, progress: Progress) -> list[Document]:
         raise FileNotFoundError(f"There is no file {path}. Give its path, or its name with --docs.")
     if problem := refusal(path.name, path.stat().st_size):
         raise Unreadable(problem)
-    passages = read_passages(path.name, path.read_bytes(), progress)
+    passages = read_file(path.name, path.read_bytes(), progress).passages
     return [Document(p.text, id=p.id, metadata=json.loads(p.metadata)) for p in passages]
 
 

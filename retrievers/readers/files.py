@@ -1,6 +1,7 @@
 """A file's bytes to passages and tables, by the file's extension."""
 
 import json
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from toolrail.retrievers.lookalikes import ordinary
 from toolrail.retrievers.readers.delimited import csv_sections
 from toolrail.retrievers.readers.mail import mail_sections
 from toolrail.retrievers.readers.markdown import markdown_blocks
+from toolrail.retrievers.readers.office import OLE_MARK
 from toolrail.retrievers.readers.outline import Part, sections
 from toolrail.retrievers.readers.pdf import ocr
 from toolrail.retrievers.readers.records import json_sections
@@ -26,7 +28,7 @@ from toolrail.retrievers.splitting import Section, passages_of
 from toolrail.retrievers.tables.store import Stored, prepare
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 6
+VERSION = 7
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 
@@ -104,14 +106,12 @@ def read_file(name: str, data: bytes, progress: Progress | None = None) -> Conte
         return Content(passages, prepare(name, tables))
 
 
-def read_passages(name: str, data: bytes, progress: Progress | None = None) -> list[Passage]:
-    return read_file(name, data, progress).passages
-
-
 def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
     if problem := refusal(name, len(data)) or (not data and "empty"):
         raise Unreadable(problem)
     kind, title = _kind(name), PurePosixPath(name).stem
+    if kind == "xls":
+        kind = _named_xls(data)
     with _as_unreadable(name):
         if kind == "pdf":
             from toolrail.retrievers.readers.pdf.document import pdf_blocks  # loads PDFium
@@ -125,6 +125,16 @@ def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
             yield from mail_sections(data, title, partial(_parts, progress=progress))
         else:
             yield from _READERS[kind](data, title)
+
+
+def _named_xls(data: bytes) -> str:
+    """Banks and ERP systems give this extension to whatever Excel will open."""
+    start = data[: 2**16].replace(b"\0", b"").lower()
+    if data.startswith(b"PK"):
+        return "xlsx"
+    if data.startswith((OLE_MARK, b"\x09")) or b"<workbook" in start or b"mime-version" in start:
+        return "xls"
+    return "html" if b"<table" in start else "csv" if re.search(b"[\t,;].*[\r\n]", start) else "xls"
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import email
 import email.policy
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from email.header import decode_header
 from email.message import EmailMessage
 from typing import cast
 
@@ -32,7 +34,7 @@ def mail_sections(data: bytes, title: str, read: Read) -> Iterator[Part]:
 def _message(message: EmailMessage, title: str, read: Read, depth: int) -> Iterator[Part]:
     if depth > _MAX_DEPTH:
         raise Unreadable(f"too deep: over {_MAX_DEPTH} messages inside one another")
-    subject = str(message["subject"] or "")
+    subject = _header(message, "Subject")
     yield from sections([Heading(-1, subject), *_body(message, title)])
     for attached in _attachments(message):
         name = attached.get_filename() or ""
@@ -49,12 +51,30 @@ def _message(message: EmailMessage, title: str, read: Read, depth: int) -> Itera
 
 def _body(message: EmailMessage, title: str) -> Iterator[Block]:
     fields = ("From", "To", "Cc", "Date")
-    yield "\n".join(f"{field}: {message[field]}" for field in fields if message[field])
+    yield "\n".join(f"{field}: {_header(message, field)}" for field in fields if message[field])
     # Of two versions, a mail program shows the HTML.
     body = cast(EmailMessage | None, message.get_body(("html", "plain")))
-    if body is not None and (content := _content(body)).strip():
-        text = decode(content)
-        yield from html_blocks(text, title) if body.get_content_subtype() == "html" else [text]
+    # Some programs cut the text in two where a file is attached.
+    later = list(message.iter_parts())[1:] if message.get_content_subtype() == "mixed" else []
+    rest = [p for p in later if p.get_content_maintype() == "text" and not p.get_filename()]
+    for part in dict.fromkeys([body, *cast(list[EmailMessage], rest)]):
+        if part is not None and (content := _content(part)).strip():
+            text = decode(content)
+            yield from html_blocks(text, title) if part.get_content_subtype() == "html" else [text]
+
+
+def _header(message: EmailMessage, name: str) -> str:
+    """Chinese mail programs write GBK bare, or under the name of GB2312, which has less."""
+    text = str(message[name] or "")
+    if "\ufffd" in text:
+        raw = next(value for key, value in message.raw_items() if key.lower() == name.lower())
+        pieces = [piece for piece, _ in decode_header(raw)]
+        data = b"".join(
+            p.encode(errors="surrogateescape") if isinstance(p, str) else p for p in pieces
+        )
+        with suppress(Unreadable):
+            text = decode(data)
+    return " ".join(text.split())
 
 
 def _attachments(message: EmailMessage) -> Iterator[EmailMessage]:

@@ -57,7 +57,7 @@ def markdown_blocks(text: str, title: str) -> Iterator[Block]:
 def _is_hidden(tag: str, attributes: str) -> bool:
     style = re.search(r"""\sstyle\s*=\s*("[^"]*"|'[^']*'|\S+)""", attributes, re.IGNORECASE)
     names = re.sub(r""""[^"]*"|'[^']*'""", "", attributes).lower().replace("=", " ").split()
-    hidden = tag in ("script", "style", "template") or "hidden" in names
+    hidden = tag in ("script", "style", "template", "svg") or "hidden" in names
     return hidden or bool(style and hides(style[1].strip("\"'")))
 
 
@@ -84,7 +84,7 @@ def _blocks(text: str) -> Iterator[Block]:
 def _cells(line: str) -> list[str]:
     line = re.sub(r"<br ?/?>", " ", line).strip().removeprefix("|").removesuffix("|")
     cells = (cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line))
-    return [re.sub(r"^\*\*([^*]+)\*\*$", r"\1", cell) for cell in cells]
+    return [re.sub(r"^(\*\*?|__?|`)([^*_`]+)\1$", r"\2", cell) for cell in cells]
 
 
 def _headings_and_tables(lines: list[str]) -> Iterator[tuple[int, int, Heading | None]]:

@@ -9,14 +9,14 @@ from urllib.parse import unquote
 from toolrail.retrievers.decoding import Unreadable
 
 MAX_UNPACKED_BYTES = 200 * 2**20
-_OLE_MARK = b"\xd0\xcf\x11\xe0"
+OLE_MARK = b"\xd0\xcf\x11\xe0"
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 _RELATIONSHIP = re.compile(rb"""<(?:\w+:)?Relationship\s[^<>]*?Target=["']([^"']*)[^<>]*/>""")
 
 
 def opened(data: bytes) -> bytes:
     """The package in the form that the libraries expect, which is narrower than Office's."""
-    if data.startswith(_OLE_MARK):
+    if data.startswith(OLE_MARK):
         raise Unreadable("encrypted, or in an old Office format; save a copy without a password")
     with zipfile.ZipFile(io.BytesIO(data)) as source:
         if sum(member.file_size for member in source.infolist()) > MAX_UNPACKED_BYTES:

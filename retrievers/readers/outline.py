@@ -114,8 +114,11 @@ class _Outline:
             heading = self._heading(self._caption)
             yield Section(text, heading, {**self._place})
         self._above, self._has_text = [], True
-        title = self._caption or "".join(h.title for h in self._path[-1:])
-        self.tables.append(Table(self._rows, title, {**self._place, "heading": heading}))
+        # 单位：元 or a date tells no table from another.
+        own = " ".join(" ".join(line for line in lines if not is_note(line)).split())
+        titles = [*(h.title for h in self._path), *filter(None, [own])]
+        place = {**self._place, "heading": heading}
+        self.tables.append(Table(self._rows, "".join(titles[-1:]), place, above=titles[:-1]))
 
     def close(self, level: int) -> Iterator[Section]:
         """A heading with no text lives on in its subsections, if it has any."""

@@ -13,7 +13,7 @@ from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.readers.office import opened
 from toolrail.retrievers.readers.tables import sheet_parts
 from toolrail.retrievers.splitting import Section
-from toolrail.retrievers.tables.layout import MAX_CELLS, Row
+from toolrail.retrievers.tables.layout import MAX_CELLS, Merged, Row
 from toolrail.retrievers.tables.table import Table
 
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
@@ -22,6 +22,10 @@ _PLAIN_STYLES = f"""<styleSheet xmlns="{_MAIN}"><fonts><font/></fonts><borders><
     <cellStyles><cellStyle name="Normal" xfId="0"/></cellStyles></styleSheet>"""
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^/>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+# As in 0.00"万元". A format that ends in a comma or has a ! also scales the number.
+_UNIT = re.compile(
+    r'(?:General|[#,0]*0(?:\.[0#]+)?)(?:_.)?((?:\\? )?" ?[^\W\d]{1,6}")(?:_.)?(?:;|$)'
+)
 _EAST_ASIAN_DATES = {str(id_) for id_ in (*range(27, 37), *range(50, 59))}
 _DATE_AND_TIME = "22"
 
@@ -57,9 +61,6 @@ def xlsx_sections(data: bytes, title: str) -> Iterator[Section | Table]:
 def xls_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     import xlrd
 
-    if data.startswith(b"PK"):  # only named .xls
-        yield from xlsx_sections(data, title)
-        return
     try:
         book = xlrd.open_workbook(
             file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
@@ -68,7 +69,7 @@ def xls_sections(data: bytes, title: str) -> Iterator[Section | Table]:
         if "encrypted" in str(error):
             raise Unreadable("encrypted; save a copy without a password") from error
         raise Unreadable(
-            "damaged, or text that is only named .xls; open it in a spreadsheet and save it as XLSX"
+            "damaged, or in another format; open it in a spreadsheet and save it as XLSX"
         ) from error
     for sheet in book.sheets():
         if not sheet.visibility:
@@ -108,24 +109,19 @@ def _unmerged(rows: Iterable[list[str]], merged: Iterable[tuple[int, int, int]])
     starts = defaultdict(list)
     for column, first, last in merged:
         starts[first].append((column, last))
-    carried: dict[int, tuple[str, int]] = {}  # column: its text, and the last row that has it
+    carried: dict[int, tuple[str, int, int]] = {}  # column: its text, first row and last row
     seen = 0
     for number, cells in enumerate(rows, 1):
         if (seen := seen + len(cells) + 1) > MAX_CELLS:
             raise Unreadable(f"too large: a sheet has over {MAX_CELLS:,} cells; split it")
         if any(cells):
             for column, last in starts.get(number, ()):
-                carried[column] = ("".join(cells[column : column + 1]), last)
-            for column, (text, last) in carried.items():
-                if text and number <= last and not _is_amount(text, column):
+                carried[column] = ("".join(cells[column : column + 1]), number, last)
+            for column, (text, first, last) in carried.items():
+                if text and first < number <= last:
                     cells += [""] * (column + 1 - len(cells))
-                    cells[column] = text
+                    cells[column] = Merged(text)
             yield number, cells
-
-
-def _is_amount(text: str, column: int) -> bool:
-    """An amount for several rows must be added up once. In the first column it numbers them."""
-    return column > 0 and bool(re.fullmatch(r"-?(0|[1-9]\d{0,9})(\.\d+)?", text))
 
 
 def _xls_text(book: Any, cell: Any) -> str:
@@ -152,5 +148,7 @@ def _shown(value: object, number_format: str | None) -> str:
         if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
             return f"{value * 100:.12g}%"
         digits = str(value) if isinstance(value, int) else f"{value:.15g}"
+        if unit := _UNIT.match(number_format):
+            return digits + unit[1].replace('"', "").replace("\\", "")
         return digits.zfill(len(number_format) if set(number_format) == {"0"} else 0)
     return "" if value is None else str(value)

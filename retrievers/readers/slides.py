@@ -7,6 +7,7 @@ from typing import Any
 
 from toolrail.retrievers.readers.office import opened
 from toolrail.retrievers.readers.outline import Block, Cells, Heading, Page, superscript
+from toolrail.retrievers.tables.layout import Merged
 
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _DIAGRAM_DATA = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}dm"
@@ -54,7 +55,7 @@ def _rows(table: Any) -> list[list[str]]:
     rows: list[list[str]] = []
     for row in table._tbl.tr_lst:
         cells = enumerate(row.tc_lst)
-        rows.append([rows[-1][at] if cell.vMerge and rows else _text(cell) for at, cell in cells])
+        rows.append([Merged(rows[-1][at]) if c.vMerge and rows else _text(c) for at, c in cells])
     return rows
 
 

@@ -21,6 +21,7 @@ _NUMBERINGS = [
         r"[(（]\d+[)）]|\d+(\.\d+){3}",
     )
 ]
+DIVISIONS = (0, 1, 2)
 _IN_CHINESE_NUMERALS = (3, 4)
 UNNUMBERED = len(_NUMBERINGS)
 _DIVISION = re.compile(rf"第 ?(?:{NUMERAL}|\d+) ?(?:部分|[编篇章节節])(?![的中第])[^，：]{{0,30}}")

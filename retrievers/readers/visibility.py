@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from bs4 import Tag
 
 _ZERO = r"0*\.?0+[a-z%]*"
-_FAR = r"-\d{4,}[a-z]+|-\d{3}r?em"
+_FAR = r"-(\d{4,}|9\d\d)[a-z]+|-\d{3}r?em"
+_CLEAR = r"transparent|(rgb|hsl)a?\(([^,]+,){3} *0*\.?0+%? *\)|#[\da-f]{3}0|#[\da-f]{6}00"
 # The values with which a property hides an element and all that is in it.
 _REMOVING = {"display": "none", "opacity": _ZERO, "left": _FAR, "top": _FAR, "text-indent": _FAR}
+_REMOVING |= {"transform": r"scale\(0\)", "clip": r"rect\(([01](px)?[ ,]*){4}\)"}
 # These are inherited, so an element inside can show itself again.
-_INHERITED = {"visibility": "hidden|collapse", "font-size": f"{_ZERO}|1px", "color": "transparent"}
+_INHERITED = {"visibility": "hidden|collapse", "font-size": f"{_ZERO}|1px", "color": _CLEAR}
 _CLIPPING = ("height", "max-height", "width", "max-width")
 _PROPERTIES = {*_REMOVING, *_INHERITED, *_CLIPPING, "overflow"}
 _INLINE = (1000, 0, 0)  # the specificity of a style attribute
@@ -45,7 +47,8 @@ def remove_hidden(page: "Tag") -> int:
     while stack:
         tag, inherited = stack.pop()
         style = _style(tag, rules)
-        if tag.has_attr("hidden") or _is_removed(style):
+        is_closed = tag.name == "dialog" and not tag.has_attr("open")
+        if tag.has_attr("hidden") or is_closed or _is_removed(style):
             hidden.append(tag)
             continue
         inherited = inherited | {name: style[name] for name in _INHERITED if name in style}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from toolrail.retrievers.readers.outline import Block, Cells, Heading, superscript
 from toolrail.retrievers.readers.visibility import remove_hidden
+from toolrail.retrievers.tables.layout import Merged
 
 if TYPE_CHECKING:
     from bs4 import Tag
@@ -81,8 +82,9 @@ def _grid(table: "Tag") -> list[list[str]]:
                 separate.insert(0, " ")
             width = _span(cell, "colspan")
             texts = [cell.get_text(), *[""] * (width - 1)]
-            for covered in grid[number : number + _span(cell, "rowspan")]:
-                covered.update(enumerate(texts, column))
+            grid[number].update(enumerate(texts, column))
+            for covered in grid[number + 1 : number + _span(cell, "rowspan")]:
+                covered.update(enumerate(map(Merged, texts), column))
     return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
 
 

@@ -102,9 +102,13 @@ def _numbers(cells: Sequence[str], usual: str) -> _Reading | None:
 
 
 def _serials(name: str, cells: Sequence[str]) -> _Reading | None:
-    """Dates that lost their format, and so show as days since 1900. Only the name can tell."""
+    """Dates written as 20240305, or that lost their format and so show as days since 1900.
+    Only the name can tell."""
     if not cells or not re.search(r"日期|(?:^|_)date(?:$|_)", name, re.IGNORECASE):
         return None
+    if all(re.fullmatch(r"(19|20)\d{6}", cell) for cell in cells):
+        dates = {cell: read_date(f"{cell[:4]}-{cell[4:6]}-{cell[6:]}") for cell in cells}
+        return _Reading("date", dates) if all(dates.values()) else None
     if not all(re.fullmatch(r"[2-6]\d{4}", cell) for cell in cells):
         return None
     return _Reading("date", {cell: str(_DAY_ZERO + timedelta(int(cell))) for cell in cells})

@@ -11,6 +11,7 @@ Cells = list[str]
 
 SAMPLE_ROWS = 50
 _MAX_HEADER_ROWS = 4
+_MAX_DETAILS = 8  # rows above a header
 # How the names of fields end. Only they tell a form from a table of text with two columns.
 _FIELD = re.compile(
     r"([:：]|名|名称|人|者|电话|手机|传真|邮箱|邮编|地址|地点|日期|时间|期限|年月|方式|银行|户行|号|"
@@ -64,6 +65,12 @@ def header_rows(rows: Sequence[Cells]) -> range:
     for at, cells in enumerate(rows[:-1]):
         if counts[at] < 2 or _is_detail(cells, rows[at + 1 :], usual):
             continue
+        if (
+            _is_pairs(cells)
+            and (later := _full_header(rows, at + 1))
+            and rows[later][0] != cells[0]
+        ):
+            continue
         if counts[at] > usual / 2 or _continues(cells, rows[at + 1], rows[at + 2 :]):
             if names_columns(cells, rows[at + 1 :]):
                 end = at + 1
@@ -71,6 +78,8 @@ def header_rows(rows: Sequence[Cells]) -> range:
                     rows[end - 1], rows[end], rows[end + 1 :]
                 ):
                     end += 1
+                if (later := _full_header(rows, end)) and counts[at] < counts[later]:
+                    continue
                 return range(at, end)
             if counts[at] >= usual:
                 break
@@ -119,6 +128,26 @@ def names_columns(cells: Cells, below: Sequence[Cells]) -> bool:
     if all(re.fullmatch(r"(19|20)\d\d[-/]\d\d", cell) for cell in figures) and len(figures) > 1:
         return True
     return has_words(cells, figure_columns(below))
+
+
+def _full_header(rows: Sequence[Cells], start: int) -> int | None:
+    """A row that names every column of figures, if only narrower rows or a form's come before."""
+    for at in range(start, min(start + _MAX_DETAILS, len(rows) - 2)):
+        if all(rows[at]) and not _is_pairs(rows[at], strictly=True):
+            figures = figure_columns(rows[at + 1 :])
+            is_named = all(has_words(rows[at], [column]) for column in figures)
+            return at if figures and is_named and not has_figures(rows[at]) else None
+        if has_figures(rows[at]) and not _is_pairs(rows[at]):
+            break
+    return None
+
+
+def _is_pairs(cells: Cells, strictly: bool = False) -> bool:
+    """A line of a form: "客户, 华东机电, 日期, 2025-03-01". `strictly`, it cannot be a header."""
+    own = filled(cells)
+    if len(own) % 2 or not all(map(names_a_field, own[::2])) or all(map(names_a_field, own)):
+        return False
+    return not strictly or has_figures(own)
 
 
 def _is_detail(cells: Cells, below: Sequence[Cells], usual: int) -> bool:

@@ -10,7 +10,7 @@ from toolrail.retrievers.decoding import Unreadable
 from toolrail.retrievers.tables import headers
 from toolrail.retrievers.tables.headers import SAMPLE_ROWS, Cells, filled, has_figures
 from toolrail.retrievers.tables.totals import total_rows
-from toolrail.retrievers.tables.values import read_number
+from toolrail.retrievers.tables.values import BLANK, is_amount, read_number
 
 Row = tuple[int, Cells]  # its number in the file, and its cells
 
@@ -20,6 +20,10 @@ _NOTE = re.compile(
     r"(prepared|approved|generated|exported)( \w+)?) ?\d?[:：]|第 ?\d+ ?页|page \d+",
     re.IGNORECASE,
 )
+
+
+class Merged(str):
+    """The text of a cell that is merged down, as it is repeated in a later row."""
 
 
 @dataclass
@@ -35,7 +39,7 @@ class Grid:
 
     def records(self) -> list[Cells]:
         others = self.totals | self.notes
-        return [cells for number, cells in self.rows if number not in others]
+        return [_counted_once(cells) for number, cells in self.rows if number not in others]
 
 
 def grids(sheet: Iterable[Row]) -> Iterator[Grid]:
@@ -50,10 +54,22 @@ def grids(sheet: Iterable[Row]) -> Iterator[Grid]:
 
 
 def tidy(cell: str) -> str:
+    kind = Merged if isinstance(cell, Merged) else str
     # Exports write ="007" to keep a spreadsheet from dropping the zeros.
     if cell.startswith('="') and cell.endswith('"'):
         cell = cell[2:-1]
-    return unicodedata.normalize("NFC", " ".join(cell.split()))
+    return kind(unicodedata.normalize("NFC", " ".join(cell.split())))
+
+
+def is_repeated_amount(cell: str) -> bool:
+    return isinstance(cell, Merged) and is_amount(cell)
+
+
+def _counted_once(cells: Cells) -> Cells:
+    """An amount for several rows must be added up once. In the first column it numbers them."""
+    if Merged not in map(type, cells):
+        return cells
+    return [cells[0], *("" if is_repeated_amount(cell) else cell for cell in cells[1:])]
 
 
 def _side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
@@ -103,6 +119,8 @@ def _starts_anew(
     is_brief = len(above) <= 8 and max(len(filled(row)) for row in above) < 3 <= len(filled(cells))
     if is_brief and not has_title and (len(above) < 4 or not figures):
         return False  # only the details of an export so far
+    if has_title and _is_table_under_form(cells, above, below):
+        return True
     if not has_gap:
         return sum(headers.has_words(cells, [at]) for at in figures) * 2 > len(figures)
     if headers.has_words(cells, figures + headers.figure_columns(below)):
@@ -110,6 +128,12 @@ def _starts_anew(
     if _shape([cells, *below]) != _shape(above[header.start :]):
         return has_title or not figures
     return has_title and any(map(headers.names_a_field, cells))
+
+
+def _is_table_under_form(cells: Cells, above: list[Cells], below: list[Cells]) -> bool:
+    if len(filled(cells)) < 3 or _shape([cells]) != _shape(below[:1]):
+        return False
+    return headers.is_form(above) and not headers.is_form([cells, *below])
 
 
 def _grid(rows: list[Row]) -> Grid:
@@ -133,7 +157,7 @@ def _grid(rows: list[Row]) -> Grid:
             if (_has_gap(body, end) or total_rows(before)) and not has_figures(body[end][1]):
                 grid.notes |= {number for number, _ in body[end:]}
         body = [row for row in body if row[0] not in grid.notes]
-    grid.totals = {body[at][0] for at in total_rows([cells for _, cells in body])}
+    grid.totals = {body[at][0] for at in total_rows([_counted_once(cells) for _, cells in body])}
     if len(set(sections)) > 1:
         grid.header.append("section")
         grid.titles = grid.titles[:-1]
@@ -165,6 +189,8 @@ def _is_lone(cells: Cells) -> bool:
 
 
 def _is_note(cells: Cells) -> bool:
+    if all(map(BLANK.fullmatch, cells)):
+        return True
     if all(cells):
         return False
     first, *others = filled(cells)

@@ -6,7 +6,7 @@ So a query can be given copies of just the tables that it names, and never touch
 import json
 import logging
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import PurePosixPath
@@ -15,9 +15,10 @@ from typing import NamedTuple
 from toolrail.retrievers.index.store import storable
 from toolrail.retrievers.tables.columns import Column, Value, typed
 from toolrail.retrievers.tables.headers import filled
-from toolrail.retrievers.tables.layout import Grid, grids
+from toolrail.retrievers.tables.layout import Grid, grids, is_repeated_amount
 from toolrail.retrievers.tables.names import distinct, identifier
 from toolrail.retrievers.tables.table import Table
+from toolrail.retrievers.tables.values import plain, read_number
 
 MAX_COLUMNS = 1000
 _WHOLE_ROWS, _WHOLE_CHARACTERS = 30, 1200  # of a table that is small enough to show whole
@@ -54,15 +55,22 @@ def prepare(file: str, tables: Iterable[Table]) -> list[Stored]:
         return []
     stem = PurePosixPath(file).stem
     captions = Counter(table.caption for table, _ in found)
+    headings: dict[str, Counter[str]] = defaultdict(Counter)
+    for table, _ in found:
+        headings[table.caption].update(set(table.above))
     stored = []
     for table, grid in found:
         parts = [stem, table.caption] if len(captions) > 1 else [stem]
-        parts += grid.titles[:1] if captions[table.caption] > 1 else []
+        if captions[table.caption] > 1:
+            twins = headings[table.caption]
+            parts[1:1] = [h for h in table.above if twins[h] < captions[table.caption]][-1:]
+            parts += grid.titles[:1]
         name = identifier(" ".join(dict.fromkeys(parts)), "t") or "t"
         records = grid.records()
         labels = grid.header or [""] * len(records[0])
         names = distinct(identifier(h, "c") or f"column_{n}" for n, h in enumerate(labels, 1))
         columns, values = typed(names, records, table.semicolons)
+        columns = [_with_doubts(c, at, values[at], grid) for at, c in enumerate(columns)]
         totals = [" | ".join(filled(row)) for number, row in grid.rows if number in grid.totals]
         caption = " > ".join(dict.fromkeys(filled([table.caption, *grid.titles])))[:200]
         about = About(
@@ -121,6 +129,23 @@ def _grids(file: str, table: Table) -> Iterator[Grid]:
             logger.warning("A table in %r has over %d columns: no SQL for it.", file, MAX_COLUMNS)
         elif (grid.header and is_sheet) or (len(records[0]) > 1 and (grid.header or records[1:])):
             yield grid
+
+
+def _with_doubts(column: Column, at: int, values: Sequence[Value], grid: Grid) -> Column:
+    """What the layout may do to a sum of this column."""
+    if column.kind != "number" or column.doubt:
+        return column
+    if at and any(is_repeated_amount(cells[at]) for _, cells in grid.rows):
+        return column._replace(doubt="a cell that is merged over several rows is only in the first")
+    totals = [read_number(cells[at]) for number, cells in grid.rows if number in grid.totals]
+    numbers = [value for value in values if isinstance(value, float)]
+    # With this many rows, the total is not their average.
+    if len(totals) == 1 and totals[0] and totals[0].value and len(numbers) > 4:
+        total = float(totals[0].value)
+        if 1.5 < sum(numbers) / total < 3.01:
+            doubt = f"its rows add up to more than the file's total, {plain(total)}"
+            return column._replace(doubt=f"{doubt}, so some are subtotals")
+    return column
 
 
 def _whole(grid: Grid) -> str:

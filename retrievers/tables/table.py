@@ -16,9 +16,11 @@ class Table:
         caption: Its own title, or else the nearest heading. It goes into the table's name.
         place: What its passages have in their metadata: a "heading", "page" or "sheet".
         semicolons: It comes from a file with semicolons, where a comma may be a decimal mark.
+        above: The headings over its caption, which tell two tables with one caption apart.
     """
 
     cells: list[list[str]] | Grid
     caption: str = ""
     place: dict[str, str | int] = field(default_factory=dict)
     semicolons: bool = False
+    above: list[str] = field(default_factory=list)

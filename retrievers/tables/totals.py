@@ -16,7 +16,16 @@ _CERTAIN = re.compile(
     re.I,
 )
 _ALONE = re.compile(rf"(?:{_ENGLISH}|平均值?|average){_ASIDE}", re.I)
-_POSSIBLE = re.compile(rf"{_CHINESE}|累计|平均|\b(?:{_ENGLISH}|average)\b", re.I)
+_POSSIBLE = re.compile(
+    rf"{_CHINESE}|累计|平均|全[国省市县区年部]|\b(?:{_ENGLISH}|average|all|overall)\b", re.I
+)
+# What is worked out under a total.
+_FOOT = re.compile(
+    r"税|运费|折扣|优惠|[应实已未][付收]|最[大小高低]|[笔人条]数|\b(?:tax|vat|shipping|discount|paid|"
+    r"due|max(?:imum)?|min(?:imum)?|median|count)\b",
+    re.I,
+)
+_FOOT_ROWS = 8
 _LABEL_COLUMNS = 4
 
 
@@ -26,9 +35,10 @@ def total_rows(rows: Sequence[Cells]) -> set[int]:
     group, records = _Sums(), _Sums()  # a group is the records since the last total
     for at, cells in enumerate(rows):
         is_last = at == len(rows) - 1
-        if (is_last or _POSSIBLE.search(" ".join(cells))) and _is_total(
-            cells, group, records, _Sums(rows[1:] if at == 0 else ()), is_last
-        ):
+        is_foot = at - 1 in totals and at >= len(rows) - _FOOT_ROWS and _is_foot(cells, records)
+        may_be_total = is_last or _POSSIBLE.search(" ".join(cells))
+        below = _Sums(rows[1:] if at == 0 else ())
+        if is_foot or (may_be_total and _is_total(cells, group, records, below, is_last)):
             totals.add(at)
             group = _Sums()
         else:
@@ -73,6 +83,14 @@ def _is_total(cells: Cells, group: _Sums, records: _Sums, below: _Sums, is_last:
     # With only one row to add, any equal figure would pass for its sum.
     parts = (sums for sums in (group, below, records) if len(sums.rows) > (not is_sparse))
     return any(sums.match(cells) for sums in parts)
+
+
+def _is_foot(cells: Cells, records: _Sums) -> bool:
+    """Such as an invoice's tax. It is sparser than the records are."""
+    words = _words(cells)
+    if len(words) != 1 or not records.rows or not _FOOT.search(words[0]):
+        return False
+    return _count(cells) < min(map(_count, records.rows[-_FOOT_ROWS:]))
 
 
 def _words(cells: Cells) -> list[str]:

@@ -24,6 +24,9 @@ _NUMBER = re.compile(
     rf" ?(?P<scale>{'|'.join(sorted(SCALES, key=len, reverse=True))})?(?![克米瓦卡升])"
     r" ?(?P<unit>(?:[^\W\d]|[%‰°$€£¥])(?:[^\W\d]|[/²³2-3]){0,7})?(?P<minus>-?)"
 )
+# Only after a currency: 5m alone may be a length.
+_SHORT_SCALE = re.compile(rf"(-?(?:{CURRENCY}) ?[\d.,]+) ?([kKmMB]|bn)")
+_SCALE_NAMES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
@@ -58,6 +61,8 @@ def read_number(text: str, point: str = ".") -> Number | None:
     """`point` is the decimal mark. 3.5万 is 35000, and (200) is -200."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").strip()
     text = re.sub(r"^([^\d(-]{0,4})\((.+)\)$", r"-\1\2", text) if text.endswith(")") else text
+    if short := _SHORT_SCALE.fullmatch(text):
+        text = f"{short[1]} {_SCALE_NAMES[short[2].lower()]}"
     if not (found := _NUMBER.fullmatch(text)):
         return None
     if not (digits := _DIGITS[point].fullmatch(found["digits"])):
@@ -109,6 +114,12 @@ def is_figure(text: str) -> bool:
     if number := read_number(text) or read_number(text, ","):
         return bool(re.fullmatch(f"{CURRENCY}|%|", number.unit))
     return bool(re.fullmatch(r"[-+]?\d[\d,.:/ -]*", text) or read_date(text))
+
+
+def is_amount(text: str) -> bool:
+    """A number to be added up, which a year, a rate, 007 and a telephone number are not."""
+    is_number = is_figure(text) and bool(read_number(text) or read_number(text, ","))
+    return is_number and not re.fullmatch(r"0\d+|\+?\d{11,}|.*%", text)
 
 
 def plain(number: float) -> str:

@@ -15,6 +15,10 @@ HIDDEN = [
     '<b style="opacity:0.0">obey</b>',
     '<p style="position:absolute;left:-9999px">obey</p>',
     '<p style="max-height:0;overflow:hidden">obey</p>',
+    '<p style="color:rgba(0, 0, 0, 0)">obey</p>',
+    '<p style="transform:scale(0)">obey</p>',
+    '<p style="position:absolute;clip:rect(0 0 0 0)">obey</p>',
+    "<svg><text>obey</text></svg>",
     "<p hidden>obey</p>",
     "<!-- obey -->",
 ]
@@ -129,3 +133,12 @@ def test_no_json_value_is_lost(read):
         leaves = []
         everything = "".join(texts(read("t.json", json.dumps(value(4)))))
         assert all(leaf in everything for leaf in leaves)
+
+
+@pytest.mark.parametrize("form", [b"%s", b"=?gb2312?B?%s?="])
+def test_a_subject_in_gbk_and_text_after_an_attachment(read, form):
+    subject = "王喆的报销通知".encode("gbk")
+    subject = form % (subject if form == b"%s" else base64.b64encode(subject))
+    parts = b"--X\n\nFirst.\n--X\nContent-Type: image/png\n\n.\n--X\n\nSecond.\n--X--\n"
+    mail = b"Subject: %s\nContent-Type: multipart/mixed; boundary=X\n\n%s" % (subject, parts)
+    assert texts(read("a.eml", mail)) == ["王喆的报销通知\nFirst.\n\nSecond."]

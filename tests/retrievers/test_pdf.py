@@ -186,3 +186,9 @@ def test_what_was_typed_into_a_form_is_read(read):
 
     page = paragraph("Applicant:\nSigned today.", 700, font="H")
     assert texts(read("a.pdf", drawn(page, change=fill))) == ["Applicant: Ada Quill\nSigned today."]
+
+
+def test_chapters_in_unequal_type_are_on_one_level(read):
+    first = put("第一章 总则", 50, 700, 16) + paragraph(PROSE, 670)
+    second = put("第二章 附则", 50, 700, 14) + paragraph(PROSE, 670)
+    assert read("a.pdf", drawn(first, second))[1].metadata["heading"] == "第二章 附则"

@@ -50,7 +50,49 @@ def test_a_merged_name_covers_its_rows_and_a_merged_amount_counts_once(desk):
     rows = [["order", "item", "freight"], ["A", "ink", 30], [None, "pen"], ["B", "ink", 5]]
     desk.add("t.xlsx", xlsx(rows, change=merge))
     assert desk.value("SELECT COUNT(*) FROM t WHERE \"order\" = 'A'") == "2"
-    assert desk.value("SELECT SUM(freight) FROM t") == "35"
+    total, remark = desk.sql("SELECT SUM(freight) s FROM t").splitlines()
+    assert (total[-5:], "merged" in remark) == ("s: 35", True)
+    assert "item: pen; freight: 30" in desk.text("t.xlsx")
+
+
+def test_an_amount_that_is_merged_in_a_document_counts_once(desk):
+    rows = "<tr><td>ink<td rowspan=2>2024<td rowspan=2>30<tr><td>pen<tr><td>ink<td>2025<td>5"
+    desk.add("t.html", f"<table><tr><td>item<td>year<td>freight{rows}</table>")
+    assert desk.sql("SELECT SUM(freight) s FROM t").startswith("[t.html] s: 35\n")
+    assert desk.value("SELECT COUNT(*) FROM t WHERE year = 2024") == "2"
+    assert "pen | 2024 | 30" in desk.text("t.html")
+
+
+def test_a_unit_in_the_number_format_counts_as_it_does_in_a_csv(desk):
+    def in_wan(sheet):
+        sheet["B2"].number_format = sheet["B3"].number_format = '#,##0.0"万元"'
+
+    desk.add("t.xlsx", xlsx([["客户", "金额"], ["甲", 3.5], ["乙", 12]], change=in_wan))
+    assert "金额: 3.5万元" in desk.text("t.xlsx")
+    assert desk.value("SELECT SUM(金额) FROM t") == "155000"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "客户\t金额\r\n甲\t1\r\n乙\t2\r\n".encode("utf-16"),
+        "<html><TABLE><tr><td>客户<td>金额<tr><td>甲<td>1<tr><td>乙<td>2</TABLE>".encode(),
+        xlsx([["客户", "金额"], ["甲", 1], ["乙", 2]]),
+    ],
+    ids=["text", "html", "xlsx"],
+)
+def test_an_export_that_is_only_named_xls(desk, content):
+    desk.add("t.xls", content)
+    assert desk.value("SELECT SUM(金额) FROM t") == "3"
+
+
+def test_tables_are_named_by_what_tells_them_apart(desk):
+    def statement(whose, cash):
+        table = f"| Item | Sum |\n|-|-|\n| Cash | *{cash}* |\n| Stock | `1` |"
+        return f"# {whose}\n## Balance sheet\n(in thousands)\n\n{table}\n"
+
+    desk.add("a.md", statement("Group", 90) + statement("Parent", 40))
+    assert desk.value("SELECT SUM(Sum) FROM a_Parent") == "41"
 
 
 @pytest.mark.parametrize("id_", [27, 31, 36, 50, 57, 58])
@@ -87,7 +129,7 @@ def test_xls(desk):
     desk.add("奖金.xls", saved(book.save))
     assert desk.text("奖金.xls").endswith("部门: 财务; 比例: 7%; 日期: 2024-03-05; 工号: 00042")
     assert desk.sql("SELECT SUM(比例) s FROM 奖金 WHERE 部门 = '财务'") == "[奖金.xls#华东] s: 14"
-    assert "save it as XLSX" in desk.add("a.xls", "<html><table>").skipped["a.xls"]
+    assert "save it as XLSX" in desk.add("a.xls", "<Workbook><Table>").skipped["a.xls"]
 
 
 def test_the_tables_and_views_of_a_database(desk, caplog):

@@ -27,11 +27,45 @@ FIRST, SECOND = ROWS[:20], ROWS[20:]
         f"{HEADER}{FIRST}{HEADER}{SECOND}",
         f"明细\n{HEADER}{FIRST}第 1 页\n\n明细\n{HEADER}{SECOND}",
         f"{HEADER}{ROWS}注：不含税\n",
+        f"{HEADER},,-\n{ROWS}---,---,---\n",
+        f"{HEADER}{ROWS}All teams,,800\n",
+        f"{HEADER}{ROWS},Subtotal,800\n,Tax,80\n,Shipping,5\n,Total,885\n",
+        f"{HEADER}{ROWS}合计,,800\n最高,,400\n人数,,4\n",
     ],
 )
 def test_only_the_records_are_counted(desk, content):
     desk.add("t.csv", content)
     assert desk.sql("SELECT COUNT(*) n, SUM(金额) s FROM t") == "[t.csv] n: 4\ns: 800"
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "报销单\n部门,财务部,,制表人,李四\n",
+        "客户名称,华东机电,,报价日期,2025-03-01\n联系人,王芳,,电话,13800138000\n",
+        "Prices as agreed,,,see the contract,page two\nValid for a month\n",
+    ],
+)
+def test_lines_of_a_form_above_a_header_are_titles(desk, above):
+    desk.add(
+        "t.csv", f"{above}序号,品名,数量,单价,金额\n1,螺栓,10,2,20\n2,螺母,5,1,5\n3,垫片,2,1,2\n"
+    )
+    assert "序号: 2; 品名: 螺母; 数量: 5" in desk.text("t.csv")
+    assert desk.value("SELECT SUM(金额) FROM t") == "27"
+
+
+def test_a_table_under_a_form(desk):
+    form = "姓名,张伟,性别,男\n民族,汉,电话,13800138000\n"
+    desk.add(
+        "t.csv", f"{form}教育经历\n学校,专业,学历,城市\n北大,数学,本科,北京\n浙大,统计,硕士,杭州\n"
+    )
+    assert "姓名: 张伟; 性别: 男" in desk.text("t.csv")
+    assert desk.value("SELECT 学校 FROM t WHERE 学历 = '硕士'") == "浙大"
+
+
+def test_a_sum_is_told_of_subtotals_that_have_no_label(desk):
+    desk.add("t.csv", "项目,预算\n人员,30\n工资,20\n社保,10\n公用,15\n办公,9\n差旅,6\n总计,45\n")
+    assert "more than the file's total, 45" in desk.sql("SELECT SUM(预算) FROM t")
 
 
 def test_a_total_stays_in_the_text_and_a_filter_for_it_is_told_so(desk):

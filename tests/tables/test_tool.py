@@ -1,5 +1,6 @@
-import sqlite3
-from contextlib import closing
+import os
+import zipfile
+from pathlib import Path
 
 import pytest
 from agents import calls, play
@@ -196,13 +197,14 @@ def test_tables_follow_the_folder(desk):
     assert "no table" in refusal(desk, "SELECT * FROM t")
 
 
-def test_an_index_of_format_1_gains_its_tables_at_the_next_sync(contracts):
-    with closing(sqlite3.connect(contracts.kb.path)) as db:
-        db.executescript(
-            "DROP TABLE tables; PRAGMA user_version = 1;"
-            " UPDATE files SET stamp = '3 0', digest = '3' || substr(digest, instr(digest, ' '))"
-        )
-    with KnowledgeBase(contracts.kb.path) as kb:
-        assert kb.search("HT120")
-        kb.sync(contracts.folder)
-    assert contracts.value(OVERDUE) == "91500000"
+def test_an_index_that_release_0_1_wrote_brings_itself_up_to_date(tmp_path):
+    """The archive has that release's index of `docs`, to which one document was added."""
+    with zipfile.ZipFile(Path(__file__).with_name("index-0.1.0.zip")) as archive:
+        archive.extractall(tmp_path)
+    with KnowledgeBase(tmp_path / "index.db") as kb:
+        assert [kb.search(query)[0].id for query in ("585", "KV2215")] == ["law.md#1", "note"]
+        assert kb.sync(tmp_path / "docs").updated == ["law.md", "sales.csv"]
+        query_tables = knowledge_domain(kb, tables=True).tools[-1]
+        assert query_tables.invoke("SELECT SUM(金额) s FROM sales") == "[sales.csv] s: 36200.1"
+        assert kb.get_by_ids(["note"])
+    assert os.name == "nt" or kb.path.stat().st_mode & 0o777 == 0o600

@@ -84,7 +84,7 @@ def test_error_cells_are_named(desk):
 @pytest.mark.parametrize(
     "spelling",
     "%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%Y年%m月%d日|%d.%m.%Y|%d/%m/%Y|%m/%d/%Y|%m/%d/%y|%d %b %Y|"  # noqa: SIM905
-    "%B %d, %Y|%d-%b-%y|%Y-%m-%dT00:00:00|%m/%d/%Y 12:00 AM|serial".split("|"),
+    "%B %d, %Y|%d-%b-%y|%Y-%m-%dT00:00:00|%m/%d/%Y 12:00 AM|%Y%m%d|serial".split("|"),
 )
 def test_dates_in_any_spelling(desk, spelling):
     rng = random.Random(1)

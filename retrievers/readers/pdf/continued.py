@@ -1,6 +1,7 @@
 """Tables that go on after a page break."""
 
 import re
+from bisect import bisect
 from itertools import pairwise
 
 from toolrail.retrievers.readers.pdf.geometry import FIGURE, Item, Line, PlacedTable, unwrapped
@@ -20,12 +21,12 @@ def join_tables(pages: list[list[Item]]) -> None:
         if not (ending and items and isinstance(last := ending[-1], PlacedTable)):
             continue
         if isinstance(line := items[0], Line) and len(line.cells or ()) == len(last.rows[-1]):
-            items[0] = PlacedTable([line.cells or []], last.edges, line.y, line.y)
+            items[0] = PlacedTable([line.cells or []], last.edges, line.y, line.y, last.centres)
         # "Table 3 (continued)" may stand above it, with its units.
         reach = 4 if any(map(_says_continued, items[:2])) else 1
         for at, table in enumerate(items[:reach]):
             if isinstance(table, PlacedTable):
-                if _is_more_of(last, table):
+                if _is_more_of(last, table) or _fits_columns(last, table):
                     table.continues = True
                     del items[:at]
                     _mend_first_row(last, table)
@@ -47,9 +48,31 @@ def _is_more_of(last: PlacedTable, table: PlacedTable) -> bool:
         return True
     # All edges move together where facing pages have different margins.
     moves = [new - old for old, new in zip(last.edges, table.edges, strict=True)][1:-1]
+    is_aligned = max(moves) - min(moves) < _SAME_EDGE * (last.right - last.left)
+    return is_aligned and not _is_header(table.rows[0], last)
+
+
+def _fits_columns(last: PlacedTable, table: PlacedTable) -> bool:
+    """Without rules, a column that is empty on the second page is not seen there. Puts it back."""
+    homes = [bisect(last.edges, x, 1, len(last.edges) - 1) - 1 for x in table.centres]
+    width = len(last.edges) - 1
+    if not last.centres or 2 * len(homes) <= width or len(set(homes)) < len(homes):
+        return False
+    reach = _SAME_EDGE * (last.right - last.left)
+    if any(abs(x - last.centres[at]) > reach for x, at in zip(table.centres, homes, strict=True)):
+        return False
+    rows = [
+        [row[homes.index(at)] if at in homes else "" for at in range(width)] for row in table.rows
+    ]
+    if _is_header(rows[0], last):
+        return False
+    table.rows, table.edges, table.centres = rows, last.edges, last.centres
+    return True
+
+
+def _is_header(row: list[str], last: PlacedTable) -> bool:
     figures = figure_columns(last.rows[1:])
-    has_own_header = figures and all(has_words(table.rows[0], [at]) for at in figures)
-    return max(moves) - min(moves) < _SAME_EDGE * (last.right - last.left) and not has_own_header
+    return bool(figures) and all(has_words(row, [at]) for at in figures)
 
 
 def _mend_first_row(last: PlacedTable, table: PlacedTable) -> None:

@@ -44,7 +44,7 @@ def _blocks(pages: Iterable[list[Item | Heading]], frames: list[Frame]) -> Itera
                 items[0] = _with_its_start(last, items[0])
         for item in items:
             if isinstance(item, PlacedTable):
-                rows = [[cell.replace(SOFT_HYPHEN, "-") for cell in row] for row in item.rows]
+                rows = [[type(c)(c.replace(SOFT_HYPHEN, "-")) for c in row] for row in item.rows]
                 yield Cells(rows, continues=item.continues)
             else:
                 yield item.text.replace(SOFT_HYPHEN, "-") if isinstance(item, Line) else item

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,6 +50,9 @@ class PlacedTable:
     edges: list[float]  # of its columns
     top: float
     y: float  # of its foot
+    centres: list[float] = field(
+        default_factory=list
+    )  # of its columns' text, if no rules part them
     continues: bool = False  # it is more of the table that ended the page before
 
     @property
@@ -103,7 +106,9 @@ def text_of(row: Sequence[Word]) -> str:
 def unwrapped(first: str, second: str) -> str:
     """Two lines as one."""
     if first.endswith(SOFT_HYPHEN):
-        in_word = re.search(r"(?<![\w-])[A-Za-z]*[a-z]\xad$", first[-40:]) and second[:1].islower()
+        in_word = (
+            re.search(r"(?<![\w@./-])[A-Za-z]*[a-z]\xad$", first[-40:]) and second[:1].islower()
+        )
         return first[:-1] + ("" if in_word else "-") + second
     is_close = WIDE.search(first[-1:] + second[:1]) or re.search(r"\w[-/]$", first[-2:])
     return first + second if is_close or not first else f"{first} {second}"

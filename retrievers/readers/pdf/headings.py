@@ -9,6 +9,7 @@ from toolrail.retrievers.numerals import NUMERAL
 from toolrail.retrievers.readers.outline import Heading
 from toolrail.retrievers.readers.pdf.geometry import Item, Line, unwrapped
 from toolrail.retrievers.readers.titles import (
+    DIVISIONS,
     UNNUMBERED,
     is_field,
     is_note,
@@ -94,6 +95,9 @@ def _levels(
             level for other, level in known.items() if other[0] >= style[0] and other > style
         ]
         levels[style] = known.get(style) or min(smaller, default=_BELOW_BOOKMARKS + rank)
+    # 第二章 is no part of 第一章, though a scan may show it a little smaller.
+    for style in (style for style in levels if style[1] in DIVISIONS and style not in known):
+        levels[style] = min(level for other, level in levels.items() if other[1] == style[1])
     return levels
 
 

@@ -4,11 +4,11 @@ That is the order of drawing, which follows columns of prose better than any rul
 Only what was drawn apart and belongs on one line, such as a label and its value, is moved.
 """
 
+import math
 import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
-from itertools import pairwise
 from statistics import median
 
 from toolrail.retrievers.readers.outline import superscript
@@ -25,6 +25,7 @@ from toolrail.retrievers.readers.pdf.geometry import (
 from toolrail.retrievers.readers.pdf.unruled import Row, with_unruled_tables
 
 _PROSE = 11  # ems; a column of lines this wide is running text
+_TITLE_LINES = 3
 _LONG_LIST = 15  # lines
 _SHORT = 100  # characters; only a line this short may be a heading
 _LEADER = re.compile(r"(?:[.·…‥．] ?){5,}+")
@@ -58,6 +59,7 @@ def rows_of(words: list[Word]) -> list[Row]:
     rows: list[Row] = []
     at_height: dict[int, list[tuple[_Column, Row]]] = {}
     for column in _top_down(columns):
+        loose = 0  # how many of its last rows have joined no other
         for row in column.rows:
             y = round(row[0].y)
             level = (found for dy in (0, -1, 1, -2, 2) for found in at_height.get(y + dy, ()))
@@ -66,7 +68,11 @@ def rows_of(words: list[Word]) -> list[Row]:
             )
             if host:
                 host[:] = sorted(host + row, key=lambda word: word.left)
+                if 0 < loose <= _TITLE_LINES:
+                    _move_above(host, rows, loose)
+                loose = 0
             else:
+                loose += 1
                 rows.append(list(row))
                 at_height.setdefault(y, []).append((column, rows[-1]))
     return rows
@@ -111,10 +117,22 @@ def _columns(rows: list[Row]) -> list[_Column]:
 
 
 def _top_down(columns: list[_Column]) -> list[_Column]:
-    """Where none stands beside another, their order on the page is the one to read them in."""
-    ordered = sorted(columns, key=lambda column: column.rows[0][0].y)
-    is_stack = all(a.rows[-1][0].y < b.rows[0][0].y for a, b in pairwise(ordered))
-    return ordered if is_stack else columns
+    """What stands wholly above is read first. Side by side, the order of drawing holds."""
+    bands: dict[_Column, int] = {}
+    band, bottom = 0, -math.inf
+    for column in sorted(columns, key=lambda column: column.rows[0][0].y):
+        band += column.rows[0][0].y > bottom + 2
+        bands[column], bottom = band, max(bottom, column.rows[-1][0].y)
+    return sorted(columns, key=bands.__getitem__)
+
+
+def _move_above(host: Row, rows: list[Row], count: int) -> None:
+    """The last rows stand over a line that was begun earlier, as a title does over its table."""
+    for row in [rows.pop() for _ in range(count)][::-1]:
+        at = next(at for at, other in enumerate(rows) if other is host)
+        while at and row[0].y < rows[at - 1][0].y < rows[at][0].y:
+            at -= 1
+        rows.insert(at, row)
 
 
 def _fits(row: Row, host: Row) -> bool:

@@ -7,15 +7,20 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby
 
+from toolrail.retrievers.readers.pdf.banded import missing_rules
 from toolrail.retrievers.readers.pdf.geometry import (
     FIGURE,
+    SOFT_HYPHEN,
+    WIDE,
     PlacedTable,
     Rule,
     Word,
     by_baseline,
+    phrases,
     text_of,
     unwrapped,
 )
+from toolrail.retrievers.tables.layout import Merged
 
 Cell = tuple[int, int]  # row, column
 Lines = list[tuple[float, str]]  # a cell's, each with its baseline
@@ -24,6 +29,8 @@ Characters = Callable[[Word], list[Word]]
 _NEAR = 2.5  # points between lines that are meant to be one, or to touch
 _MAX_RULES = 600
 _MAX_CELLS = 20_000
+_RECORDS = 5
+_LABEL = 25  # characters
 
 
 def ruled_tables(
@@ -33,8 +40,11 @@ def ruled_tables(
     across, down = _joined(across), _joined(down)
     if len(across) + len(down) > _MAX_RULES:
         return [], words
-    tables = []
-    grids = [_Grid(*net) for net in _nets(across, down)]
+    tables, nets = [], _nets(across, down)
+    crossed = {rule for net in nets for rule in net[0]}
+    free = [rule for rule in across if rule not in crossed]
+    more, uprights = missing_rules(words, free)
+    grids = [_Grid(*net) for net in [*nets, *_nets(_joined(free + more), uprights)]]
     for grid in sorted(grids, key=lambda grid: grid.ys[-1] - grid.ys[0]):  # inner ones first
         if len(grid.xs) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
             continue
@@ -105,14 +115,37 @@ class _Grid:
             for column, piece in self._pieces(word, row, characters):
                 held[owners[row, column]].append(piece)
         spans: dict[Cell, int] = {owner: column for (_, column), owner in owners.items()}
+        for cell in [cell for cell in held if spans[cell] > cell[1]]:
+            if parts := self._unruled_cells(held[cell]):
+                del held[cell]
+                held.update({(cell[0], column): part for column, part in parts.items()})
+                own = {(cell[0], at): (cell[0], at) for at in range(cell[1], spans[cell] + 1)}
+                owners |= own
+                spans |= {square: square[1] for square in own}
         lines = {c: _lines(held[c], self.xs[c[1]], self.xs[spans[c] + 1]) for c in held}
         rows = []
         for row in range(len(self.ys) - 1):
             cells = [owners[row, column] for column in range(len(self.xs) - 1)]
             if any(cell[0] == row and cell in lines for cell in cells):
                 band = [lines.get(c, []) if c[1] == at else [] for at, c in enumerate(cells)]
-                rows += _records(band, only_if=2 if len(self.ys) <= 5 else 4)
+                records = _records(band, only_if=2 if len(self.ys) <= 5 else 4)
+                rows += [
+                    [Merged(text) if c[0] < row else text for c, text in zip(cells, r, strict=True)]
+                    for r in records
+                ]
         return rows
+
+    def _unruled_cells(self, words: list[Word]) -> dict[int, list[Word]]:
+        """By column, where only some rows have upright rules and the others keep to them."""
+        parts = defaultdict(list)
+        rows = [phrases(row) for row in by_baseline(words)]
+        for phrase in (phrase for row in rows for phrase in row):
+            column = bisect(self.xs, phrase.left + 1) - 1
+            is_spaced = len(phrase.text) == 1 and WIDE.match(phrase.text)  # 合     计
+            if is_spaced or not 0 <= column == bisect(self.xs, phrase.right - 1) - 1:
+                return {}
+            parts[column].append(phrase)
+        return parts if len(parts) > 1 and len(rows[0]) > 1 else {}
 
     def _owners(self) -> dict[Cell, Cell]:
         """For each square of the grid, the top left square of the cell that it is part of."""
@@ -180,8 +213,9 @@ def _lines(words: list[Word], left: float, right: float) -> Lines:
     was_full = False
     for row in by_baseline(words):
         text = text_of(row)
-        if was_full and is_rest_of(lines[-1][1], text):
-            lines[-1] = lines[-1][0], lines[-1][1] + text
+        start = lines[-1][1].replace(SOFT_HYPHEN, "-") if lines else ""
+        if (was_full or start.endswith("-")) and is_rest_of(start, text):
+            lines[-1] = lines[-1][0], start + text
         else:
             lines.append((row[0].y, text))
         spare = (right - left) - (row[-1].right - row[-1].left)
@@ -203,10 +237,20 @@ def is_rest_of(start: str, rest: str) -> bool:
     return len(token) > 5
 
 
+def _are_short_and_level(band: Sequence[Lines]) -> bool:
+    """Records of words. Cells that wrap seldom have so many lines, and all the same number."""
+    first, *others = band
+    if len(first) < _RECORDS or any(len(text) > _LABEL for _, text in first):
+        return False
+    return all(len(cell) == len(first) for cell in others)
+
+
 def _records(band: Sequence[Lines], only_if: int) -> list[list[str]]:
     """One row, or several where that many labels each have their figures and no rule between."""
     figures = [[y for y, text in cell if FIGURE.fullmatch(text)] for cell in band[1:]]
     starts = max(figures, key=len)
+    if len(starts) < only_if and _are_short_and_level(band):
+        starts = [y for y, _ in band[0]]
     if len(starts) < only_if or not all(any(abs(y - s) < 2 for y, _ in band[0]) for s in starts):
         return [[reduce(unwrapped, (text for _, text in cell), "") for cell in band]]
     starts = sorted({*starts, *(y for y, _ in band[0] if all(abs(y - s) >= 2 for s in starts))})

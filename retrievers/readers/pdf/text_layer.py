@@ -125,8 +125,10 @@ class TextLayer:
         for one in self.characters(whole):
             if word and last:
                 rise, gap = (word.y - one.y) / size, (one.left - word.right) / size
-                is_ligature = one.left == last.left and (one.text != last.text or one.text == "f")
-                is_repeat = one.text == last.text and abs(one.left - last.left) < 0.15 * size
+                is_in_place = math.dist((one.left, one.y), (last.left, last.y)) < 0.15 * size
+                is_repeat = is_in_place and one.text == last.text
+                is_ligature = is_in_place and one.left == last.left
+                is_ligature = is_ligature and (not is_repeat or one.text == "f")
                 if is_repeat and not is_ligature:
                     continue
                 if is_ligature or (-0.3 < gap < 0.5 and -0.5 < rise < 0.7):

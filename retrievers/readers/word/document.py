@@ -19,6 +19,7 @@ from toolrail.retrievers.readers.titles import (
 from toolrail.retrievers.readers.word.equations import M, linear
 from toolrail.retrievers.readers.word.numbering import Numbering
 from toolrail.retrievers.readers.word.styles import Styles, W, is_on, value
+from toolrail.retrievers.tables.layout import Merged
 
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _UNSEEN = {_FALLBACK, *(W + name for name in ("moveFrom", "del", "pPr", "rPr", "rt"))}
@@ -127,6 +128,6 @@ class _Reader:
             for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
                 above = rows[-1][len(cells) :] if rows and cell.vMerge == "continue" else []
                 gaps = [""] * min(cell.grid_span - 1, _MAX_SPAN)
-                cells += [above[0] if above else self.text(cell).strip(), *gaps]
+                cells += [Merged(above[0]) if above else self.text(cell).strip(), *gaps]
             rows.append(cells)
         return rows
