@@ -2,12 +2,14 @@
 
     python benchmarks/retrieval_pdf.py FILE.pdf... [--pages N]
 
-Each file is indexed alone, in a process of its own, after a first page has loaded the libraries.
-With --pages, the file is cut or repeated to that length. Needs Linux for the memory figure.
+Each file is indexed alone, in a process of its own, after one page has loaded the libraries.
+With --pages, the file is cut or repeated to that length. OCR is left off. Needs Linux for the
+memory figure.
 """
 
 import argparse
 import re
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -25,7 +27,7 @@ def copy(file, folder, pages):
         (folder / file.name).write_bytes(file.read_bytes())
         return len(source)
     while missing := pages - len(target):
-        target.import_pages(source, list(range(len(source)))[-missing:])
+        target.import_pages(source, list(range(len(source)))[-missing:])  # not only the cover
     target.save(folder / file.name)
     return pages
 
@@ -33,9 +35,11 @@ def copy(file, folder, pages):
 def index(home):
     from toolrail.retrievers import KnowledgeBase
 
+    sys.modules["rapidocr"] = None  # as if it were not installed
     KnowledgeBase(home / "first.db").sync(home / "first")
     started = time.process_time()
-    KnowledgeBase(home / "whole.db").sync(home / "whole")
+    if skipped := KnowledgeBase(home / "whole.db").sync(home / "whole").skipped:
+        sys.exit(f"Not indexed: {skipped}")
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return time.process_time() - started, int(peak[1]) / 1024
 

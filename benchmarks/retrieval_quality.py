@@ -2,12 +2,16 @@
 
     python benchmarks/retrieval_quality.py DATA/retrieval [--semantic]
 
-`toolrail eval retrieval` gives the same figures for one set, without the stock retriever.
+The stock retriever runs as it comes, which splits at spaces, and with jieba, as anyone with Chinese
+documents would set it up. Needs `pip install jieba`. `toolrail eval retrieval` gives the knowledge
+base's figures for one set.
 """
 
 import argparse
 import statistics
 from pathlib import Path
+
+import jieba
 
 from toolrail.models import local_embeddings
 from toolrail.retrievers.evaluation import DEPTH, evaluate, ndcg, read_corpus, read_queries
@@ -18,8 +22,12 @@ SETS = [(name, name) for name in ("capretrieval", "stard", "scifact", "xquad-en"
 SETS += [("xquad-en", "xquad-zh"), ("xquad-zh", "xquad-en")]
 
 
-def stock(corpus, queries):
-    retriever = BM25Retriever.from_documents(corpus, k=DEPTH)
+def jieba_words(text):
+    return [word for word in jieba.lcut(text.lower()) if any(map(str.isalnum, word))]
+
+
+def stock(corpus, queries, **options):
+    retriever = BM25Retriever.from_documents(corpus, k=DEPTH, **options)
     return statistics.fmean(
         ndcg([document.id for document in retriever.invoke(query.text)], query.relevant)
         for query in queries
@@ -34,10 +42,14 @@ def main():
     for passages, questions in SETS:
         corpus = read_corpus(args.data / passages / "corpus.jsonl")
         queries = read_queries(args.data / questions / "dev.jsonl")
-        scores = {"stock": stock(corpus, queries), "words": evaluate(corpus, queries)["ndcg@10"]}
+        scores = {
+            "stock": stock(corpus, queries),
+            "stock with jieba": stock(corpus, queries, preprocess_func=jieba_words),
+            "words": evaluate(corpus, queries)["ndcg@10"],
+        }
         if args.semantic:
             scores["hybrid"] = evaluate(corpus, queries, local_embeddings())["ndcg@10"]
-        shown = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+        shown = ", ".join(f"{name} {score:.4f}" for name, score in scores.items())
         print(f"{questions} queries on {passages}: {shown}", flush=True)
 
 
