@@ -33,13 +33,12 @@ class PostgresThreads(ThreadStore, PostgresSaver):
             conninfo_to_dict(url)
         except psycopg.ProgrammingError:  # its message quotes the URL, password included
             raise ValueError("Write the URL as postgresql://user:password@host/database.") from None
-        # The check replaces a connection that a database restart has cut.
         self._pool = ConnectionPool[psycopg.Connection[DictRow]](
             url,
             kwargs=_OPTIONS,
             min_size=1,
             max_size=4,
-            check=ConnectionPool.check_connection,
+            check=self._check,
             timeout=_RECONNECT_SECONDS,
             reconnect_timeout=_RECONNECT_SECONDS,
             open=False,
@@ -61,6 +60,14 @@ class PostgresThreads(ThreadStore, PostgresSaver):
 
     def close(self) -> None:
         self._pool.close()
+
+    def _check(self, connection: psycopg.Connection[DictRow]) -> None:
+        """A restart cuts every connection. The pool alone would wait longer after each dead one."""
+        try:
+            ConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            self._pool.check()
+            raise
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[psycopg.Cursor[DictRow]]:

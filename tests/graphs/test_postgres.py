@@ -4,13 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from agents import play
-from processes import PATIENCE
+from processes import PATIENCE, wait_for
 
 from toolrail.cli.main import main
 from toolrail.graphs import open_threads, prebuilt_agent
 from toolrail.models import ScriptedModel
 
 psycopg = pytest.importorskip("psycopg", reason="the postgres extra is not installed")
+
+
+@pytest.fixture(autouse=True)
+def less_patience(monkeypatch):
+    monkeypatch.setattr("toolrail.graphs.threads.postgres._RECONNECT_SECONDS", 4)
 
 
 def test_a_thread_killed_in_one_process_goes_on_in_another(url, workshop, monkeypatch, capsys):
@@ -38,6 +43,20 @@ def test_a_restart_loses_no_finished_turn(postgres, url, build, shop, mode):
         postgres.start()
         texts = [message.text for message in play(agent, "again", mode)["messages"]]
     assert texts == ["第一\0问", "One.", "again", "Two."]
+
+
+def test_a_store_that_has_been_busy_outlasts_a_restart(postgres, url):
+    with open_threads(url) as store, ThreadPoolExecutor(8) as pool, psycopg.connect(url) as other:
+        other.execute("LOCK TABLE checkpoints")  # so that each reader holds a connection
+        reads = [pool.submit(store.threads) for _ in range(8)]
+        blocked = "SELECT FROM pg_locks WHERE NOT granted"
+        wait_for(lambda: other.execute(blocked).rowcount == 4)
+        other.commit()
+        other.close()
+        assert [read.result() for read in reads] == [[]] * 8
+        postgres.crash()
+        postgres.start()
+        assert store.threads() == []
 
 
 def test_an_outage_in_mid_turn_is_a_clear_error(postgres, url, shop):

@@ -24,7 +24,8 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        # Only the server crashes, not the machine, and recovery would sync every file.
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
         self.run("pg_ctl", "start", "-w", "-l", f"{self.folder}/log", "-o", options)
 
     def crash(self):
