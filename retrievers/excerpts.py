@@ -3,9 +3,9 @@
 import re
 
 from toolrail.retrievers.splitting import split
-from toolrail.retrievers.tokenizer import HAN, tokenize
+from toolrail.retrievers.tokenizer import HAN, ORDINAL, tokenize
 
-_PIECES = re.compile(rf"[{HAN}]|(?:[^\W_{HAN}]|[\u0300-\u036f])+")
+_PIECES = re.compile(rf"(?P<ordinal>{ORDINAL.pattern})|[{HAN}]|(?:[^\W_{HAN}]|[\u0300-\u036f])+")
 
 
 def matching_spans(text: str, query: str) -> list[tuple[int, int]]:
@@ -13,7 +13,7 @@ def matching_spans(text: str, query: str) -> list[tuple[int, int]]:
     wanted = set(tokenize(query))
     spans: list[tuple[int, int]] = []
     for piece in _PIECES.finditer(text):
-        if not wanted.isdisjoint(tokenize(piece[0])):
+        if not wanted.isdisjoint(tokenize(piece[0])[: 1 if piece["ordinal"] else None]):
             joins = spans and spans[-1][1] == piece.start()
             spans.append((spans.pop()[0] if joins else piece.start(), piece.end()))
     return spans

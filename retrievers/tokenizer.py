@@ -20,7 +20,7 @@ _ALPHANUMERIC = rf"[^\W_{HAN}]+"
 # Chinese text, or a word with all that is tied to it: KV-2215, v3.2.1, well-known.
 _RUNS = re.compile(rf"([{HAN}]+)|({_ALPHANUMERIC}(?:(?:[-‐–_^]|\.(?=\d)){_ALPHANUMERIC})*)")
 _PIECES = re.compile(r"\d+(?:\.\d+){0,7}|[^\W\d_]+")
-_ORDINAL = re.compile(rf"第 ?({NUMERAL}|\d{{1,6}}) ?([条章节款项编篇卷册号届期])")
+ORDINAL = re.compile(rf"第 ?({NUMERAL}|\d{{1,6}}) ?([条章节款项编篇卷册号届期])")
 _POWER = re.compile("(?<=[0-9])(?=⁻?[⁰¹²³⁴-⁹])")
 _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
 _THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
@@ -53,10 +53,10 @@ def tokenize(text: str) -> list[str]:
     """Chinese gives words and characters, so that 年假 finds 年休假. English gives stems."""
     text = fold(_THOUSANDS_COMMA.sub("", text))
     terms = []
-    for number, unit in _ORDINAL.findall(text):  # 第五百八十五条 is 第585条
+    for number, unit in ORDINAL.findall(text):  # 第五百八十五条 is 第585条
         value = int(number) if number.isdecimal() else from_chinese(number)
         terms += [f"{value}{unit}", str(value)]
-    for chinese, other in _RUNS.findall(_ORDINAL.sub(r" 第 \2 ", text)):
+    for chinese, other in _RUNS.findall(ORDINAL.sub(r" 第 \2 ", text)):
         if chinese:
             terms += _chinese_terms(chinese)
         elif not other.isalpha():

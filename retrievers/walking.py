@@ -69,7 +69,11 @@ def walk(roots: dict[str, Path], index: Path) -> Listing:
                 listing.refused[name] = str(error)
 
     for prefix, root in roots.items():
-        visit(root, str(root), prefix)
+        try:
+            visit(root, str(root), prefix)
+        except OSError as error:
+            message = f"The folder {root} cannot be read: {error.strerror}. The index is unchanged."
+            raise type(error)(message) from error
     return listing
 
 

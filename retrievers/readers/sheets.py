@@ -128,21 +128,27 @@ def _xls_text(book: Any, cell: Any) -> str:
     import xlrd
 
     value = cell.value
-    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_958_466:  # up to the year 9999
+    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    number_format = style.format_str if style else ""
+    if cell.ctype == xlrd.XL_CELL_DATE and "[h" in number_format.lower():
+        value = datetime.timedelta(value)
+    elif cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_958_466:  # up to the year 9999
         moment = xlrd.xldate_as_datetime(value, book.datemode)
         value = moment if value >= 1 else moment.time()
     elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
         value = bool(value)
     elif cell.ctype == xlrd.XL_CELL_ERROR:
         value = xlrd.error_text_from_code.get(value)
-    number_format = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-    return _shown(value, number_format and number_format.format_str)
+    return _shown(value, number_format)
 
 
 def _shown(value: object, number_format: str | None) -> str:
     """15%, not 0.15, and a date with no midnight."""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, int | float) and not isinstance(value, bool):
         number_format = number_format or ""
         if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):

@@ -149,3 +149,15 @@ def test_an_empty_folder_on_another_disk_is_an_unmounted_share(office, folder, m
     assert (report.kept, report.removed) == (["public/2024/leave.md"], ["hr/pay.md"])
     assert "not mounted" in report.skipped["public"]
     assert office.sync(folder, allow_empty=True).removed == ["public/2024/leave.md"]
+
+
+def test_a_whole_folder_that_cannot_be_read_is_an_error(office, folder, monkeypatch):
+    def deny(path):
+        raise PermissionError(13, "Permission denied")
+
+    passages = office.count()
+    with monkeypatch.context() as patch:
+        patch.setattr("os.scandir", deny)
+        with pytest.raises(PermissionError, match="cannot be read: Permission denied"):
+            office.sync(folder)
+    assert office.count() == passages > 0

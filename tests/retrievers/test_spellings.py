@@ -3,6 +3,8 @@
 import pytest
 from langchain_core.documents import Document
 
+from toolrail.retrievers.excerpts import matching_spans
+
 
 @pytest.mark.parametrize(
     ("one", "other", "different"),
@@ -29,3 +31,7 @@ def test_spellings_find_each_other(kb, one, other, different):
 def test_a_version_is_found_by_its_start_and_not_by_its_digits(kb):
     kb.add_documents([Document("3.2.1", id="release")])
     assert [len(kb.search(query)) for query in ("3.2", "1.2.3", "2.1")] == [1, 0, 0]
+
+
+def test_an_article_is_marked_as_a_match_in_its_other_spelling():
+    assert matching_spans("见第五百八十五条和第九条", "第585条") == [(1, 8)]

@@ -195,3 +195,11 @@ def test_a_table_inside_a_document(desk, name, write, count, shown):
     assert desk.sql("SELECT SUM(Fee) s FROM a") == f"[{name}] s: {count}000"
     assert shown in desk.search("club2")
     assert len(re.findall(r"club2\b", desk.search("club2"))) == 1
+
+
+def test_hours_beyond_a_day_are_no_date(desk):
+    book = xlwt.Workbook()
+    book.add_sheet("Sheet1").write(0, 0, 1.25, xlwt.easyxf(num_format_str="[h]:mm"))
+    desk.add("a.xls", saved(book.save))
+    desk.add("b.xlsx", xlsx([[datetime.timedelta(hours=30)]]))
+    assert (desk.text("a.xls"), desk.text("b.xlsx")) == ("a\n30:00:00", "b\n30:00:00")
