@@ -1,4 +1,4 @@
-"""How long it takes to log a run, and to summarise 100,000: python benchmarks/run_log.py"""
+"""The CPU time to log a run, and to summarise 100,000: python benchmarks/run_log.py"""
 
 import argparse
 import json
@@ -42,9 +42,9 @@ def main() -> None:
         log = RunLog((args.home or Path(scratch)) / "runs.db")
         rng, writes = random.Random(0), []
         for _ in range(args.runs - sum(run["id"] for run in log.recent(1))):
-            run, started = synthetic_run(rng), time.perf_counter()
+            run, started = synthetic_run(rng), time.process_time()
             log.record(run)
-            writes.append(time.perf_counter() - started)
+            writes.append(time.process_time() - started)
         if writes:
             print(f"record: median {statistics.median(writes) * 1000:.1f} ms")
         print(f"file: {log.path.stat().st_size / 1e6:.0f} MB")
@@ -52,9 +52,9 @@ def main() -> None:
         command = [Path(sys.executable).with_name("toolrail"), "stats", "--json"]
         environment = os.environ | {"TOOLRAIL_HOME": str(log.path.parent)}
         for _ in range(5):
-            started = time.perf_counter()
+            started = sum(os.times()[2:4])
             runs = json.loads(subprocess.check_output(command, env=environment))["runs"]
-            print(f"toolrail stats: {runs:,} runs in {time.perf_counter() - started:.2f} s")
+            print(f"toolrail stats: {runs:,} runs in {sum(os.times()[2:4]) - started:.2f} s")
 
 
 if __name__ == "__main__":

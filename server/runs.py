@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessageChunk
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import is_invalid_resume
 from pydantic import ValidationError
 from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
@@ -15,7 +16,6 @@ from starlette.background import BackgroundTask
 from toolrail.graphs.claims import NotPending
 from toolrail.graphs.middleware.grounding import is_complaint
 from toolrail.graphs.middleware.run_record import counting_tokens
-from toolrail.graphs.middleware.timed_tool import is_invalid_resume
 from toolrail.graphs.runlog.masking import masked
 from toolrail.models.errors import ModelError
 from toolrail.server.assistant import Assistant
