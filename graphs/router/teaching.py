@@ -1,7 +1,9 @@
 """Having a chat model write the example requests that tools and domains lack."""
 
+import asyncio
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,18 +24,16 @@ _INSTRUCTIONS = (
 _SHOWN = "book_plumber: Arrange a visit by a plumber."
 _SHOWN_REPLIES = {
     "English": "fix my leaking kitchen tap\nthe toilet is clogged\nno hot water in the shower\n"
-    "emergency repair for a burst pipe\ninstall a dishwasher\nbathroom drain smells bad\n"
-    "cost of replacing a boiler\nschedule a handyman for Monday\nbasement flooded, pump broken\n"
-    "radiators stay cold",
-    "Chinese": "厨房水龙头漏水\n马桶堵了怎么办\n洗澡没有热水\n水管爆了，急修\n上门安装洗碗机\n"
-    "卫生间地漏反味\n换个热水器多少钱\n预约周一的维修师傅\n地下室积水，泵坏了\n暖气片不热",
+    "emergency repair for a burst pipe\ncost of replacing a boiler",
+    "Chinese": "厨房水龙头漏水\n马桶堵了怎么办\n洗澡没有热水\n水管爆了，急修\n换个热水器多少钱",
 }
-_COUNT = 10
+_COUNT = 5  # after that, a small model repeats itself
 _AT_ONCE = 8
 _MAX_DESCRIPTION = 400
 _MAX_EXAMPLE = 200
 _LANGUAGES = {"en": "English", "zh": "Chinese", "中文": "Chinese", "英文": "English"}
 _LIST_MARK = re.compile(r"^(?:[-*•]\s|\d{1,2}(?:[.)](?!\d)|[、）]))")
+_QUOTED = re.compile('^["“]([^"“”]*)["”]$')
 
 
 class Lesson(NamedTuple):
@@ -69,17 +69,24 @@ def teach(
     progress: Callable[[str, int, int], None],
 ) -> list[Lesson]:
     """Save after each reply, so that a stopped run loses nothing. Returns those that failed."""
-    replies = model.batch_as_completed(
-        [_prompt(lesson) for lesson in due], {"max_concurrency": _AT_ONCE}
-    )
-    failed = []
-    for done, (position, reply) in enumerate(replies, 1):
-        if lines := _requests_in(reply.text):
-            _add(due[position], lines)
-            file.write(path)
-        else:
-            failed.append(due[position])
-        progress("Teaching", done, len(due))
+    waiting, done, failed = iter(due), count(1), []
+
+    async def work() -> None:
+        for lesson in waiting:
+            if lines := _requests_in((await model.ainvoke(_prompt(lesson))).text):
+                _add(lesson, lines)
+                file.write(path)
+            else:
+                failed.append(lesson)
+            progress("Teaching", next(done), len(due))
+
+    async def work_together() -> None:
+        # An error ends one worker: a refused tool holds up no other, and a wrong key ends all.
+        ends = await asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
+        if error := next(filter(None, ends), None):
+            raise error
+
+    asyncio.run(work_together())  # unlike threads, it stops at once on Ctrl-C
     return failed
 
 
@@ -122,7 +129,8 @@ def _requests_in(reply: str) -> list[str]:
     """The items of a list, without its marks and without the words around it."""
     lines = [line.strip() for line in without_thinking(reply).splitlines()]
     lines = [_LIST_MARK.sub("", line) for line in lines if _LIST_MARK.match(line)] or lines
-    lines = [line.strip(' *`"“”,[]') for line in lines if not line.startswith(("```", "#"))]
+    lines = [line.strip(" *`,[]") for line in lines if not line.startswith(("```", "#"))]
+    lines = [_QUOTED.sub(r"\1", line) for line in lines]
     requests = [
         line
         for line in lines
