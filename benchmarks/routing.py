@@ -105,12 +105,13 @@ def compare(folder, embeddings):
         results[name] = score_rival(rank, rows, turns=1)
         if any(row.history for row in rows):
             results[f"{name}, last turn too"] = score_rival(rank, rows, turns=2)
-    print(f"{folder.name:36} top-1  coverage  opened  none when none needed")
+    print(f"{folder.name:36} top-1  coverage  opened  none when none needed  tools")
     for name, result in results.items():
-        none = result.get("none_when_none_needed")
+        none, tools = result.get("none_when_none_needed"), result.get("tool_recall")
         print(
             f"  {name:34}{result['top1']:6.1%}{result['coverage']:10.1%}{result['opened']:8.2f}"
-            + ("" if none is None else f"{none:8.1%}"),
+            + (" " * 23 if none is None else f"{none:23.1%}")
+            + ("" if tools is None else f"{tools:7.1%}"),
             flush=True,
         )
 
@@ -127,8 +128,9 @@ def documents_vote(folder, clinc):
         router = Router([knowledge_domain(kb), *builtin_domains()])
         print(f"{folder.name}: the knowledge domain opens for")
         for name, queries in groups.items():
-            share = statistics.fmean("knowledge" in router.route(q).domains for q in queries)
-            print(f"  {name:34}{share:6.1%} of {len(queries)}", flush=True)
+            opens = ["knowledge" in router.route(query).domains for query in queries]
+            share, first, second = map(statistics.fmean, (opens, opens[::2], opens[1::2]))
+            print(f"  {name:34}{share:6.1%} of {len(opens):4}, halves {first:.1%} and {second:.1%}")
 
 
 def main():
@@ -142,7 +144,7 @@ def main():
     for domains in sorted(args.data.glob("routing/*/domains.json")):
         compare(domains.parent, EmbeddedOnce() if args.semantic else None)
     lines = (args.data / "routing/clinc150/dev.jsonl").read_text(encoding="utf-8").splitlines()
-    for name in ("stard", "xquad-en"):
+    for name in ("stard", "xquad-en", "scifact"):
         documents_vote(args.data / "retrieval" / name, list(map(json.loads, lines)))
 
 

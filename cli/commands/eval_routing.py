@@ -37,6 +37,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     out.print(f"Top-1     {result['top1']:.1%}")
     out.print(f"Coverage  {result['coverage']:.1%}")
     out.print(f"Opened    {result['opened']:.2f} on average")
+    if "tool_recall" in result:
+        share, offered = result["tool_recall"], result["tools_offered"]
+        out.print(f"Tools     {share:.1%} of those needed are offered, {offered:.1f} on average")
     if (share := result["none_when_none_needed"]) is not None:
         out.print(f"Nothing   opened for {share:.1%} of the queries that need no tool")
     out.print(f"Median    {result['median_ms']:.2f} ms")

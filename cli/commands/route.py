@@ -1,4 +1,4 @@
-"""toolrail route: show which domains a request opens, and why."""
+"""toolrail route: show which domains and tools a request opens, and why."""
 
 import argparse
 from dataclasses import asdict
@@ -9,6 +9,7 @@ from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.router import Router
 from toolrail.graphs.settings import Settings
+from toolrail.tools.domain import always_open
 
 _CLOSED_SHOWN = 10
 
@@ -24,6 +25,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     closed.sort(key=lambda name: -route.scores[name])
     shown = route.domains + closed[:_CLOSED_SHOWN]
     width = max(cell_len(one_line(name)) for name in shown)
+    sizes = {domain.name: len(domain.tools) for domain in domains}
     for name in shown:
         state = "open" if name in route.domains else "closed"
         words = one_line(", ".join(route.words.get(name, ())))
@@ -31,8 +33,13 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             f"{state:6}  {set_cell_size(one_line(name), width)}  {route.scores[name]:.2f}  {words}"
         )
         out.print(line.rstrip(), style="bold" if state == "open" else "dim")
+        if len(offered := route.tools.get(name, [])) < sizes[name] and state == "open":
+            listed = one_line(", ".join(offered), 2000)
+            out.print(f"{'':8}{len(offered)} of {sizes[name]} tools: {listed}".rstrip(": "))
     if hidden := closed[_CLOSED_SHOWN:]:
         out.print(f"{len(hidden)} more are closed. --json lists them all.", style="dim")
-    if not route.domains:
+    if always := [domain.name for domain in always_open(domains)]:
+        out.print(one_line(f"Always offered, being few: the tools of {', '.join(always)}."))
+    elif not route.domains:
         out.print("Nothing is opened: this needs no tool.")
     return 0

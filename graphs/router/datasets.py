@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from langchain_core.tools import StructuredTool, ToolException
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from toolrail.graphs.router.evaluation import Labelled
 from toolrail.retrievers.decoding import decode
@@ -18,7 +18,13 @@ T = TypeVar("T")
 class _Row(BaseModel):
     query: str
     domains: list[str] | str
+    tools: list[str] | str | None = None
     history: list[str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tools_are_enough(cls, row: Any) -> Any:
+        return {"domains": []} | row if isinstance(row, dict) and "tools" in row else row
 
 
 class _Described(BaseModel):
@@ -36,13 +42,14 @@ class _Domain(_Described):
 
 
 def read_queries(path: Path) -> list[Labelled]:
-    """Lines of {query, domains, history?}."""
+    """Lines of {query, domains, history?, tools?}."""
     shape, rows = TypeAdapter(_Row), []
     for number, line in enumerate(_read(path).split("\n"), 1):
         if line.strip():
             row = _parse(line, shape, f"{path}, line {number}")
             domains = [row.domains] if isinstance(row.domains, str) else row.domains
-            rows.append(Labelled(row.query, domains, row.history or ()))
+            tools = [row.tools] if isinstance(row.tools, str) else row.tools
+            rows.append(Labelled(row.query, domains, row.history or (), tools or ()))
     return rows
 
 

@@ -20,6 +20,7 @@ class Labelled(NamedTuple):
     query: str
     domains: list[str]  # empty if no tool is needed
     history: Sequence[str] = ()
+    tools: Sequence[str] = ()  # all are needed
 
 
 def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
@@ -30,10 +31,11 @@ def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
             f"The queries name the domain {min(unknown)!r}, but the domains are "
             f"{', '.join(names)}. Correct the label, or pass the domains that it belongs to."
         )
+    rows = [row._replace(domains=row.domains or _homes(row.tools, router)) for row in rows]
     if not any(row.domains for row in rows):
         raise ValueError('No query names a domain under "domains", so there is nothing to score.')
     first, covered, opened, closed, seconds = [], [], [], [], []
-    mistakes = defaultdict(list)
+    recall, offered, mistakes = [], [], defaultdict(list)
     for row in rows:
         started = time.perf_counter()
         route = router.route(row.query, row.history)
@@ -45,9 +47,13 @@ def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
         first.append(best in row.domains)
         covered.append(set(row.domains) <= set(route.domains))
         opened.append(len(route.domains))
+        if row.tools:
+            tools = {tool for own in route.tools.values() for tool in own}
+            recall.append(statistics.fmean(tool in tools for tool in row.tools))
+            offered.append(len(tools))
         if best not in row.domains:
             mistakes[row.domains[0], best].append(row.query)
-    return {
+    result: dict[str, Any] = {
         "queries": len(rows),
         "top1": round(statistics.fmean(first), 4),
         "coverage": round(statistics.fmean(covered), 4),
@@ -59,6 +65,23 @@ def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
             for (domain, other), queries in sorted(mistakes.items(), key=lambda item: -len(item[1]))
         ],
     }
+    if recall:
+        result["tool_recall"] = round(statistics.fmean(recall), 4)
+        result["tools_offered"] = round(statistics.fmean(offered), 2)
+    return result
+
+
+def _homes(tools: Sequence[str], router: Router) -> list[str]:
+    """The domains of a row that names only its tools."""
+    homes = []
+    for name in tools:
+        found = (d.name for d in router.domains for tool in d.tools if tool.name == name)
+        if (home := next(found, None)) is None:
+            raise ValueError(
+                f"The queries name the tool {name!r}, which no domain has. Correct it."
+            )
+        homes.append(home)
+    return list(dict.fromkeys(homes))
 
 
 def confused_pairs(domains: Sequence[Domain]) -> list[tuple[str, str, str]]:

@@ -109,3 +109,30 @@ def test_eval_names_what_is_wrong_with_a_file(tmp_path, capsys, name, text, mess
     assert main(["eval", "routing", str(tmp_path)]) == 1
     shown = capsys.readouterr()
     assert shown.out == "" and message in shown.err and len(shown.err.splitlines()) == 1
+
+
+@pytest.fixture
+def many(tmp_path):
+    """A file of 41 loose tools."""
+    about = {"feed_cat": "Dispense kibble."} | {f"report_{n}": "Print it." for n in range(40)}
+    source = "".join(f'def {name}() -> None:\n    """{text}"""\n' for name, text in about.items())
+    (tmp_path / "many.py").write_text(source)
+    return ["--tools", str(tmp_path / "many.py"), "--only", "many"]
+
+
+def test_route_names_the_tools_of_a_large_domain(many, capsys):
+    assert result(capsys, "route", "kibble", *many)["tools"] == {"many": ["feed_cat"]}
+    assert main(["route", "kibble", *many]) == 0
+    assert "1 of 41 tools: feed_cat" in capsys.readouterr().out
+    assert main(["route", "hello", *many[:3], "feed_cat,calculation"]) == 0
+    assert "Always offered, being few: the tools of many." in capsys.readouterr().out
+
+
+def test_eval_scores_queries_that_name_tools(many, tmp_path, capsys):
+    rows = [{"query": "kibble", "tools": t} for t in ("feed_cat", ["feed_cat", "report_1"])]
+    (path := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    report = result(capsys, "eval", "routing", str(path), *many)
+    assert (report["tool_recall"], report["tools_offered"]) == (0.75, 1)
+    path.write_text('{"query": "kibble", "tools": ["feed_dog"]}')
+    assert main(["eval", "routing", str(path), *many]) == 1
+    assert "'feed_dog', which no domain has" in capsys.readouterr().err
