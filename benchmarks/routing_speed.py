@@ -2,8 +2,9 @@
 
     python benchmarks/routing_speed.py DATA
 
-DATA holds routing/. Times are CPU time. Larger toolsets are copies of clinc150 in which the longer
-words are spelt anew, so that the vocabulary grows too and the short words stay common to all.
+DATA holds routing/, and catalogues/ for long queries. Times are CPU time. Larger toolsets are
+copies of clinc150 in which the longer words are spelt anew, so that the vocabulary grows too and
+the short words stay common to all.
 """
 
 import argparse
@@ -81,16 +82,21 @@ def main():
 
     clinc = read_domains(folder / "clinc150/domains.json")
     queries = [row.query for row in read_queries(folder / "clinc150/dev.jsonl")][:300]
-    print("tools  domains  build s  peak MB  query ms")
-    for copies, size in [(1, 15), (10, 150), (10, 15), (1, 1), (10, 1)]:
+    tasks = (folder.parent / "catalogues/livemcp/dev.jsonl").read_text(encoding="utf-8")
+    tasks = [json.loads(line)["query"] for line in tasks.splitlines()]
+    print("tools  domains  build s  peak MB  query ms  long query ms")
+    for copies, size in [(1, 15), (10, 1500), (10, 150), (10, 15), (1, 1), (10, 1)]:
         domains = grown(clinc, copies, size)
         build = seconds(Router, domains)
         tracemalloc.start()
         router = Router(domains)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        each = statistics.fmean(seconds(router.route, query) for query in queries) * 1000
-        print(f"{150 * copies:5}  {len(domains):7}  {build:7.2f}  {peak:7.0f}  {each:8.2f}")
+        short, long = (
+            statistics.fmean(seconds(router.route, text) for text in texts) * 1000
+            for texts in (queries, tasks)
+        )
+        print(f"{150 * copies:5}{len(domains):9}{build:9.2f}{peak:9.0f}{short:10.2f}{long:15.2f}")
 
 
 if __name__ == "__main__":
