@@ -51,7 +51,8 @@ class Toolset:
         *history, question = questions(state.get("messages", []), required=True)
         context = read_context(given_context)
         allowed = self._allowed(context)
-        opened, picked, tokens = self._pinned(context, allowed), {}, {}
+        opened, picked = self._pinned(context, allowed), {}
+        tokens: dict[str, Any] = {}
         if opened is None and allowed:
             with counting_tokens() as tokens:  # the router may ask a model
                 route = self._router.route(question, history, allowed=allowed)

@@ -10,12 +10,14 @@ import numpy as np
 from toolrail.graphs.router.ask_model import ask_model
 from toolrail.graphs.router.scoring import CLEAR, NO_MATCH, Call, Fit, Scorer
 from toolrail.graphs.router.text import is_small_talk, parts, shorten_query
-from toolrail.graphs.router.words import Floats
-from toolrail.tools.domain import LooseTools, Tools, as_domains, is_large
+from toolrail.graphs.router.words import Floats, Ints
+from toolrail.tools.domain import LooseTools, Tools, as_domains, examples_of, is_large
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
     from langchain_core.language_models import BaseChatModel
+
+Rows = list[int] | Ints
 
 # Limits.
 MAX_TOOLS = 30
@@ -32,7 +34,7 @@ class Route:
     """The opened domains, best first; every domain's score; and what spoke for each opened one.
 
     In `words`, a reason other than a word of the request is in brackets, as "(earlier turn)".
-    `tools` names the tools to offer of each opened domain, best first where it opens in part.
+    `tools` names the tools to offer of each opened domain, best first in a large toolset.
     """
 
     domains: list[str]
@@ -71,7 +73,13 @@ class Router:
         self._home = np.repeat(np.arange(len(sizes)), sizes)
         self._first = np.cumsum([0, *sizes]).tolist()
         self._related = np.repeat([not isinstance(d, LooseTools) for d in self.domains], sizes)
+        # Such examples say when the domain is needed, and nothing of which tool.
+        self._taught_as_one = [
+            bool(d.examples) and not any(map(examples_of, d.tools)) for d in self.domains
+        ]
         self._selective = len(self._tools) > max_tools or any(map(is_large, self.domains))
+        if self._selective:
+            _ = self._scorer.tool_words  # now, so that the first request does not wait for it
 
     def route(
         self, query: str, history: Sequence[str] = (), *, allowed: Collection[str] | None = None
@@ -93,14 +101,14 @@ class Router:
         guess = []
         if fit.domains.max() < _CLEAR_PART:
             # Stray words favour domains with many examples, so this says little of the others.
-            guess = _ranked(fit.domains, [i for i in call.candidates if self._scorer.untaught[i]])[
-                :1
-            ]
+            untaught = call.candidates[self._scorer.untaught[call.candidates]]
+            guess = _ranked(fit.domains, untaught)[:1]
         # After a no from its own data, a domain needs more than stray words.
         least = min(_CLEAR_PART, max(NO_MATCH, fit.domains.max()))
-        denied = {i for i in fit.denied if fit.domains[i] < least}
-        hopeful = [i for i in call.candidates if i not in denied] or call.candidates
-        opened = _choose(fit.domains, hopeful, needed + guess)
+        hopeful = call.candidates
+        if denied := [i for i in fit.denied if fit.domains[i] < least]:
+            hopeful = np.setdiff1d(hopeful, denied)
+        opened = _choose(fit.domains, hopeful if len(hopeful) else call.candidates, needed + guess)
 
         if chosen := self._second_opinion(query, earlier, fit.domains, opened, needed, call):
             lifted = fit.domains.copy()
@@ -125,21 +133,22 @@ class Router:
         names = dict.fromkeys(self._tools[row] for row in rows)
         return [name for name in names if name not in skip][: min(_MAX_CHOICES, self._max_tools)]
 
-    def _candidates(self, allowed: Collection[str] | None) -> list[int]:
+    def _candidates(self, allowed: Collection[str] | None) -> Ints:
         if allowed is None:
-            return list(range(len(self._names)))
+            return np.arange(len(self._names))
         names = {allowed} if isinstance(allowed, str) else set(allowed)
         if unknown := names.difference(self._names):
             raise ValueError(
                 f"There is no domain {min(unknown)!r}. Choose from: {', '.join(self._names)}."
             )
-        return [i for i, name in enumerate(self._names) if name in names]
+        return np.flatnonzero([name in names for name in self._names])
 
     def _small_talk(self, query: str, call: Call) -> Route:
         """It needs no tool, unless a domain has small talk among its examples."""
         match = self._scorer.words.match(query)
-        greeters = [i for i in call.candidates if match.terms and i in self._scorer.greeters]
-        among = greeters if len(call.candidates) > 1 else call.candidates
+        greeters = sorted(i for i in self._scorer.greeters if match.terms and i in call.candidates)
+        alone = len(call.candidates) == 1 and not is_large(self.domains[call.candidates[0]])
+        among = call.candidates if alone else greeters
         tools = np.zeros(len(self._tools))
         if greeters and call.with_tools:
             tools = self._scorer.tool_words.scores(match.terms)
@@ -167,7 +176,8 @@ class Router:
 
     def _merit(self, fit: Fit) -> Floats:
         """A tool's own fit, and half of its domain's: related tools are needed together."""
-        return _relative(fit.tools) + self._related * _relative(fit.domains)[self._home] / 2
+        shared: Floats = self._related * _relative(fit.domains)[self._home] / 2
+        return _relative(fit.tools) + shared
 
     def _offered(self, opened: list[int], fit: Fit) -> dict[int, list[int]]:
         """Small domains whole and the best tools of large ones, as far as the budget goes."""
@@ -175,15 +185,25 @@ class Router:
         if not self._selective:
             return rows
         merit = self._merit(fit)
+        spare: list[int] = []
         for i in opened:
             if is_large(self.domains[i]):
-                rows[i] = [row for row in _ranked(merit, rows[i])[:_MAX_CHOICES] if merit[row] > 0]
+                ranked = _ranked(merit, rows[i])
+                rows[i] = [row for row in ranked[:_MAX_CHOICES] if merit[row] > 0]
+                if len(ranked) <= self._max_tools:
+                    # Words may not tell its tools apart, as when they are in another language.
+                    best = fit.tools[ranked[0]]
+                    alike = self._taught_as_one[i] or best < NO_MATCH
+                    spare += [row for row in ranked if alike or fit.tools[row] >= _RIVAL * best]
         wanted = _ranked(merit, [row for i in opened for row in rows[i]])
         # The documents' tools share no word with the question, so their merit says nothing.
         vouched = [row for i in fit.vouched for row in rows.get(i, ())]
         leaders = [row for i in opened for row in _ranked(merit, rows[i])[:1]]
-        kept = set(list(dict.fromkeys([*vouched, *leaders, *wanted]))[: self._max_tools])
-        return {i: [row for row in rows[i] if row in kept] for i in opened}
+        kept = list(dict.fromkeys([*vouched, *leaders, *wanted, *spare]))[: self._max_tools]
+        offered: dict[int, list[int]] = {i: [] for i in opened}
+        for row in _ranked(merit, kept):
+            offered[self._home[row]].append(row)
+        return offered
 
     def _explained(self, opened: list[int], fit: Fit) -> Route:
         words, tools = {}, {}
@@ -195,18 +215,22 @@ class Router:
         return Route(list(words), scores, words, tools)
 
 
-def _choose(scores: Floats, candidates: list[int], needed: Sequence[int] = ()) -> list[int]:
+def _choose(scores: Floats, candidates: Rows, needed: Sequence[int] = ()) -> list[int]:
     """The best domain, those that are needed, and rivals: more of them among more domains."""
     room = min(max(_GUESSES, math.isqrt(len(candidates))), _MAX_CHOICES)
-    ranked = _ranked(scores, candidates)[:room]
+    among = np.asarray(candidates, np.intp)
+    if len(among) > room:  # sorting a thousand domains would be most of a route's time
+        among = among[scores[among] >= np.partition(scores[among], -room)[-room]]
+    ranked = _ranked(scores, among)[:room]
     if ranked and (best := scores[ranked[0]]) >= NO_MATCH:
         ranked = [i for i in ranked if scores[i] >= _RIVAL * best]
     sure = list(dict.fromkeys([*ranked[:1], *needed]))
     return _ranked(scores, list(dict.fromkeys([*sure, *ranked]))[: max(room, len(sure))])
 
 
-def _ranked(scores: Floats, rows: list[int]) -> list[int]:
-    ranked: list[int] = np.array(rows, np.intp)[np.argsort(-scores[rows], kind="stable")].tolist()
+def _ranked(scores: Floats, rows: Rows) -> list[int]:
+    among = np.asarray(rows, np.intp)
+    ranked: list[int] = among[(-scores[among]).argsort(kind="stable")].tolist()
     return ranked
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from toolrail.graphs.router.meaning import MeaningScorer
 from toolrail.graphs.router.text import is_fragment, is_small_talk, parts, refers_back, topics_of
 from toolrail.graphs.router.tool_words import ToolScorer
-from toolrail.graphs.router.words import Floats, Match, WordScorer
+from toolrail.graphs.router.words import Floats, Ints, Match, WordScorer
 from toolrail.tools.domain import Domain, examples_of
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Fit(NamedTuple):
 class Call:
     """One call of the router: the domains that it may open, and the sources that have failed it."""
 
-    candidates: list[int]
+    candidates: Ints
     with_tools: bool
     failed: set[str] = field(default_factory=set)
 

@@ -129,7 +129,7 @@ def _requests_in(reply: str) -> list[str]:
     """The items of a list, without its marks and without the words around it."""
     lines = [line.strip() for line in without_thinking(reply).splitlines()]
     lines = [_LIST_MARK.sub("", line) for line in lines if _LIST_MARK.match(line)] or lines
-    lines = [line.strip(" *`,[]") for line in lines if not line.startswith(("```", "#"))]
+    lines = [line.strip(" *`,") for line in lines if not line.startswith(("```", "#"))]
     lines = [_QUOTED.sub(r"\1", line) for line in lines]
     requests = [
         line

@@ -153,7 +153,8 @@ def _word_terms(word: str) -> tuple[str, float, Terms]:
 def _run_terms(run: str, length: int) -> Terms:
     # A short text has so few characters that one stock phrase, with all its runs, would decide.
     longer = min(1, length / _SHORT)
-    return {
+    ends = {f"^{run[0]}": (_FAINT, run[0]), f"{run[-1]}$": (_FAINT, run[-1])}  # 查..., ...吗
+    return ends | {
         term: ((_FAINT if _GRAMMAR_WORD.fullmatch(term) else 1.0) * longer ** (len(term) - 1), term)
         for term in _runs(run, (1, 2, 3))
     }

@@ -102,7 +102,7 @@ class Match(NamedTuple):
     def words(self, domain: int) -> list[str]:
         """The words of the text that spoke most for a domain."""
         shown = list(self.terms.values())
-        mine = self.domain == domain
+        mine = np.flatnonzero(self.domain == domain)
         totals: dict[str, float] = defaultdict(float)
         for term, vote in zip(self.term[mine].tolist(), self.votes[mine].tolist(), strict=True):
             totals[shown[term][1]] += vote

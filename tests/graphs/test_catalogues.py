@@ -243,3 +243,17 @@ def test_companions_follow_a_domain_that_the_agent_opens(build):
     play(build(model, [photos, *GROUPED[:3]]), "the invoice")
     before, after = (set(request.tools) for request in model.requests)
     assert after - before == {"share_ticket", *(one.name for one in photos.tools)}
+
+
+def test_a_domain_within_the_budget_opens_whole_if_nothing_tells_its_tools_apart():
+    tools, other = FLAT[:20], GROUPED[-1]
+
+    def offered(question, examples=()):
+        office = Domain("office", "Paperwork.", tools, examples)
+        return Router([office, other]).route(question).tools["office"]
+
+    assert len(offered("Paperwork")) == 20
+    assert len(offered("the invoice", examples=["pay the invoice"])) == 20
+    assert len(offered("the invoice")) == 10
+    assert sum(map(len, Router(tools).route("счёт").tools.values())) == 20
+    assert Router(tools).route("hello").tools == {}
