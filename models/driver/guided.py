@@ -72,9 +72,13 @@ class GuidedModel(Driver):
             yield raw.model_copy(update={"id": None})
             return
         prompt, usage = prompts.with_tools(turn, list(choices.values())), None
-        must_call = tool_choice not in (None, False, "auto")
+        # Left free after its answer was sent back, a small model writes the same one again.
+        sent_back = any(step.draft and step.failed for step in turn.steps[-1:])
+        must_call = sent_back or tool_choice not in (None, False, "auto")
         if isinstance(tool_choice, str) and tool_choice in choices:
             choices = {tool_choice: choices[tool_choice]}
+        elif _is_stuck(turn) and not must_call:
+            prompt, choices = [*prompt, prompts.GIVE_UP], {}
         while True:
             may_answer = not (must_call and choices)
             kwargs["response_format"] = step_format(choices.values(), may_answer=may_answer)
@@ -83,10 +87,12 @@ class GuidedModel(Driver):
             reply = _read_step(raw)
             if raw.usage_metadata:
                 usage = reply.usage_metadata = add_usage(usage, raw.usage_metadata)
-            # A small model that repeats a call would do so for ever, so it chooses again.
-            if not (_repeats(reply, turn) and choices.pop(reply.tool_calls[0]["name"], None)):
+            # A small model that repeats a call would do so for ever, so it chooses once more.
+            unused = {n: t for n, t in choices.items() if all(s.tool != n for s in turn.steps)}
+            if not _repeats(reply, turn) or unused == choices:
                 yield reply
                 return
+            choices, must_call = unused, must_call and not sent_back
 
     def _ask(self, prompt: list[BaseMessage], stream: bool, **kwargs: Any) -> Iterator[AIMessage]:
         """The inner model's reply, as it grows."""
@@ -124,6 +130,12 @@ def _read_step(raw: AIMessage) -> AIMessage:
 def _repeats(reply: AIMessage, turn: Transcript) -> bool:
     made = [(step.tool, step.args) for step in turn.steps]
     return any((call["name"], call["args"]) in made for call in reply.tool_calls)
+
+
+def _is_stuck(turn: Transcript) -> bool:
+    """Three steps with the very same thought: more would only add to the wait."""
+    thoughts = [step.thought for step in turn.steps if step.thought]
+    return bool(thoughts) and thoughts.count(thoughts[-1]) >= 3
 
 
 def _fields(text: str) -> dict[str, Any]:

@@ -18,8 +18,8 @@ from toolrail.models.driver.guided_schema import Schema, parameters
 from toolrail.models.driver.guided_turn import Step, Transcript
 
 # Budgets in UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
-TOOLS_BYTES = 7000
-RESULTS_BYTES = 8000
+TOOLS_BYTES = 6000
+RESULTS_BYTES = 7500
 EARLIER_BYTES = 400  # for each earlier question, and for each answer
 EARLIER_TURNS = 3
 
@@ -28,6 +28,8 @@ _UNITS = {"万": 10**4, "million": 10**6, "billion": 10**9}
 _SCALED = re.compile(
     r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
 )
+
+GIVE_UP = HumanMessage("The tools give no more. Answer what you know, and say what is not known.")
 
 
 def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
@@ -38,16 +40,17 @@ def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
     steps = _within_budget(turn.steps)
     # Results that were fetched for the model go before the question, where it reads them best.
     given = list(takewhile(lambda step: step.thought is None and not step.draft, steps))
-    messages = [SystemMessage(system), HumanMessage(_opening(turn, given))]
+    # It forgets a tool that is far up, and gives up.
+    names = f"Tools: {', '.join(sorted(tool['name'] for tool in tools))}"
+    messages = [SystemMessage(system), HumanMessage(_opening(turn, given, names))]
     for step in steps[len(given) :]:
         action = (
             {"answer": step.draft} if step.draft else {"tool": step.tool, "arguments": step.args}
         )
         messages.append(AIMessage(_json({"thought": step.thought or "", **action})))
         # With the question out of sight, it would forget the second part.
-        messages.append(
-            HumanMessage(f"{_result(step)}\n{_shorten(_question(turn), EARLIER_BYTES)}")
-        )
+        question = _shorten(_question(turn), EARLIER_BYTES)
+        messages.append(HumanMessage(f"{_result(step)}\n{question}"))
     return messages
 
 
@@ -61,13 +64,13 @@ def without_tools(turn: Transcript, messages: list[BaseMessage]) -> list[BaseMes
     return [SystemMessage(turn.system), request] if turn.system else [request]
 
 
-def _opening(turn: Transcript, given: Sequence[Step]) -> str:
+def _opening(turn: Transcript, given: Sequence[Step], *notes: str) -> str:
     lines = [
         f"Earlier question: {_shorten(question, EARLIER_BYTES)}\n"
         f"Earlier answer: {_shorten(answer, EARLIER_BYTES)}"
         for question, answer in turn.earlier[-EARLIER_TURNS:]
     ]
-    return "\n".join([*map(_result, given), *lines, _question(turn)])
+    return "\n".join([*map(_result, given), *notes, *lines, _question(turn)])
 
 
 def _question(turn: Transcript) -> str:

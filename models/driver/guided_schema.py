@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.utils.json_schema import dereference_refs
 
 Schema = dict[str, Any]
-THOUGHT_CHARACTERS = 240
+THOUGHT_CHARACTERS = 320
 
 
 def step_format(tools: Iterable[Schema], *, may_answer: bool) -> Schema:

@@ -24,6 +24,8 @@ _FLAGS = {
     "slot_save_path": "--slot-save-path",
     "default_template_kwargs": "--chat-template-kwargs",
 }
+# The flag has been renamed. A build refuses a flag that it does not know, but ignores a variable.
+_NO_MMAP = {"LLAMA_ARG_NO_MMAP": "1", "LLAMA_ARG_LOAD_MODE": "none"}
 # The system closes its input however this process ends, and it then ends the server.
 _WATCHDOG = "import os, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), 9)"
 
@@ -87,14 +89,14 @@ class InstalledServer(_Server):
         self.path = path
         command = [program, "--model", str(path), "--host", "127.0.0.1", "--port", str(port)]
         command += ["--threads", str(llama_server.threads()), "--jinja"]
-        command += ["--no-webui", "--no-warmup", "--no-mmap"]
+        command += ["--no-webui", "--no-warmup"]
         for name, value in settings.items():
             if isinstance(value, dict):  # whose values are JSON already
                 value = json.dumps({field: json.loads(text) for field, text in value.items()})
             command += [_FLAGS[name], str(value)]
         # Its own variables could turn on tools or logs. The key stays out of the process list.
         env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-        env = {"OMP_WAIT_POLICY": "PASSIVE", **env, "LLAMA_API_KEY": key}
+        env = {"OMP_WAIT_POLICY": "PASSIVE", **env, **_NO_MMAP, "LLAMA_API_KEY": key}
         # In a group of their own, neither gets the Ctrl-C that this program may survive.
         quiet: dict[str, Any] = {"stdout": DEVNULL, "stderr": DEVNULL, "process_group": 0}
         self.process = subprocess.Popen(command, stdin=DEVNULL, env=env, **quiet)

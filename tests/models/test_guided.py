@@ -133,6 +133,27 @@ def test_a_repeated_call_is_chosen_again_without_that_tool():
     assert ask("Time?", *[call("clock")] * 2, answer("Noon."))[:2] == ([("clock",)], "Noon.")
 
 
+def test_a_model_that_goes_round_in_circles_must_answer():
+    asked = [HumanMessage("Go")]
+    for number in "123":
+        step = guided(call("calculator", expression=number)).bind_tools(TOOLS).invoke(asked)
+        [allows] = schemas_sent([answer("No.")], TOOLS, asked)
+        assert allows(call("clock"))
+        asked += [step, ToolMessage(number, tool_call_id=step.tool_calls[0]["id"])]
+    [allows] = schemas_sent([answer("No.")], TOOLS, asked)
+    assert allows(answer("No.")) and not allows(call("clock"))
+
+
+def test_an_answer_that_was_sent_back_is_followed_by_a_call():
+    replies = answer("It is 42."), call("calculator", expression="6*7"), answer("It is 42.")
+    with ChatServer([Reply(text) for text in replies]) as server:
+        model = chat_model("small", base_url=server.url, driver="guided")
+        agent = prebuilt_agent(model, OFFICE, correct_figures=True)
+        assert agent.invoke({"messages": [("user", "6 times 7?")]})["warnings"] == []
+    may_answer = ['"answer"' in json.dumps(r["response_format"]) for r in server.requests]
+    assert may_answer == [True, False, True]
+
+
 def test_a_failed_call_is_shown_as_one_and_can_be_put_right():
     sums = call("calculator", expression="8/0"), call("calculator", expression="8/2")
     calls, _, prompts = ask("Halve 8", *sums, answer("4."))
