@@ -12,6 +12,7 @@ from toolrail.graphs.middleware.history import split_turns
 from toolrail.graphs.middleware.prefetch import own_call
 from toolrail.graphs.middleware.results import failure
 from toolrail.graphs.state import State, Update
+from toolrail.models.driver.guided_turn import MUST_CALL
 
 ToolsByName = Mapping[str, BaseTool]
 
@@ -54,7 +55,10 @@ def send_back(state: State, answered: Update, tools: ToolsByName) -> Update:
     ):
         draft = AIMessage(state["messages"][-2].text)  # a flagged answer is better than none
         return {"messages": [draft], "turn": answered["turn"] | {"ending": "answered"}}
-    if ending != "answered" or any(map(is_complaint, split_turns(state["messages"])[-1])):
+    turn = split_turns(state["messages"])[-1]
+    # After an approval, "get the right figure from a tool" would invite a second refund.
+    approved = any("decided" in message.response_metadata for message in turn)
+    if ending != "answered" or approved or any(map(is_complaint, turn)):
         return answered
     draft = answered["messages"][0]
     checked = check(state, draft.text, state["messages"], answered["turn"]["instructions"], tools)
@@ -64,6 +68,9 @@ def send_back(state: State, answered: Update, tools: ToolsByName) -> Update:
     call = own_call(CHECK, figures=list(dict.fromkeys(unsupported)))
     cure = _WITH_A_TOOL if tools else _WITH_NO_TOOL
     result = failure(call, "unsupported", " ".join([*checked.faults, cure, _AGAIN]))
+    if any(figure["origin"] is None for figure in checked.figures):
+        safe = [name for name, tool in tools.items() if (tool.metadata or {}).get("idempotent")]
+        result.response_metadata[MUST_CALL] = safe
     messages = [draft.model_copy(update={"tool_calls": [call]}), result]
     return {"messages": messages, "turn": {"ending": None}}
 

@@ -21,7 +21,7 @@ from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver import guided_prompts as prompts
 from toolrail.models.driver.base import INNER, Driver
 from toolrail.models.driver.guided_schema import Schema, step_format
-from toolrail.models.driver.guided_turn import THOUGHT, Transcript, read_turn
+from toolrail.models.driver.guided_turn import MUST_CALL, THOUGHT, Transcript, read_turn
 from toolrail.models.errors import ModelError
 
 
@@ -72,15 +72,18 @@ class GuidedModel(Driver):
             yield raw.model_copy(update={"id": None})
             return
         prompt, usage = prompts.with_tools(turn, list(choices.values())), None
+        must_call = tool_choice not in (None, False, "auto")
         # Left free after its answer was sent back, a small model writes the same one again.
-        sent_back = any(step.draft and step.failed for step in turn.steps[-1:])
-        must_call = sent_back or tool_choice not in (None, False, "auto")
+        asked = messages[-1].response_metadata.get(MUST_CALL, ())
+        cures = {name: tool for name, tool in choices.items() if name in asked}
         if isinstance(tool_choice, str) and tool_choice in choices:
             choices = {tool_choice: choices[tool_choice]}
+        elif cures:
+            choices = cures
         elif _is_stuck(turn) and not must_call:
             prompt, choices = [*prompt, prompts.GIVE_UP], {}
         while True:
-            may_answer = not (must_call and choices)
+            may_answer = not ((must_call or cures) and choices)
             kwargs["response_format"] = step_format(choices.values(), may_answer=may_answer)
             for raw in self._ask(prompt, **kwargs):
                 yield str(_fields(raw.text).get("answer", ""))
@@ -92,7 +95,7 @@ class GuidedModel(Driver):
             if not _repeats(reply, turn) or unused == choices:
                 yield reply
                 return
-            choices, must_call = unused, must_call and not sent_back
+            choices, cures = unused, {}
 
     def _ask(self, prompt: list[BaseMessage], stream: bool, **kwargs: Any) -> Iterator[AIMessage]:
         """The inner model's reply, as it grows."""

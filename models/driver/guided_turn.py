@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 THOUGHT = "thought"  # in a reply's response_metadata, so that later steps see it again
+MUST_CALL = "must_call"  # in a result's: the next step is a call to one of these, if any is offered
 
 
 @dataclass(frozen=True)

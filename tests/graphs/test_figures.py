@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
 from toolrail.graphs import Limits, handbuilt_agent, rag_pipeline, rag_tool
 from toolrail.graphs.figures import explain
@@ -269,6 +270,14 @@ def test_a_wrong_figure_is_put_right_with_a_tool(build, mode):
     ]
     assert "15万" in model.requests[1].messages[-1].text
     assert "overdue_penalty" in model.requests[1].tools
+
+
+def test_a_turn_with_an_approval_is_flagged_but_not_sent_back(build, shop):
+    model = ScriptedModel([call("refund", number=7, amount=90), "I have refunded 900."])
+    agent = build(model, [shop.orders], correct_figures=True, checkpointer=InMemorySaver())
+    play(agent, "Refund 90 on order 7")
+    state = play(agent, Command(resume={"type": "approve"}))
+    assert (flagged(state), statuses(state)) == (["900"], ["ok"])
 
 
 def test_there_is_one_chance_in_each_turn_and_then_a_warning(build):

@@ -144,7 +144,7 @@ def test_a_model_that_goes_round_in_circles_must_answer():
     assert allows(answer("No.")) and not allows(call("clock"))
 
 
-def test_an_answer_that_was_sent_back_is_followed_by_a_call():
+def test_an_answer_that_was_sent_back_is_followed_by_a_call_that_is_safe():
     replies = answer("It is 42."), call("calculator", expression="6*7"), answer("It is 42.")
     with ChatServer([Reply(text) for text in replies]) as server:
         model = chat_model("small", base_url=server.url, driver="guided")
@@ -152,6 +152,7 @@ def test_an_answer_that_was_sent_back_is_followed_by_a_call():
         assert agent.invoke({"messages": [("user", "6 times 7?")]})["warnings"] == []
     may_answer = ['"answer"' in json.dumps(r["response_format"]) for r in server.requests]
     assert may_answer == [True, False, True]
+    assert "clock" not in json.dumps(server.requests[1]["response_format"])
 
 
 def test_a_failed_call_is_shown_as_one_and_can_be_put_right():
