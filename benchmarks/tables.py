@@ -62,6 +62,6 @@ if __name__ == "__main__":
             output = subprocess.check_output(
                 [sys.executable, __file__, "--step", step, home], text=True
             )
-    found = dict(line.split(" | ") for line in output.splitlines()[1:])
+    found = dict(line.split(" | ") for line in output.splitlines()[1:] if " | " in line)
     exact = sum(Decimal(found[region]) == total for region, total in sums.items())
     print(f"{exact} of {len(sums)} sums are exact")
