@@ -39,6 +39,12 @@ def seconds(function, *args):
     return time.process_time() - started
 
 
+def milliseconds(router, requests):
+    """The mean for a route, in the best of three passes. A router keeps no routes."""
+    passes = ([seconds(router.route, *request) for request in requests] for _ in range(3))
+    return min(map(statistics.fmean, passes)) * 1000
+
+
 def respelt(text, copy):
     def shift(word):
         return "".join(chr((ord(letter) - 97 + copy) % 26 + 97) for letter in word[0])
@@ -73,10 +79,10 @@ def main():
         ready = statistics.median(json.loads(subprocess.check_output(command)) for _ in range(3))
         router = Router(read_domains(path))
         rows = read_queries(path.with_name("dev.jsonl"))
-        each = statistics.fmean(seconds(router.route, row.query, row.history) for row in rows)
+        each = milliseconds(router, [(row.query, row.history) for row in rows])
         huge = seconds(router.route, " ".join(row.query for row in rows * 10)[:100_000])
         print(
-            f"{path.parent.name:16} ready {ready:.2f} s, a query {each * 1000:.2f} ms, "
+            f"{path.parent.name:16} ready {ready:.2f} s, a query {each:.2f} ms, "
             f"100,000 characters {huge * 1000:.0f} ms"
         )
 
@@ -93,8 +99,7 @@ def main():
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         short, long = (
-            statistics.fmean(seconds(router.route, text) for text in texts) * 1000
-            for texts in (queries, tasks)
+            milliseconds(router, [(text,) for text in texts]) for texts in (queries, tasks)
         )
         print(f"{150 * copies:5}{len(domains):9}{build:9.2f}{peak:9.0f}{short:10.2f}{long:15.2f}")
 

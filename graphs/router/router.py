@@ -206,10 +206,11 @@ class Router:
         return offered
 
     def _explained(self, opened: list[int], fit: Fit) -> Route:
-        words, tools = {}, {}
-        for i, rows in self._offered(opened[: self._max_tools], fit).items():
+        offered = self._offered(opened[: self._max_tools], fit)
+        words, tools, spoke = {}, {}, fit.match.words(list(offered))
+        for i, rows in offered.items():
             others = [f"({n})" for n, part in fit.reasons.items() if part[i] > fit.domains[i] / 5]
-            words[self._names[i]] = fit.match.words(i) + others
+            words[self._names[i]] = spoke[i] + others
             tools[self._names[i]] = [self._tools[row] for row in rows]
         scores = dict(zip(self._names, fit.domains.tolist(), strict=True))
         return Route(list(words), scores, words, tools)

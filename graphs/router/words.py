@@ -99,28 +99,35 @@ class Match(NamedTuple):
     domain: Ints
     votes: Floats
 
-    def words(self, domain: int) -> list[str]:
-        """The words of the text that spoke most for a domain."""
-        shown = list(self.terms.values())
-        mine = np.flatnonzero(self.domain == domain)
-        totals: dict[str, float] = defaultdict(float)
-        for term, vote in zip(self.term[mine].tolist(), self.votes[mine].tolist(), strict=True):
-            totals[shown[term][1]] += vote
-        floor = max([0, *totals.values()]) / 4
-        strong = [word for word, total in totals.items() if total > floor]
-        # In a short text single characters decide, but a pair of them reads better.
-        strong += [
-            pair
-            for pair, total in totals.items()
-            if len(pair) == 2 and 0 < total <= floor and not pair.isascii() and {*pair} & {*strong}
-        ]
-        strong = sorted(strong, key=totals.__getitem__, reverse=True)[: 3 * _WORDS_SHOWN]
-        # Runs of Chinese overlap, and a longer one stands for those inside it.
-        return [
-            word
-            for word in strong
-            if word.isascii() or not any(word != other and word in other for other in strong)
-        ][:_WORDS_SHOWN]
+    def words(self, domains: Sequence[int]) -> dict[int, list[str]]:
+        """The words of the text that spoke most for each of these domains."""
+        words = [word for _, word in self.terms.values()]
+        wanted = np.zeros(len(self.scores), bool)
+        wanted[list(domains)] = True
+        rows = np.flatnonzero(wanted[self.domain])
+        totals: dict[int, dict[str, float]] = {domain: defaultdict(float) for domain in domains}
+        columns = (column[rows].tolist() for column in (self.domain, self.term, self.votes))
+        for domain, term, vote in zip(*columns, strict=True):
+            totals[domain][words[term]] += vote
+        return {domain: _strongest(own) for domain, own in totals.items()}
+
+
+def _strongest(totals: dict[str, float]) -> list[str]:
+    floor = max([0, *totals.values()]) / 4
+    strong = [word for word, total in totals.items() if total > floor]
+    # In a short text single characters decide, but a pair of them reads better.
+    strong += [
+        pair
+        for pair, total in totals.items()
+        if len(pair) == 2 and 0 < total <= floor and not pair.isascii() and {*pair} & {*strong}
+    ]
+    strong = sorted(strong, key=totals.__getitem__, reverse=True)[: 3 * _WORDS_SHOWN]
+    # Runs of Chinese overlap, and a longer one stands for those inside it.
+    return [
+        word
+        for word in strong
+        if word.isascii() or not any(word != other and word in other for other in strong)
+    ][:_WORDS_SHOWN]
 
 
 def _concentration(uses: Floats, term: Ints, domains: int) -> Floats:
