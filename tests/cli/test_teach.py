@@ -170,7 +170,7 @@ def test_bad_flags_cost_no_model_call(serve, capsys, argv, cause):
 @pytest.fixture
 def ask(build):
     """Log a turn of an agent with too many tools to offer them all."""
-    write_tools(TOOLS | {f"report_{n}": "Print the quarterly report." for n in range(20)})
+    write_tools(TOOLS | {f"report_{n}": "Print the quarterly report." for n in range(40)})
 
     def turn(question, *replies):
         settings = Settings.from_env()
