@@ -20,7 +20,7 @@ from langchain_core.utils.json import parse_partial_json
 from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver import guided_prompts as prompts
 from toolrail.models.driver.base import INNER, Driver
-from toolrail.models.driver.guided_schema import Schema, step_format
+from toolrail.models.driver.guided_schema import FIRST_THOUGHT, LATER_THOUGHT, Schema, step_format
 from toolrail.models.driver.guided_turn import MUST_CALL, THOUGHT, Transcript, read_turn
 from toolrail.models.errors import ModelError
 
@@ -72,6 +72,7 @@ class GuidedModel(Driver):
             yield raw.model_copy(update={"id": None})
             return
         prompt, usage = prompts.with_tools(turn, list(choices.values())), None
+        thought = FIRST_THOUGHT if len(prompt) == 2 else LATER_THOUGHT
         must_call = tool_choice not in (None, False, "auto")
         # Left free after its answer was sent back, a small model writes the same one again.
         asked = messages[-1].response_metadata.get(MUST_CALL, ())
@@ -84,18 +85,19 @@ class GuidedModel(Driver):
             prompt, choices = [*prompt, prompts.GIVE_UP], {}
         while True:
             may_answer = not ((must_call or cures) and choices)
-            kwargs["response_format"] = step_format(choices.values(), may_answer=may_answer)
+            kwargs["response_format"] = step_format(
+                thought, choices.values(), may_answer=may_answer
+            )
             for raw in self._ask(prompt, **kwargs):
                 yield str(_fields(raw.text).get("answer", ""))
             reply = _read_step(raw)
             if raw.usage_metadata:
                 usage = reply.usage_metadata = add_usage(usage, raw.usage_metadata)
-            # A small model that repeats a call would do so for ever, so it chooses once more.
-            unused = {n: t for n, t in choices.items() if all(s.tool != n for s in turn.steps)}
-            if not _repeats(reply, turn) or unused == choices:
+            # A small model that repeats a call would do so for ever, so it is asked to answer.
+            if must_call or not choices or not _repeats(reply, turn):
                 yield reply
                 return
-            choices, cures = unused, {}
+            prompt, choices = [*prompt, prompts.GIVE_UP], {}
 
     def _ask(self, prompt: list[BaseMessage], stream: bool, **kwargs: Any) -> Iterator[AIMessage]:
         """The inner model's reply, as it grows."""
@@ -112,7 +114,8 @@ class GuidedModel(Driver):
 
 def _read_step(raw: AIMessage) -> AIMessage:
     step = _fields(raw.text)
-    metadata = raw.response_metadata | {THOUGHT: str(step.get("thought", ""))}
+    thought = {key: step[key] for key in (*FIRST_THOUGHT, *LATER_THOUGHT) if key in step}
+    metadata = raw.response_metadata | {THOUGHT: thought}
     if "tool" not in step:
         if "answer" not in step and metadata.get("finish_reason") != "length":
             raise ModelError(

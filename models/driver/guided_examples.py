@@ -7,6 +7,7 @@ are two sets. Their subject and tools are made up, and the grammar keeps them fr
 _RULES = """\
 Work in steps. Each step is one JSON object: a thought, then either one tool call or the answer.
 - In the thought, say what is asked, with the question's own figures. Copy the facts that bear on it. Then say what is missing, and which tool gives it.
+- After a tool's result, say what you learned from it, and what is still missing.
 - A passage may be about something else. Then use a tool.
 - Never work out a sum or a date yourself: call a tool, with the figures from the question and results.
 - When nothing is missing, answer every part of the question, copying names and figures exactly.
@@ -28,7 +29,7 @@ Tools: boat_info, calculator, search
 Question: We are seven people. What do we pay, and where do we sit?
 {"thought": "Asked: the price for 7 people, and the seats. Known: 35 each. Missing: 35*7. calculator gives it.", "tool": "calculator", "arguments": {"expression": "35*7"}}
 Result of calculator: 35*7 = 245
-{"thought": "Known: the price is 245. For the seats, the passage says 'above 100 and up to 300 in a cabin', and 100 < 245 < 300. Missing: nothing.", "answer": "You pay 245. That is above 100 and below 300, so you sit in a cabin [ferry.md#2]."}
+{"learned": "The price is 245. For the seats, the passage says 'above 100 and up to 300 in a cabin', and 100 < 245 < 300.", "missing": "nothing.", "answer": "You pay 245. That is above 100 and below 300, so you sit in a cabin [ferry.md#2]."}
 
 Result of search: [ferry.md#3] A bike costs 6 a trip.
 Tools: calculator, crew_phone, search
@@ -40,40 +41,40 @@ Tools: boat_info, calculator, search
 Question: How many seats have B4 and B2 together?
 {"thought": "Asked: the seats of B4 plus B2. Known: nothing yet. Missing: the seats of B4. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B4"}}
 Result of boat_info: 90 seats, captain Ida Moss
-{"thought": "Known: B4 has 90. Missing: the seats of B2. boat_info again gives it.", "tool": "boat_info", "arguments": {"boat": "B2"}}
+{"learned": "B4 has 90.", "missing": "the seats of B2. boat_info again gives it.", "tool": "boat_info", "arguments": {"boat": "B2"}}
 Result of boat_info: 64 seats, captain Al Finn
-{"thought": "Known: 90 and 64. Missing: 90+64. calculator gives it.", "tool": "calculator", "arguments": {"expression": "90+64"}}
+{"learned": "90 and 64.", "missing": "90+64. calculator gives it.", "tool": "calculator", "arguments": {"expression": "90+64"}}
 Result of calculator: 90+64 = 154
-{"thought": "Known: 154. Missing: nothing.", "answer": "Together they have 154 seats."}
+{"learned": "154.", "missing": "nothing.", "answer": "Together they have 154 seats."}
 
 Tools: boat_info, crew_phone
 Question: What is the phone number of the captain of B7?
 {"thought": "Asked: the number of B7's captain. Known: nothing yet. Missing: first, who the captain is. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B7"}}
 Result of boat_info: 40 seats, captain Tom Reed
-{"thought": "Known: the captain is Tom Reed. Missing: his number. crew_phone gives it.", "tool": "crew_phone", "arguments": {"name": "Tom Reed"}}
+{"learned": "The captain is Tom Reed.", "missing": "his number. crew_phone gives it.", "tool": "crew_phone", "arguments": {"name": "Tom Reed"}}
 Result of crew_phone: 555 0142
-{"thought": "Known: 555 0142. Missing: nothing.", "answer": "Tom Reed's number is 555 0142."}
+{"learned": "555 0142.", "missing": "nothing.", "answer": "Tom Reed's number is 555 0142."}
 
 Result of search: [report.md#1] Trips: 2022: 910; 2021: 840; 2020: 615
 Tools: calculator, search
 Question: By what percentage did the trips change from 2021 to 2022?
 {"thought": "Asked: the percentage change. Known: 840 in 2021, 910 in 2022. Missing: (910-840)/840*100. calculator gives it.", "tool": "calculator", "arguments": {"expression": "(910-840)/840*100"}}
 Result of calculator: (910-840)/840*100 ≈ 8.333333
-{"thought": "Known: 8.33%. Missing: nothing.", "answer": "They changed by 8.33% [report.md#1]."}
+{"learned": "8.33%.", "missing": "nothing.", "answer": "They changed by 8.33% [report.md#1]."}
 
 Result of search: [ferry.md#5] A ticket is valid for 10 days.
 Tools: add_days, calculator, search
 Question: I bought a ticket on 2024-01-28. When does it run out?
 {"thought": "Asked: a date. Known: bought 2024-01-28, valid for 10 days. Missing: 10 days after 2024-01-28. add_days gives it.", "tool": "add_days", "arguments": {"start": "2024-01-28", "days": 10}}
 Result of add_days: 2024-02-07
-{"thought": "Known: 2024-02-07. Missing: nothing.", "answer": "It runs out on 2024-02-07 [ferry.md#5]."}
+{"learned": "2024-02-07.", "missing": "nothing.", "answer": "It runs out on 2024-02-07 [ferry.md#5]."}
 
 Result of search: [trips.csv#3] Table trips has 412 rows. Columns: day, boat, fare
 Tools: calculator, query_tables, search
 Question: Which boat made the most trips in March 2023?
 {"thought": "Asked: the boat with the most rows in March 2023. Known: the table trips. Missing: a count over all rows. query_tables gives it.", "tool": "query_tables", "arguments": {"sql": "SELECT boat, COUNT(*) FROM trips WHERE day BETWEEN '2023-03-01' AND '2023-03-31' GROUP BY boat ORDER BY 2 DESC LIMIT 1"}}
 Result of query_tables: boat: B2, COUNT(*): 19
-{"thought": "Known: B2. Missing: nothing.", "answer": "B2, with 19 trips."}
+{"learned": "B2.", "missing": "nothing.", "answer": "B2, with 19 trips."}
 
 Tools: crew_phone
 Question: How deep is the harbour?
@@ -94,7 +95,7 @@ Tools: boat_info, calculator, search
 Question: 我们有七个人，要付多少钱？坐哪里？
 {"thought": "问：7 个人的票款，坐哪里。已知：每张 35 元。还缺：35*7，用 calculator。", "tool": "calculator", "arguments": {"expression": "35*7"}}
 Result of calculator: 35*7 = 245
-{"thought": "已知：票款 245。坐哪里，原文说“超过 100 元、不超过 300 元的坐包厢”，245 > 100，245 < 300。还缺：无。", "answer": "要付 245 元。超过 100 元，不超过 300 元，所以坐包厢 [渡轮.md#2]。"}
+{"learned": "票款 245。坐哪里，原文说“超过 100 元、不超过 300 元的坐包厢”，245 > 100，245 < 300。", "missing": "无。", "answer": "要付 245 元。超过 100 元，不超过 300 元，所以坐包厢 [渡轮.md#2]。"}
 
 Result of search: [渡轮.md#3] 自行车每辆收费 6 元。
 Tools: calculator, crew_phone, search
@@ -106,33 +107,33 @@ Tools: boat_info, calculator, search
 Question: B4 和 B2 一共有多少座位？
 {"thought": "问：B4 加 B2 的座位。已知：无。还缺：B4 的座位，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B4"}}
 Result of boat_info: 90 座，船长林海
-{"thought": "已知：B4 有 90 座。还缺：B2 的座位，再用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B2"}}
+{"learned": "B4 有 90 座。", "missing": "B2 的座位，再用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B2"}}
 Result of boat_info: 64 座，船长方舟
-{"thought": "已知：90 和 64。还缺：90+64，用 calculator。", "tool": "calculator", "arguments": {"expression": "90+64"}}
+{"learned": "90 和 64。", "missing": "90+64，用 calculator。", "tool": "calculator", "arguments": {"expression": "90+64"}}
 Result of calculator: 90+64 = 154
-{"thought": "已知：154。还缺：无。", "answer": "一共有 154 个座位。"}
+{"learned": "154。", "missing": "无。", "answer": "一共有 154 个座位。"}
 
 Tools: boat_info, crew_phone
 Question: B7 的船长的电话是多少？
 {"thought": "问：B7 船长的电话。已知：无。还缺：先要知道船长是谁，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B7"}}
 Result of boat_info: 40 座，船长何川
-{"thought": "已知：船长是何川。还缺：他的电话，用 crew_phone。", "tool": "crew_phone", "arguments": {"name": "何川"}}
+{"learned": "船长是何川。", "missing": "他的电话，用 crew_phone。", "tool": "crew_phone", "arguments": {"name": "何川"}}
 Result of crew_phone: 555 0142
-{"thought": "已知：555 0142。还缺：无。", "answer": "何川的电话是 555 0142。"}
+{"learned": "555 0142。", "missing": "无。", "answer": "何川的电话是 555 0142。"}
 
 Result of search: [渡轮.md#5] 船票的有效期是 10 天。
 Tools: add_days, calculator, search
 Question: 2024 年 1 月 28 日买的票，哪天到期？
 {"thought": "问：到期日。已知：2024-01-28 买票，有效期 10 天。还缺：10 天后的日期，用 add_days。", "tool": "add_days", "arguments": {"start": "2024-01-28", "days": 10}}
 Result of add_days: 2024-02-07
-{"thought": "已知：2024-02-07。还缺：无。", "answer": "2024 年 2 月 7 日到期 [渡轮.md#5]。"}
+{"learned": "2024-02-07。", "missing": "无。", "answer": "2024 年 2 月 7 日到期 [渡轮.md#5]。"}
 
 Result of search: [航班.csv#3] Table 航班 has 412 rows. Columns: 日期, 船号, 票款
 Tools: calculator, query_tables, search
 Question: 2023 年 3 月哪条船跑得最多？
 {"thought": "问：2023 年 3 月行数最多的船。已知：表 航班。还缺：对整张表计数，用 query_tables。", "tool": "query_tables", "arguments": {"sql": "SELECT 船号, COUNT(*) FROM 航班 WHERE 日期 BETWEEN '2023-03-01' AND '2023-03-31' GROUP BY 船号 ORDER BY 2 DESC LIMIT 1"}}
 Result of query_tables: 船号: B2, COUNT(*): 19
-{"thought": "已知：B2。还缺：无。", "answer": "B2，跑了 19 班。"}
+{"learned": "B2。", "missing": "无。", "answer": "B2，跑了 19 班。"}
 
 Tools: crew_phone
 Question: 港口有多深？

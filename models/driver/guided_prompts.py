@@ -29,7 +29,7 @@ _SCALED = re.compile(
     r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
 )
 
-GIVE_UP = HumanMessage("The tools give no more. Answer what you know, and say what is not known.")
+GIVE_UP = HumanMessage("The tools give no more. Answer now. If no result states it, say so.")
 
 
 def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
@@ -47,7 +47,7 @@ def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
         action = (
             {"answer": step.draft} if step.draft else {"tool": step.tool, "arguments": step.args}
         )
-        messages.append(AIMessage(_json({"thought": step.thought or "", **action})))
+        messages.append(AIMessage(_json((step.thought or {}) | action)))
         # With the question out of sight, it would forget the second part.
         question = _shorten(_question(turn), EARLIER_BYTES)
         messages.append(HumanMessage(f"{_result(step)}\n{question}"))

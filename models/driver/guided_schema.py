@@ -1,19 +1,23 @@
 """The JSON schema of one guided step, which the endpoint turns into a grammar."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from langchain_core.utils.json_schema import dereference_refs
 
 Schema = dict[str, Any]
 THOUGHT_CHARACTERS = 320
+# The fields of a thought. With the same ones at each step, a small model copies its last thought
+# and takes no notice of the result.
+FIRST_THOUGHT = ("thought",)
+LATER_THOUGHT = ("learned", "missing")
 
 
-def step_format(tools: Iterable[Schema], *, may_answer: bool) -> Schema:
+def step_format(thought: Sequence[str], tools: Iterable[Schema], *, may_answer: bool) -> Schema:
     """A `response_format`: a thought, then one of these tools with its arguments, or an answer."""
-    steps = [_step(tool={"const": tool["name"]}, arguments=_arguments(tool)) for tool in tools]
+    steps = [_step(thought, tool={"const": t["name"]}, arguments=_arguments(t)) for t in tools]
     if may_answer:
-        steps.append(_step(answer={"type": "string"}))
+        steps.append(_step(thought, answer={"type": "string"}))
     schema = {"type": "object", "anyOf": steps}
     return {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
 
@@ -26,8 +30,9 @@ def parameters(tool: Schema) -> Schema:
     }
 
 
-def _step(**fields: Schema) -> Schema:
-    properties = {"thought": {"type": "string", "maxLength": THOUGHT_CHARACTERS}, **fields}
+def _step(thought: Sequence[str], **fields: Schema) -> Schema:
+    properties = {key: {"type": "string", "maxLength": THOUGHT_CHARACTERS} for key in thought}
+    properties |= fields
     closed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **closed}
 

@@ -14,7 +14,7 @@ MUST_CALL = "must_call"  # in a result's: the next step is a call to one of thes
 class Step:
     tool: str
     args: dict[str, Any] = field(default_factory=dict)
-    thought: str | None = None  # None for a call that the driver did not make
+    thought: dict[str, Any] | None = None  # None for a call that the driver did not make
     draft: str = ""  # an answer that was sent back with this call
     result: str = ""
     failed: bool = False

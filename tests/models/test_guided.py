@@ -60,7 +60,12 @@ def schemas_sent(replies, tools, question="Go", **options):
     assert not any("tools" in request for request in server.requests)
     schemas = [request["response_format"]["json_schema"]["schema"] for request in server.requests]
     validators = map(jsonschema.Draft202012Validator, schemas)
-    return [lambda text, v=v: v.is_valid(json.loads(text)) for v in validators]
+    return [lambda text, v=v: any(map(v.is_valid, at_any_step(text))) for v in validators]
+
+
+def at_any_step(text):
+    """After a result, the thought has other keys."""
+    return map(json.loads, [text, text.replace('"thought"', '"learned": "", "missing"')])
 
 
 @pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
@@ -125,11 +130,11 @@ def test_structured_output():
     assert model.invoke("The capital of Norway?") == City(name="Oslo")
 
 
-def test_a_repeated_call_is_chosen_again_without_that_tool():
+def test_a_repeated_call_gives_way_to_the_answer():
     asked = with_result("Time?", "It is noon.")
     first, second = schemas_sent([call("clock"), answer("Noon.")], TOOLS, asked)
     assert first(call("clock")) and not second(call("clock"))
-    assert second(call("calculator", expression="1"))
+    assert second(answer("Noon."))
     assert ask("Time?", *[call("clock")] * 2, answer("Noon."))[:2] == ([("clock",)], "Noon.")
 
 
