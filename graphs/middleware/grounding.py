@@ -64,12 +64,12 @@ def send_back(state: State, answered: Update, tools: ToolsByName) -> Update:
     checked = check(state, draft.text, state["messages"], answered["turn"]["instructions"], tools)
     if not checked.faults:
         return answered
-    unsupported = [figure["text"] for figure in checked.figures if not figure["supported"]]
-    call = own_call(CHECK, figures=list(dict.fromkeys(unsupported)))
+    unsupported = [figure for figure in checked.figures if not figure["supported"]]
+    call = own_call(CHECK, figures=list(dict.fromkeys(f["text"] for f in unsupported)))
     cure = _WITH_A_TOOL if tools else _WITH_NO_TOOL
     result = failure(call, "unsupported", " ".join([*checked.faults, cure, _AGAIN]))
-    if any(figure["origin"] is None for figure in checked.figures):
-        safe = [name for name, tool in tools.items() if (tool.metadata or {}).get("idempotent")]
+    safe = [name for name, tool in tools.items() if (tool.metadata or {}).get("idempotent")]
+    if any(f["origin"] is None or f["source"] in safe for f in unsupported):
         result.response_metadata[MUST_CALL] = safe
     messages = [draft.model_copy(update={"tool_calls": [call]}), result]
     return {"messages": messages, "turn": {"ending": None}}
