@@ -29,6 +29,7 @@ _SCALED = re.compile(
     r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
 )
 
+_EVERY_PART = "The final answer covers all its parts."
 GIVE_UP = HumanMessage("The tools give no more. Answer now. If no result states it, say so.")
 
 
@@ -50,7 +51,7 @@ def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
         messages.append(AIMessage(_json((step.thought or {}) | action)))
         # With the question out of sight, it would forget the second part.
         question = _shorten(_question(turn), EARLIER_BYTES)
-        messages.append(HumanMessage(f"{_result(step)}\n{question}"))
+        messages.append(HumanMessage(f"{_result(step)}\n{question}\n{_EVERY_PART}"))
     return messages
 
 
