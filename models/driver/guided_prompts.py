@@ -29,6 +29,7 @@ _SCALED = re.compile(
     r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
 )
 
+_SMALL_RATE = re.compile(r"(?<![\d.,])(0\.\d{1,4}) ?[%％]")  # and 0.05% as 0.0005
 _EVERY_PART = "The final answer covers all its parts."
 GIVE_UP = HumanMessage("The tools give no more. Answer now. If no result states it, say so.")
 
@@ -81,6 +82,7 @@ def _question(turn: Transcript) -> str:
 def _result(step: Step) -> str:
     # Only 万, beside the original: a report in millions is best worked out in millions.
     text = _SCALED.sub(lambda m: f"{m[0]}({_in_digits(m)})" if m[2] == "万" else m[0], step.result)
+    text = _SMALL_RATE.sub(lambda m: f"{m[0]}({Decimal(m[1]) / 100:f})", text)
     return f"{'Error from' if step.failed else 'Result of'} {step.tool}: {text}"
 
 
