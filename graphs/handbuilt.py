@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, SystemMessage
-from langchain_core.runnables import Runnable, RunnableLambda
+from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
@@ -17,10 +17,16 @@ from langgraph.types import Checkpointer, Send
 
 from toolrail.graphs import prompts
 from toolrail.graphs.agent_graph import with_input_checks
+from toolrail.graphs.inline import Inline
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.grounding import send_back
 from toolrail.graphs.middleware.history import last_reply, last_results
-from toolrail.graphs.middleware.model_call import acall_in_time, call_in_time, prepare_call
+from toolrail.graphs.middleware.model_call import (
+    ToolBinder,
+    acall_in_time,
+    call_in_time,
+    prepare_call,
+)
 from toolrail.graphs.middleware.prefetch import Prefetch, planned_reply
 from toolrail.graphs.middleware.repeats import count_round
 from toolrail.graphs.middleware.replies import read_reply
@@ -56,7 +62,7 @@ def handbuilt_agent(
     system = SystemMessage(prompt) if isinstance(prompt, str) else prompt
     fuses = limits or Limits()
     toolset, prefetch = Toolset(domains, router), Prefetch(domains)
-    guard = ToolGuard(fuses, run_log)
+    guard, binder = ToolGuard(fuses, run_log), ToolBinder()
     tools = [*toolset.tools.values(), guard.read_result]
     direct = {tool.name for tool in tools if tool.return_direct}
 
@@ -69,8 +75,7 @@ def handbuilt_agent(
     def prepare(state: State) -> tuple[Runnable[Any, AIMessage], list[Any], float]:
         """The model sees the history that fits, and the tools of the open domains."""
         call = prepare_call(state, chat, state["messages"], toolset.offer(state, tools), fuses)
-        bound = call.model.bind_tools(call.tools) if call.tools else call.model
-        return bound, [system, *call.messages], call.seconds
+        return binder.bind(call), [system, *call.messages], call.seconds
 
     def call_model(state: State) -> Update:
         """Searches that the router planned take the place of the first reply."""
@@ -126,15 +131,15 @@ def handbuilt_agent(
     whole, given, returned = schemas_with(state_schema)
     graph = StateGraph(whole, context_schema or Context, input_schema=given, output_schema=returned)
     graph.add_node("router", route)
-    graph.add_node("model", RunnableLambda(call_model, acall_model))
-    graph.add_node("check_calls", check_calls)
+    graph.add_node("model", Inline(call_model, acall_model))
+    graph.add_node("check_calls", Inline(check_calls))
     graph.add_node("tools", run_tools)
     graph.add_node("finish", finish)
 
     graph.add_edge(START, "router")
     graph.add_edge("router", "model")
-    graph.add_conditional_edges("model", after_model, ["check_calls", "finish"])
-    graph.add_conditional_edges("check_calls", after_check, ["tools", "model"])
-    graph.add_conditional_edges("tools", after_tools, ["model", "finish"])
+    graph.add_conditional_edges("model", Inline(after_model), ["check_calls", "finish"])
+    graph.add_conditional_edges("check_calls", Inline(after_check), ["tools", "model"])
+    graph.add_conditional_edges("tools", Inline(after_tools), ["model", "finish"])
     graph.add_edge("finish", END)
     return with_input_checks(graph.compile(checkpointer, store=store, name=name), limits)

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langchain_core.runnables import Runnable
 from langgraph.errors import GraphBubbleUp
 
 from toolrail.graphs import prompts
@@ -53,6 +54,21 @@ def prepare_call(
     if any("stored" in message.response_metadata for message in history):
         offered += readers
     return ModelCall(model, history, offered, limits.model_timeout)
+
+
+class ToolBinder:
+    """`bind_tools` writes every schema anew, and a turn's calls mostly offer the same tools."""
+
+    _last: tuple[list[int], ModelCall, Runnable[Any, AIMessage]] | None = None
+
+    def bind(self, call: ModelCall) -> Runnable[Any, AIMessage]:
+        if not call.tools:
+            return call.model
+        key, last = [id(call.model), *map(id, call.tools)], self._last
+        if not last or last[0] != key:
+            kept = call._replace(messages=[])  # so that the ids stay theirs
+            last = self._last = key, kept, call.model.bind_tools(call.tools)
+        return last[2]
 
 
 def call_in_time(
