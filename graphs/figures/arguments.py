@@ -33,6 +33,7 @@ _FACTORS = {
     r"[万亿]": {10**4, 10**8},
 }
 _ASIDE = re.compile(r"(?:limit |offset |by |, ?|')$", re.I)  # LIMIT 5, round(x, 3), month = '03'
+_HUNDREDTH = re.compile(r"[/÷] ?\(?100\b|\b0\.01\b|\) ?%")
 _SMALL = 20
 
 
@@ -56,7 +57,7 @@ def claims_in(arguments: Mapping[str, Any], words: str) -> Iterator[tuple[str, C
             if _DAYS.fullmatch(name) and not figure.unit:
                 figure = figure._replace(unit="day")
             if figure.days or figure.value > 1 or 0 < figure.value < 1:
-                yield name, Claim(figure, text, whole=True), not _PROSE.search(text)
+                yield name, Claim(figure, text, not_for="scaled"), not _PROSE.search(text)
 
 
 def is_documented(claim: Claim, tool: BaseTool, argument: str) -> bool:
@@ -78,7 +79,13 @@ def operands(formula: str, words: str) -> Iterator[Claim]:
     figures = [f for f in read_figures(formula) if not (f.spelled and is_sql(formula))]
     for figure in figures:
         if not _is_constant(figure, formula, len(figures), words):
-            yield Claim(figure, formula)
+            yield Claim(figure, formula, not_for="percent" if _is_rate(figure, formula) else None)
+
+
+def _is_rate(figure: Figure, formula: str) -> bool:
+    """A bare factor that nothing divides by 100. For 5%, it has to be 0.05."""
+    beside = formula[: figure.start].rstrip()[-1:] + formula[figure.end :].lstrip()[:1]
+    return not figure.scale and bool({*beside} & {*"*×"}) and not _HUNDREDTH.search(formula)
 
 
 def _is_constant(figure: Figure, formula: str, count: int, words: str) -> bool:

@@ -44,9 +44,9 @@ class Reading(NamedTuple):
 class Claim:
     """A figure that needs a source, in the text where it stands."""
 
-    def __init__(self, figure: Figure, text: str, *, whole: bool = False) -> None:
-        """With `whole`, 50 is not taken for short of 50万."""
-        self.figure, self._whole = figure, whole
+    def __init__(self, figure: Figure, text: str, *, not_for: str | None = None) -> None:
+        """With `not_for="scaled"`, 50 is not short for 50万; with "percent", not for 50%."""
+        self.figure, self._not_for = figure, not_for
         before = text[max(0, figure.start - 20) : figure.start]
         hedged = _HEDGE_BEFORE.search(before) or _HEDGE_AFTER.match(text, figure.end)
         face = figure.face.normalize() if hedged else figure.face  # about 15,000: to the thousand
@@ -70,7 +70,7 @@ class Claim:
         return any(
             low <= other.value <= high
             and (other.unit == unit or None in (other.unit, unit))
-            and not (self._whole and other.unit == "scaled")
+            and not (self._not_for and other.unit == self._not_for)
             for other in readings
         )
 

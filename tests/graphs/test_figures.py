@@ -260,6 +260,22 @@ def test_the_penalty_looks_at_the_documents_though_the_model_does_not(build, tmp
     assert (state["sources"][0]["id"], state["warnings"]) == ("合同.md#2", [])
 
 
+@pytest.mark.parametrize(
+    ("formula", "answer", "doubted"),
+    [
+        ("8000 * 0.3 * 7", "16,800", True),
+        ("8000 * 0.003 * 7", "168", False),
+        ("8000 * 0.3% * 7", "168", False),
+        ("8000 * 0.3 / 100 * 7", "168", False),
+        ("0.3 + 7", "7.3", False),
+    ],
+)
+def test_a_rate_that_lost_its_percent_sign_is_no_source(formula, answer, doubted):
+    model = ScriptedModel([call("calculator", expression=formula), answer])
+    state = play(handbuilt_agent(model, tools()), "8000 at 0.3% a day for 7 days?")
+    assert bool(flagged(state)) == doubted
+
+
 def test_a_wrong_figure_is_put_right_with_a_tool(build, mode):
     model = ScriptedModel(["It is 15万.", PENALTY, "It is 10,000."])
     state = play(build(model, tools(), correct_figures=True), LATE, mode)
