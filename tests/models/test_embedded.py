@@ -4,12 +4,12 @@ import asyncio
 
 import httpx
 import pytest
+from langchain.agents.middleware import wrap_model_call
 from langchain_core.tools import tool
 
 from toolrail.graphs import prebuilt_agent
 from toolrail.models import ModelError, chat_model
 from toolrail.models.driver.guided import GuidedModel
-from toolrail.tools import Domain
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -30,7 +30,12 @@ def test_the_converted_model_still_knows_things_and_prints_nothing(capfd):
 
 
 def test_an_agent_calls_the_tool_and_streams_only_its_answer():
-    agent = prebuilt_agent(chat_model(SMALL), [Domain("lockers", "Lockers.", [locker_code])])
+    @wrap_model_call
+    async def call_first(request, handler):  # this model is too small to see that it should
+        first = request.messages[-1].type == "human"
+        return await handler(request.override(tool_choice="any") if first else request)
+
+    agent = prebuilt_agent(chat_model(SMALL), [locker_code], middleware=[call_first])
     question = {"messages": [("user", "What is the code of locker 28?")]}
 
     async def watch():

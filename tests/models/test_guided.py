@@ -247,3 +247,9 @@ def test_usage_is_summed_over_the_inner_calls():
     first, *rest = model.stream(asked)
     assert model.invoke(asked).usage_metadata["total_tokens"] == 24
     assert sum(rest, first).usage_metadata["total_tokens"] == 24
+
+
+def test_a_small_rate_in_a_result_is_spelled_out():
+    model = guided(answer("Done."))
+    model.bind_tools(TOOLS).invoke(with_result("Rate?", "0.05% a day, up to 20% or 10.5%"))
+    assert "0.05%(0.0005) a day, up to 20% or 10.5%\n" in model.model.requests[0].messages[-1].text
