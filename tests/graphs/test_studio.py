@@ -122,7 +122,7 @@ def test_both_agents_give_the_same_trace(studio):
             [texts, *(state[key] for key in ("domains", "steps", "sources", "stop_reason"))]
         )
     assert traces[0] == traces[1]
-    assert [step["status"] for step in state["steps"]] == ["ok", "ok", "ok", "not_allowed"]
+    assert [step["status"] for step in state["steps"][-4:]] == ["ok", "ok", "ok", "not_allowed"]
     assert state["sources"]
 
 

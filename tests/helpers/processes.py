@@ -50,6 +50,8 @@ trip = Domain("trip", "Book hotels and pay bills.", [book, hang, pay])
 def obey(request):
     """A model that makes the calls that the question lists as JSON, then repeats all results."""
     last = request["messages"][-1]
+    if last["role"] == "tool" and len(last["tool_call_id"]) == 9:  # the search up front
+        last = request["messages"][-3]
     if last["role"] == "user" and last["content"].startswith("{"):
         return Reply(
             calls=[call(name, **args) for name, args in json.loads(last["content"]).items()]
