@@ -38,7 +38,8 @@ def check_domains(
         findings += _check_description(domain.name, domain.description, least_words=1)
         if len(domain.tools) > MAX_TOOLS:
             message = (
-                f"It has {len(domain.tools)} tools. Split it into domains of {MAX_TOOLS} or fewer."
+                f"It has {len(domain.tools)} tools, so the router offers only those that fit a"
+                f" request. To have them offered together, make domains of {MAX_TOOLS} or fewer."
             )
             findings.append(Finding("large_domain", domain.name, message))
         for tool in domain.tools:

@@ -31,7 +31,6 @@ logger = logging.getLogger(__name__)
 class About(NamedTuple):
     """What is known of a table without loading it."""
 
-    caption: str
     place: dict[str, str | int]
     rows: int
     columns: list[Column]
@@ -72,10 +71,7 @@ def prepare(file: str, tables: Iterable[Table]) -> list[Stored]:
         columns, values = typed(names, records, table.semicolons)
         columns = [_with_doubts(c, at, values[at], grid) for at, c in enumerate(columns)]
         totals = [" | ".join(filled(row)) for number, row in grid.rows if number in grid.totals]
-        caption = " > ".join(dict.fromkeys(filled([table.caption, *grid.titles])))[:200]
-        about = About(
-            caption, table.place, len(records), columns, totals[-_TOTALS_KEPT:], _whole(grid)
-        )
+        about = About(table.place, len(records), columns, totals[-_TOTALS_KEPT:], _whole(grid))
         stored.append(Stored(storable(name), json.dumps(about), _database(columns, values)))
     return stored
 
