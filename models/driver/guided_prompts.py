@@ -19,6 +19,7 @@ from toolrail.models.driver.guided_turn import Step, Transcript
 
 # Budgets in UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 TOOLS_BYTES = 6000
+REMINDER_BYTES = 700  # read anew for each question
 RESULTS_BYTES = 7500
 EARLIER_BYTES = 400  # for each earlier question, and for each answer
 EARLIER_TURNS = 3
@@ -42,8 +43,9 @@ def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
     steps = _within_budget(turn.steps)
     # Results that were fetched for the model go before the question, where it reads them best.
     given = list(takewhile(lambda step: step.thought is None and not step.draft, steps))
-    # It forgets a tool that is far up, and gives up.
-    names = f"Tools: {', '.join(sorted(tool['name'] for tool in tools))}"
+    # It forgets a tool that is far up, and gives up or takes another.
+    size = REMINDER_BYTES // len(tools)
+    names = f"Tools: {', '.join(sorted(_reminder(tool, size) for tool in tools))}"
     messages = [SystemMessage(system), HumanMessage(_opening(turn, given, names))]
     for step in steps[len(given) :]:
         action = (
@@ -110,6 +112,12 @@ def _describe(tool: Schema, size: int) -> str:
     signature = f"- {tool['name']}({', '.join(names)}): "
     text = re.sub(r"\s*\n\s*", "\n  ", "\n".join(notes)[:TOOLS_BYTES])
     return signature + _shorten(text, max(size - len(signature), 40))
+
+
+def _reminder(tool: Schema, size: int) -> str:
+    """The name, with the start of the description if there is room for enough of it."""
+    summary = re.split(r"[.。](?:\s|$)|[。\n]|, as in ", tool.get("description", "").strip())[0]
+    return f"{tool['name']} ({_shorten(summary, size)})" if summary and size >= 40 else tool["name"]
 
 
 def _type(field: Any) -> str:

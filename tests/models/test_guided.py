@@ -253,3 +253,11 @@ def test_a_small_rate_in_a_result_is_spelled_out():
     model = guided(answer("Done."))
     model.bind_tools(TOOLS).invoke(with_result("Rate?", "0.05% a day, up to 20% or 10.5%"))
     assert "0.05%(0.0005) a day, up to 20% or 10.5%\n" in model.model.requests[0].messages[-1].text
+
+
+def test_each_tool_is_named_again_beside_the_question():
+    _, _, [prompt] = ask("Time?", answer("Noon."))
+    assert (
+        prompt[-1]
+        == "Tools: calculator (Do exact arithmetic), clock (Tell the time)\nQuestion: Time?"
+    )
