@@ -78,11 +78,13 @@ def spawn(work: Callable[..., T], *args: Any) -> Future[T]:
 
     def run() -> None:
         try:
-            future.set_result(work(*args))
+            result = work(*args)
         except (SystemExit, StopIteration) as error:  # either would break the waiting event loop
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)
+        else:  # outside the try: the program's exit may reach this thread as it wakes the caller
+            future.set_result(result)
 
     job = partial(copy_context().run, run)
     try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 import threading
 
 import pytest
@@ -11,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from processes import PATIENCE, wait_for
 
 from toolrail.graphs import Limits, handbuilt_agent
+from toolrail.graphs.deadline import spawn
 from toolrail.models import ScriptedModel
 
 
@@ -87,3 +89,14 @@ def test_a_model_that_hangs_holds_only_so_many_threads(shop):
         may_end.set()
     agent = handbuilt_agent(model, [shop.orders])
     wait_for(lambda: play(agent, "hi")["stop_reason"] == "answered")
+
+
+def test_an_exit_that_comes_as_a_result_is_handed_over_is_quiet(monkeypatch):
+    ended, may_end = [], threading.Event()
+    monkeypatch.setattr(threading, "excepthook", lambda error: ended.append(error.exc_type))
+    future = spawn(may_end.wait, PATIENCE)
+    future.add_done_callback(sys.exit)
+    may_end.set()
+    wait_for(lambda: ended)
+    assert ended == [SystemExit]  # the one kind that a thread does not print
+    assert future.result() is True
