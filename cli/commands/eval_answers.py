@@ -57,7 +57,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.json:
         print_json(totals | {"results": rows})
     else:
-        kinds = [*totals["kinds"].items(), ("all", totals)]
+        kinds = [*totals["kinds"].items()] if len(totals["kinds"]) > 1 else []
+        kinds.append(("all", totals))
         table = [[kind, *(f"{figures[key]:g}" for key in _COLUMNS)] for kind, figures in kinds]
         show_table(["Kind", *_COLUMNS.values()], table)
         out.print(f"\nAccuracy: {totals['accuracy']:.0%}. Calls, tokens and seconds are means.")

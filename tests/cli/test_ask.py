@@ -134,3 +134,9 @@ def test_a_wrong_key_gets_one_line_and_the_thread_goes_on(serve, capsys):
     stored = b"".join(p.read_bytes() for p in Path(os.environ["TOOLRAIL_HOME"]).glob("*.db*"))
     assert b"hello" in stored
     assert b"key-for-tests" not in stored
+
+
+def test_a_question_without_quotes_gets_a_hint(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["ask", "What", "is", "the", "fee"])
+    assert "is the fee. Put a text that has spaces in quotes." in capsys.readouterr().err
