@@ -1,10 +1,13 @@
 """What the notebooks share: choosing a model, printing a trace and drawing a graph."""
 
 import json
+import os
 import textwrap
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage
 from langgraph.graph import END, START
 
 from toolrail.models import ScriptedModel, chat_model
@@ -13,14 +16,43 @@ BLUE, ORANGE, GREY = "#3b6ea5", "#d9822b", "#8a8f98"
 plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False, "figure.dpi": 90})
 
 
+RECORDINGS = Path(__file__).with_name("recordings.json")
+_real = None
+
+
 def models(*, real):
     """A function from a script to a model. A real model ignores the script."""
-    if real:
-        model = chat_model()
+    global _real
+    _real = chat_model() if real else None
+    if _real:
         print("Real model: the outputs may differ from those that the text describes.")
-        return lambda *script: model
-    print("Scripted model: every reply is written in this notebook. The tools really run.")
+        return lambda *script: _real
+    print("Scripted model: replies are written here, or marked as recorded. The tools really run.")
     return lambda *script: ScriptedModel(script)
+
+
+def recorded(name):
+    """A model that replays what the embedded one replied at this place. See record.py."""
+    if _real:
+        return _real
+    recordings = json.loads(RECORDINGS.read_text("utf-8"))
+    if name not in recordings and os.environ.get("LESSON_RECORDING"):
+        model = chat_model("HuggingFaceTB/SmolLM3-3B")
+        return model.model_copy(update={"callbacks": [_Recorder(name)]})
+    return ScriptedModel([AIMessage(**reply) for reply in recordings[name]])
+
+
+class _Recorder(BaseCallbackHandler):
+    def __init__(self, name):
+        self.name = name
+
+    def on_llm_end(self, response, **kwargs):
+        reply = response.generations[0][0].message
+        recordings = json.loads(RECORDINGS.read_text("utf-8"))
+        kept = {"content": reply.text, "tool_calls": reply.tool_calls}
+        recordings.setdefault(self.name, []).append(kept)
+        text = json.dumps(recordings, ensure_ascii=False, indent=1, sort_keys=True)
+        RECORDINGS.write_text(text + "\n", "utf-8")
 
 
 def ask(graph, question, **config):
@@ -59,11 +91,13 @@ def show(state):
         print(textwrap.fill(line, 96, subsequent_indent=" " * 8, max_lines=3, placeholder=" ..."))
     if state.get("stop_reason"):
         print(f"{'stop':<8}{state['stop_reason']}")
+    for warning in state.get("warnings", []):
+        print(f"{'warning':<8}{warning}")
 
 
 def draw(graphs):
     """Draw small compiled graphs side by side, by title. A dashed edge is conditional."""
-    _, axes = plt.subplots(1, len(graphs), figsize=(4.2 * len(graphs), 3.2), squeeze=False)
+    _, axes = plt.subplots(1, len(graphs), figsize=(4.8 * len(graphs), 4), squeeze=False)
     for ax, (title, graph) in zip(axes[0], graphs.items(), strict=True):
         edges = graph.get_graph().edges
         places = _layout(edges)
@@ -91,9 +125,10 @@ def _layout(edges):
     while (path := paths.pop(0))[-1] != END:
         paths += [[*path, e.target] for e in edges if e.source == path[-1] and e.target not in path]
     places = {name: (0, -row / (len(path) - 1)) for row, name in enumerate(path)}
-    aside = {e.target: "model" for e in edges if e.target not in path}
-    for side, name in zip((1, -1), sorted(aside, reverse=True), strict=False):
-        places[name] = (side, places[aside[name]][1])
+    aside = sorted({edge.target for edge in edges} - set(path), reverse=True)
+    level = places["model"][1] if aside else 0
+    for name, place in zip(aside, [(1, level), (0.9, level - 0.25)], strict=False):
+        places[name] = place
     return places
 
 

@@ -17,8 +17,11 @@ CLAIMS = {
     "01_tools": [
         r"(.*same JSON: True.*\n){3}",
         r'naive_calculator\(expression="2\^10"\)\nresult +8\n',
+        r"model +2\^10 = 1024",
+        r'(?s)vague: call +tool_b\(expression="7\^9".*clear: call +tool_b\(expression="7\*\*9"',
         r"score: +0\.0\d\n.*\['\w+', '\w+', '\w+'\]\n(.*\n){2}.*score: +0\.[1-9]\d\n.*finds: +\[\]",
         r"2\^10 = 1024",
+        r"'enum': \['mile', 'foot'\].*\n3\.048\nrefused",
     ],
     "02_prebuilt_and_handbuilt": [
         r"(step \d: same\n.*\n.*\n){5}",
@@ -42,6 +45,9 @@ CLAIMS = {
         r"result +\[leave.md#4\]",
         r"(?s)agent, model calls: 2.*agent, model calls: 3.*agent, model calls: 3",
         r"model calls: 0, sources: \[\]",
+        r"(?s)--- RAG.*warning The number 50,000.*--- agent.*model +违约金为 15000",
+        r"with prefetch.*\n.*\n +model calls: 1",
+        r"model calls in a line: 1",
         r"thought It is wet.\ncall +get_attraction.*\nresult +The city museum",
     ],
     "05_routing": [
@@ -50,9 +56,12 @@ CLAIMS = {
         r"meeting +\[(?=.*'calendar')(?=.*'travel')",
         r"Hello! +\[\]\n.*number 8\? +\['shipping'",
         r"flat: 48 tools.*\nrouted: 7 tools",
+        r"flat +48 tools +call +find_hotel.*\n +routed +6 tools +call +cancel_hotel",
         r"the router opens: \[(?!.*shipping)",
         r"result +Stand-in result of find_parcel",
         r"the router now opens: .*shipping",
+        r"(as_.*\n +Stand-in result of cancel_payslip.*\n){2}the_library.*\n.* is closed",
+        r"error +cancel_payslip is not open",
     ],
     "06_safety": [
         r"too many steps\n.*the same call twice\n.*took too long",
@@ -62,6 +71,16 @@ CLAIMS = {
         r"(?s)approve, refunded: \[90\].*edit, refunded: \[40\].*reject, refunded: \[\]",
         r"find_order +9 +7 +100%",
         r"track_parcel +9 +1 +0%.*\nprint_label +9 +0",
+        r"after yes, refunded: \[90\]\n.*\n +after no, refunded: \[\]",
+        r"30 yuan pauses: \[False, False\]\n90 yuan pauses: \[True, True\]",
+    ],
+    "07_checking_answers": [
+        r"in the search results: \d{3},000 +in the sheet: 3,422,000",
+        r"(?s)call +query_tables.*result .*3422000",
+        r"invented total +ours flags: \['3600'\]\ninvented argument +ours flags: \[\]",
+        r"invented argument +supported: False",
+        r"right: 2 of 3, wrong with no warning: 1",
+        r"states 4550.*\n.*faults: \[\]",
     ],
 }
 
@@ -148,6 +167,15 @@ def test_it_is_saved_with_the_outputs_of_one_clean_run(name):
     assert not re.search(r"(?<![\w.])/(home|Users|root|tmp|var|usr|opt)/|\b[A-Z]:\\\\", text)
     assert f"{FOLDER}" not in text
     assert sys.executable not in text
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_opens_in_chinese_and_solves_its_exercise(name):
+    cells = read(name).cells
+    assert "中文摘要" in cells[0].source
+    [at] = [at for at, cell in enumerate(cells) if cell.source.startswith("### A solution")]
+    assert "## Exercise" in cells[at - 1].source
+    assert cells[at + 1].cell_type == "code"
 
 
 @pytest.mark.parametrize("name", NAMES)
