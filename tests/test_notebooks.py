@@ -19,7 +19,7 @@ CLAIMS = {
         r'naive_calculator\(expression="2\^10"\)\nresult +8\n',
         r"model +2\^10 = 1024",
         r'(?s)vague: call +tool_b\(expression="7\^9".*clear: call +tool_b\(expression="7\*\*9"',
-        r"score: +0\.0\d\n.*\['\w+', '\w+', '\w+'\]\n(.*\n){2}.*score: +0\.[1-9]\d\n.*finds: +\[\]",
+        r"score: +0\.0\d\n.*\['\w+', '\w+', '\w+'\]\n.*\n.*score: +0\.[1-9]\d\n.*finds: +\[\]",
         r"2\^10 = 1024",
         r"'enum': \['mile', 'foot'\].*\n3\.048\nrefused",
     ],
@@ -64,7 +64,7 @@ CLAIMS = {
         r"error +cancel_payslip is not open",
     ],
     "06_safety": [
-        r"too many steps\n.*the same call twice\n.*took too long",
+        r"number=2\)\n.*\nmodel +Orders 1 and 2 have shipped",
         r"(?s)stop +max_steps.*stop +repeated_calls.*timed out",
         r"thread ana.*\nuser +Look up order 7",
         r"thread bo\nuser +What did it cost",

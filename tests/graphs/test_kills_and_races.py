@@ -98,8 +98,9 @@ def test_of_several_approvers_one_is_obeyed_and_the_rest_are_told(new_till):
         told = [outcomes.get(timeout=PATIENCE) for _ in racers]
         for racer in racers:
             racer.join(PATIENCE)
-        assert told.count("NotPending") == 2, told
-        [steps] = [outcome for outcome in told if outcome != "NotPending"]
+        # One who set out in time, but reaches the call after it is settled, gets that outcome.
+        steps, *others = [outcome for outcome in told if outcome != "NotPending"]
+        assert all(outcome == steps for outcome in others), told
         done = [a for a, status in zip(till.amounts, steps[1:], strict=True) if status == "ok"]
         assert set(steps[1:]) in ({"ok"}, {"rejected"})
         assert till.ran == sorted(["notify", *(f"refund {amount}" for amount in done)])

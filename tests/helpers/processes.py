@@ -50,7 +50,7 @@ trip = Domain("trip", "Book hotels and pay bills.", [book, hang, pay])
 def obey(request):
     """A model that makes the calls that the question lists as JSON, then repeats all results."""
     last = request["messages"][-1]
-    if last["role"] == "tool" and len(last["tool_call_id"]) == 9:  # the search up front
+    if last["role"] == "tool" and last["tool_call_id"].isalnum():  # the search up front
         last = request["messages"][-3]
     if last["role"] == "user" and last["content"].startswith("{"):
         return Reply(
