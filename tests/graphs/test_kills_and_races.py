@@ -98,6 +98,9 @@ def test_of_several_approvers_one_is_obeyed_and_the_rest_are_told(new_till):
         told = [outcomes.get(timeout=PATIENCE) for _ in racers]
         for racer in racers:
             racer.join(PATIENCE)
+        assert len(till.ran) == len(set(till.ran))
+        if told == ["NotPending"] * 3 and len(pauses) > 1:
+            continue  # two of them have settled one call each
         # One who set out in time, but reaches the call after it is settled, gets that outcome.
         steps, *others = [outcome for outcome in told if outcome != "NotPending"]
         assert all(outcome == steps for outcome in others), told
