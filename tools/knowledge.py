@@ -65,7 +65,7 @@ def knowledge_domain(
             else " Matches words and meaning."
         )
         search = _search_tool(source, suffix, about, how, prefetch, sql)
-        tools, evidence = [search, _read_tool(source, suffix)], source.evidence
+        tools, evidence = [search, _read_tool(source, suffix)], (sql or source).evidence
     elif hasattr(source, "invoke"):
         tools, evidence = [_search_tool(source, suffix, about, "", prefetch, sql)], None
     else:

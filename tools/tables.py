@@ -1,5 +1,7 @@
 """The tool that answers from the documents' tables exactly, in SQL."""
 
+from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from langchain_core.documents import Document
@@ -7,12 +9,19 @@ from langchain_core.tools import ToolException, tool
 
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.tables import hints, query, showing
+from toolrail.retrievers.tokenizer import tokenize
 
 # It names no table: they change with each sync, and a run may be allowed to see only some.
 _DESCRIPTION = (
     "Count, add up, average, rank, filter or group the rows of a table or spreadsheet in the"
     " documents, exactly. A search shows the tables' names and columns."
 )
+_NAMED = 0.7  # enough to open the documents beside another domain's clear match
+
+
+@lru_cache(maxsize=4096)
+def _terms(file: str) -> frozenset[str]:
+    return frozenset(tokenize(PurePosixPath(file).stem))
 
 
 class TableTool:
@@ -33,6 +42,16 @@ class TableTool:
         """The tool's name, if there is no table that this run may see."""
         with self._kb.tables() as entries:
             return [] if entries else [self.tool.name]
+
+    def evidence(self, question: str) -> float:
+        """The documents' vote. "Orders in March" matches no row's words, but it names a sheet."""
+        words = {term for term in tokenize(question) if len(term) > 1 and not term.isdigit()}
+        with self._kb.tables() as entries:
+            named = any(
+                not words.isdisjoint(_terms(entry.file)) and "rows" in entry.about.place
+                for entry in entries
+            )
+        return max(self._kb.evidence(question), _NAMED * named)
 
     def describe(self, passages: list[Document], searched: str) -> list[Document]:
         """The passages, with a description of each table that they come from."""

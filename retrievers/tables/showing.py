@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from decimal import Decimal
 
 from langchain_core.documents import Document
 
@@ -58,7 +59,7 @@ def result_text(result: Result) -> str:
         shown = f"{kept} columns" if len(rows) == 1 else f"{max(kept - 1, 0)} rows"
         notes.append(f"The result is cut after {shown}. Count, group, or select less.")
     else:
-        notes += _extremes(result)
+        notes += _extremes(result) + _sum(result)
     return "\n".join([*lines[:kept], *notes])
 
 
@@ -72,6 +73,14 @@ def _extremes(result: Result) -> list[str]:
         for extreme in (max(values), min(values))
     ]
     return [f"Highest: {names[0]}. Lowest: {names[1]}."]
+
+
+def _sum(result: Result) -> list[str]:
+    """It also leaves out SUM, and is left with a bare list of amounts."""
+    amounts = [row[0] for row in result.rows if isinstance(row[0], int | float)]
+    if len(result.columns) != 1 or len(amounts) < 3 or all(a % 1 == 0 for a in amounts):
+        return []
+    return [f"Their sum: {_shown(float(sum(Decimal(str(amount)) for amount in amounts)))}."]
 
 
 def source_of(entry: Entry, text: str) -> Document:

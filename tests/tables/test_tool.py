@@ -116,6 +116,25 @@ def test_a_day_or_a_month_stands_for_all_of_it(desk, condition, count):
     assert desk.value(f"SELECT COUNT(*) FROM t WHERE at {condition}") == str(count)
 
 
+def test_a_bare_list_of_amounts_comes_with_its_sum(desk):
+    desk.add("t.csv", "year,cost\n2021,0.10\n2022,0.20\n2023,5\n")
+    assert desk.sql("SELECT cost FROM t").endswith("\n5\nTheir sum: 5.3.")
+    assert desk.sql("SELECT year FROM t").endswith("\n2023")
+
+
+@pytest.mark.parametrize(
+    "question", ["How many refunds were made between 3 January and 9 February?", "五月发货几次？"]
+)
+def test_a_question_that_names_a_sheet_is_for_the_documents(desk, question):
+    rows = "".join(f"2025-01-{n % 28 + 1:02},{n}\n" for n in range(900))
+    desk.add("refunds.csv", "on,total\n" + rows)
+    desk.add("发货记录.csv", "日期,数量\n" + rows)
+    assert desk.domain.evidence(question) >= 0.65
+    assert desk.domain.evidence("What is the capital of Peru?") < 0.5
+    with limited_to([]):
+        assert desk.domain.evidence(question) == 0
+
+
 def test_unsorted_groups_come_with_their_extremes(desk):
     desk.add("t.csv", "team,n\nA,5\nB,9\nC,1\nD,9\n")
     grouped = "SELECT team, SUM(n) FROM t GROUP BY team"
