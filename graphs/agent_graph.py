@@ -4,8 +4,9 @@ When an answer comes late, LangGraph runs no node and returns the old state. And
 question before the first node sees it.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,9 @@ from langchain_core.messages import convert_to_messages
 from langchain_core.runnables.config import merge_configs
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, StateSnapshot
+from langgraph.types import Command, PregelTask, StateSnapshot
 
+from toolrail.graphs.answering import Answering
 from toolrail.graphs.claims import NotPending
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.middleware.approval import DECISIONS
@@ -24,6 +26,10 @@ from toolrail.graphs.state import Graph
 _LATE = (
     "No call is waiting for this answer, so nothing ran. It has been answered already, or a newer"
     " message has closed it. If the call is still wanted, ask for it again."
+)
+_CHANGED = (
+    "Someone else has just answered in this thread, so this answer was not used. Look at the"
+    " thread, and answer again if a call still waits."
 )
 _WHICH = (
     "Several calls are waiting, and these decisions differ, so nothing ran. Name each call's"
@@ -46,17 +52,40 @@ class AgentGraph(CompiledStateGraph[Any, Any, Any, Any]):
     def stream(self, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
         options = self._checked(input, options)
         if self._answers_a_call(input):
-            input = _addressed(input, self.get_state(merge_configs(self.config, config)))
+            return self._answer(input, config, options)
         return super().stream(input, config, **options)
 
     async def astream(self, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
         options = self._checked(input, options)
-        if self._answers_a_call(input):
-            input = _addressed(input, await self.aget_state(merge_configs(self.config, config)))
-        events: Any = super().astream(input, config, **options)
-        async with aclosing(events):
-            async for event in events:
+        async with AsyncExitStack() as stack:
+            if self._answers_a_call(input):
+                thread = merge_configs(self.config, config)
+                paused = await self.aget_state(thread)
+                input = _addressed(input, paused)
+                answering = self._answering(paused, asyncio.get_running_loop())
+                stack.push_async_callback(asyncio.to_thread, answering.end)
+                await asyncio.to_thread(answering.begin, self.limits.tool_timeout)
+                _check_unchanged(paused, await self.aget_state(thread))
+            events: Any = super().astream(input, config, **options)
+            async for event in await stack.enter_async_context(aclosing(events)):
                 yield event
+
+    def _answer(self, answer: Command[Any], config: Any, options: dict[str, Any]) -> Iterator[Any]:
+        thread = merge_configs(self.config, config)
+        paused = self.get_state(thread)
+        answer, answering = _addressed(answer, paused), self._answering(paused)
+        try:
+            answering.begin(self.limits.tool_timeout)
+            _check_unchanged(paused, self.get_state(thread))
+            yield from super().stream(answer, config, **options)
+        finally:
+            answering.end()
+
+    def _answering(
+        self, paused: StateSnapshot, loop: asyncio.AbstractEventLoop | None = None
+    ) -> Answering:
+        assert isinstance(self.checkpointer, BaseCheckpointSaver)
+        return Answering(self.checkpointer, paused.config, loop)
 
     def _checked(self, input: Any, options: dict[str, Any]) -> dict[str, Any]:
         if isinstance(input, Mapping) and (given := input.get("messages")):
@@ -80,9 +109,19 @@ def _is_decision(answer: Any) -> bool:
     return isinstance(answer, dict) and ("decisions" in answer or answer.get("type") in DECISIONS)
 
 
+def _unfinished(state: StateSnapshot) -> list[PregelTask]:
+    return [task for task in state.tasks if task.result is None]
+
+
+def _check_unchanged(before: StateSnapshot, now: StateSnapshot) -> None:
+    """A quick answer can begin and end between this run's look at the thread and its claim."""
+    if [task.id for task in _unfinished(before)] != [task.id for task in _unfinished(now)]:
+        raise NotPending(_CHANGED)
+
+
 def _addressed(command: Command[Any], state: StateSnapshot) -> Command[Any]:
     """The command, if a call waits for it. Equal decisions for all calls need no ids."""
-    unfinished = [task for task in state.tasks if task.result is None]
+    unfinished = _unfinished(state)
     waiting = [interrupt.id for task in unfinished for interrupt in task.interrupts]
     answer: Any = command.resume
     if not _is_decision(answer):

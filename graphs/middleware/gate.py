@@ -31,7 +31,7 @@ from toolrail.graphs.middleware.results import Result, failure, is_storable
 from toolrail.graphs.middleware.run_record import caller, thread
 from toolrail.graphs.middleware.timed_tool import pauses
 from toolrail.graphs.runlog import RunLog
-from toolrail.graphs.threads.ledger import Entry, Ledger
+from toolrail.graphs.threads.ledger import Entry, Ledger, address
 
 Decided = dict[str, Any] | None  # a decision, and who made it
 _UNKNOWN = (
@@ -80,8 +80,11 @@ class Gate:
         self.decided: Decided = None
         self.entered = False  # the caller has started the tool
         runtime = get_runtime()
-        if (saver := running_checkpointer()) and runtime.execution_info:
-            self._ledger = Ledger(saver, runtime.execution_info, reply_key(request), loop)
+        if (saver := running_checkpointer()) and (run := runtime.execution_info):
+            namespace = run.checkpoint_ns.rpartition("|")[0]  # the last part is the task's own
+            checkpoint = address(run.thread_id, namespace, run.checkpoint_id)
+            self._ledger = Ledger(saver, checkpoint, reply_key(request), loop)
+            self._task = run.task_id
             self._claim = Claim(self._ledger, self._key, runtime.control)
 
     def open(self, seconds: float) -> Result | None:
@@ -152,7 +155,7 @@ class Gate:
         """Whether this call has paused for approval, and whether it was cut short after that."""
         if not (self._ledger and (self._tool.metadata or {}).get("needs_approval")):
             return False, False
-        question, cut_short = last_question(self._ledger.task_writes())
+        question, cut_short = last_question(self._ledger.task_writes(self._task))
         return is_about(self._call, question), cut_short
 
     def _may_repeat(self, earlier: Entry, decision: Decision | None) -> bool:

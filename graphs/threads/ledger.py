@@ -6,7 +6,6 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.runtime import ExecutionInfo
 
 from toolrail.graphs.threads.store import ThreadStore
 
@@ -28,16 +27,15 @@ class Ledger:
     def __init__(
         self,
         saver: BaseCheckpointSaver[Any],
-        run: ExecutionInfo,
+        checkpoint: RunnableConfig,
         name: uuid.UUID,
         loop: asyncio.AbstractEventLoop | None,
     ) -> None:
-        self._saver, self._name, self._task = saver, name, run.task_id
+        self._saver, self._name = saver, name
         self._loop = None if isinstance(saver, ThreadStore) else loop
-        namespace = run.checkpoint_ns.rpartition("|")[0]  # the last part is the task's own
-        self._checkpoint = self._place = _address(run, namespace, run.checkpoint_id)
+        self._checkpoint = self._place = checkpoint
         if isinstance(saver, ThreadStore):
-            self._place = _address(run, _NAMESPACE, str(name))
+            self._place = address(checkpoint["configurable"]["thread_id"], _NAMESPACE, str(name))
 
     def add(self, slot: str, entry: Entry) -> None:
         """Store an entry, unless its slot is taken."""
@@ -53,11 +51,11 @@ class Ledger:
             written = [value for _, channel, value in writes if channel == _CHANNEL]
         return [entry for name, entry in written if name == str(self._name)]
 
-    def task_writes(self) -> dict[str, Any]:
-        """What LangGraph has stored of this task's earlier runs, by channel."""
+    def task_writes(self, task_id: str) -> dict[str, Any]:
+        """What LangGraph has stored of a task's earlier runs, by channel."""
         saved = self._call("get_tuple", self._checkpoint)
         writes = (saved and saved.pending_writes) or []
-        return {channel: value for task, channel, value in writes if task == self._task}
+        return {channel: value for task, channel, value in writes if task == task_id}
 
     def _origin(self) -> CheckpointTuple | None:
         """Time travel and `update_state` copy a checkpoint. The entries stay with the original."""
@@ -75,6 +73,6 @@ class Ledger:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
 
-def _address(run: ExecutionInfo, namespace: str, checkpoint: str) -> RunnableConfig:
-    place = {"thread_id": run.thread_id, "checkpoint_ns": namespace, "checkpoint_id": checkpoint}
+def address(thread: str | None, namespace: str, checkpoint: str) -> RunnableConfig:
+    place = {"thread_id": thread, "checkpoint_ns": namespace, "checkpoint_id": checkpoint}
     return {"configurable": place}

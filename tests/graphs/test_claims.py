@@ -120,6 +120,43 @@ def test_an_answer_during_anothers_call_is_refused_and_forgotten(build, store, m
     assert (statuses(desk.answer({second: REJECT}, mode)), desk.ran) == (["ok", "rejected"], [900])
 
 
+def test_an_answer_that_has_set_out_keeps_every_call(build, store, mode):
+    desk = Desk(build, store, amounts=(900, 800))
+    desk.may_end.set()
+    rejections, approvals = ({p.id: answer for p in desk.pauses} for answer in (REJECT, APPROVE))
+    first = desk.agent.stream(Command(resume=rejections), THREAD, stream_mode="values")
+    next(first)  # no call has been reached yet
+    with pytest.raises(NotPending, match="Another run"):
+        desk.answer(approvals, mode)
+    assert (statuses([*first][-1]), desk.ran) == (["rejected", "rejected"], [])
+
+
+def test_an_answer_that_is_overtaken_is_told_so(build, store, mode, monkeypatch):
+    desk, read = Desk(build, store), store.get_tuple
+
+    def overtaken(config):
+        monkeypatch.undo()
+        waiting = read(config)
+        desk.answer(REJECT)
+        return waiting
+
+    monkeypatch.setattr(store, "get_tuple", overtaken)
+    with pytest.raises(NotPending, match="Someone else has just answered"):
+        desk.answer(APPROVE, mode)
+    assert (statuses(desk.agent.get_state(THREAD).values), desk.ran) == (["rejected"], [])
+
+
+def test_an_answer_that_is_dropped_leaves_the_call_to_the_next(build, store, mode):
+    desk = Desk(build, store)
+    desk.may_end.set()
+    dropped = desk.agent.stream(
+        Command(resume={desk.pauses[0].id: REJECT}), THREAD, stream_mode="values"
+    )
+    next(dropped)
+    dropped.close()
+    assert (statuses(desk.answer(APPROVE, mode)), desk.ran) == (["ok"], [900])
+
+
 def test_a_claim_from_another_machine_holds_until_the_tools_time_is_up(build, store, monkeypatch):
     desk = Desk(build, store)
     with ThreadPoolExecutor() as pool:

@@ -49,7 +49,7 @@ def test_a_refund_runs_at_most_once_whatever_follows_a_kill(new_till):
             agent = till.agent(store)
             [pause] = till.play(agent, "refund")["__interrupt__"]
             resume = seeded.choice([APPROVE, {pause.id: APPROVE}])
-            killed(till, Command(resume=resume), at=seeded.randrange(10))
+            killed(till, Command(resume=resume), at=seeded.randrange(12))
             before = till.ran
             with suppress(NotPending):
                 till.play(agent, Command(resume=answer) if isinstance(answer, dict) else answer)
@@ -99,11 +99,8 @@ def test_of_several_approvers_one_is_obeyed_and_the_rest_are_told(new_till):
         for racer in racers:
             racer.join(PATIENCE)
         assert len(till.ran) == len(set(till.ran))
-        if told == ["NotPending"] * 3 and len(pauses) > 1:
-            continue  # two of them have settled one call each
-        # One who set out in time, but reaches the call after it is settled, gets that outcome.
-        steps, *others = [outcome for outcome in told if outcome != "NotPending"]
-        assert all(outcome == steps for outcome in others), told
+        assert told.count("NotPending") == 2, told
+        [steps] = [outcome for outcome in told if outcome != "NotPending"]
         done = [a for a, status in zip(till.amounts, steps[1:], strict=True) if status == "ok"]
         assert set(steps[1:]) in ({"ok"}, {"rejected"})
         assert till.ran == sorted(["notify", *(f"refund {amount}" for amount in done)])
