@@ -1,6 +1,7 @@
 """Bytes to text, in the encodings that Chinese and Western computers save."""
 
 import re
+from pathlib import Path
 
 import chardet
 
@@ -27,3 +28,15 @@ def decode(data: bytes, encodings: tuple[str, ...] = _ENCODINGS) -> str:
     if text.count("\ufffd") > 1 + len(text) / 20:
         raise Unreadable("not text in a known encoding; save it as UTF-8")
     return _LINE_ENDS.sub("\n", _INVISIBLE.sub("", text))
+
+
+def read_text(path: Path, megabytes: int, if_missing: str) -> str:
+    """A file that the user has named. `if_missing` tells them what to give."""
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}. {if_missing}")
+    if path.stat().st_size > megabytes * 10**6:
+        raise ValueError(f"{path} is larger than {megabytes} MB. Use a part of it.")
+    try:
+        return decode(path.read_bytes())
+    except Unreadable as error:
+        raise ValueError(f"Cannot read {path}: {error}.") from None

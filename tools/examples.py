@@ -8,10 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from toolrail.retrievers.decoding import decode
+from toolrail.retrievers.decoding import read_text
 from toolrail.tools.domain import Domain, Tools, as_domains, examples_of
-
-_MAX_BYTES = 20_000_000
 
 
 class Entry(BaseModel):
@@ -34,18 +32,13 @@ class ExampleFile(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> "ExampleFile":
-        if not path.is_file():
-            raise FileNotFoundError(f"There is no file {path}. `toolrail teach` writes one.")
-        if path.stat().st_size > _MAX_BYTES:
-            raise ValueError(f"{path} is larger than {_MAX_BYTES // 10**6} MB. Remove examples.")
+        text = read_text(path, 20, "`toolrail teach` writes one.")
         try:
-            return cls.model_validate_json(decode(path.read_bytes()).strip() or "{}")
+            return cls.model_validate_json(text.strip() or "{}")
         except ValidationError as error:
             first = error.errors()[0]
             cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        except ValueError as error:
-            cause = str(error)
-        raise ValueError(f"{path}: {cause}. docs/routing.md gives the format.")
+            raise ValueError(f"{path}: {cause}. docs/routing.md gives the format.") from None
 
     def write(self, path: Path) -> None:
         """Whole or not at all, and sorted, so that a change makes a small diff."""

@@ -8,9 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from toolrail.graphs.evaluation.values import Value, numbers_in
-from toolrail.retrievers.decoding import Unreadable, decode
-
-_MAX_BYTES = 20 * 2**20
+from toolrail.retrievers.decoding import read_text
 
 
 class Case(BaseModel):
@@ -77,11 +75,4 @@ def add_case(path: Path, run: dict[str, Any]) -> Case:
 
 
 def _read(path: Path) -> str:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}. Name a JSON Lines file of cases.")
-    if path.stat().st_size > _MAX_BYTES:
-        raise ValueError(f"{path} is over {_MAX_BYTES >> 20} MB. Split it.")
-    try:
-        return decode(path.read_bytes())
-    except Unreadable as error:
-        raise ValueError(f"Cannot read {path}: {error}.") from None
+    return read_text(path, 20, "Name a JSON Lines file of cases.")

@@ -8,10 +8,9 @@ from langchain_core.tools import StructuredTool, ToolException
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from toolrail.graphs.router.evaluation import Labelled
-from toolrail.retrievers.decoding import decode
+from toolrail.retrievers.decoding import read_text
 from toolrail.tools.domain import Domain
 
-_MAX_BYTES = 100_000_000
 T = TypeVar("T")
 
 
@@ -80,14 +79,7 @@ def _described_tool(tool: _Tool) -> StructuredTool:
 
 
 def _read(path: Path) -> str:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}. docs/routing.md gives the format.")
-    if path.stat().st_size > _MAX_BYTES:
-        raise ValueError(f"{path} is larger than {_MAX_BYTES // 10**6} MB. Use a sample of it.")
-    try:
-        return decode(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}.") from None
+    return read_text(path, 100, "docs/routing.md gives the format.")
 
 
 def _parse(text: str, shape: TypeAdapter[T], place: str) -> T:
