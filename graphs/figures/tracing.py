@@ -13,8 +13,9 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
 from toolrail.graphs.figures.arguments import claims_in, is_documented, is_sql
-from toolrail.graphs.figures.matching import Claim, Text
+from toolrail.graphs.figures.matching import Claim, Reading, Text
 from toolrail.graphs.figures.report import NOWHERE, OTHER_TERMS, Traced, traced
+from toolrail.tools.calculation.figures import read_figures
 from toolrail.tools.contracts import other_terms
 
 CHECK = "check_figures"  # its results only repeat what was wrong
@@ -102,7 +103,18 @@ class Tracer:
         found, tool = self.trace(claim, call.at), self._tools.get(call.source or "")
         if found["origin"] is None and tool and is_documented(claim, tool, name):
             return traced(claim.figure.text, "instructions")
-        return _pruned(found)
+        return _pruned(found if found["origin"] else self._factor(claim, call.at) or found)
+
+    def _factor(self, claim: Claim, before: int) -> Traced | None:
+        """15% off is a factor of 0.85, and 15% on top is one of 1.15."""
+        change = claim.figure.value - 1
+        stated = (r for s in self._shown if s.at < before for r in s.text.readings)
+        if not (0 < abs(change) < 1 and Reading(abs(change), "share") in stated):
+            return None
+        rate = f"{abs(change):%}"
+        formula = f"1 {'+' if change > 0 else '-'} {rate}"
+        inputs = [self.trace(Claim(read_figures(rate)[0], rate), before)]
+        return traced(claim.figure.text, "arithmetic", formula, inputs)
 
     def _scales_dropped(self, shown: Shown) -> set[int]:
         """A sum over 50 and 30, for 50万 and 30万, has its result in 万 too."""

@@ -55,10 +55,12 @@ def send_back(state: State, answered: Update, tools: ToolsByName) -> Update:
     ):
         draft = AIMessage(state["messages"][-2].text)  # a flagged answer is better than none
         return {"messages": [draft], "turn": answered["turn"] | {"ending": "answered"}}
+    if ending != "answered":
+        return answered
     turn = split_turns(state["messages"])[-1]
     # After an approval, "get the right figure from a tool" would invite a second refund.
     approved = any("decided" in message.response_metadata for message in turn)
-    if ending != "answered" or approved or any(map(is_complaint, turn)):
+    if approved or any(map(is_complaint, turn)):
         return answered
     draft = answered["messages"][0]
     checked = check(state, draft.text, state["messages"], answered["turn"]["instructions"], tools)

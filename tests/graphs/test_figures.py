@@ -276,6 +276,15 @@ def test_a_rate_that_lost_its_percent_sign_is_no_source(formula, answer, doubted
     assert bool(flagged(state)) == doubted
 
 
+@pytest.mark.parametrize(
+    ("factor", "total", "doubted"), [(0.85, 6800, False), (1.15, 9200, False), (0.7, 5600, True)]
+)
+def test_a_factor_comes_from_a_stated_percentage(factor, total, doubted):
+    model = ScriptedModel([call("calculator", expression=f"8000*{factor}"), f"It is {total}."])
+    state = play(handbuilt_agent(model, tools()), "8000 for 30 chairs, changed by 15%?")
+    assert bool(flagged(state)) == doubted
+
+
 def test_a_wrong_figure_is_put_right_with_a_tool(build, mode):
     model = ScriptedModel(["It is 15万.", PENALTY, "It is 10,000."])
     state = play(build(model, tools(), correct_figures=True), LATE, mode)
