@@ -16,6 +16,10 @@ _NUMBER = re.compile(
     rf" ?({'|'.join(sorted(_SCALES, key=len, reverse=True))})?"
 )
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_FALL = re.compile(
+    r"(?:\b(?:decreased?|declined?|drop(?:ped)?|f[ae]ll|down) (?:by|of) (?:about |approximately )?"
+    r"|(?:下降|减少|降低)了? ?)[$¥€£]?\Z"
+)
 _DENIAL = re.compile(r"(?:\b(?:not|no|never)|n't) (?:be |yet )?\Z|[不未没无][有是会能]? ?\Z")
 
 
@@ -39,7 +43,10 @@ def _places(text: str, value: Value) -> Iterator[int]:
     # 33.333 states 33.33, but 12.4 does not state 12.
     slack = Decimal("0.5").scaleb(-digits) if digits > 0 else Decimal(0)
     for found in _numbers(text):
-        if any(abs(reading - wanted) <= slack for reading in _readings(found)):
+        readings = _readings(found)
+        if _FALL.search(text[: found.start()][-40:]):
+            readings += [-reading for reading in readings]
+        if any(abs(reading - wanted) <= slack for reading in readings):
             yield found.start()
 
 
