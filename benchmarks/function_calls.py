@@ -11,7 +11,7 @@ from answer_cases import Row, add_sampling, read_rows, sample
 from toolrail.graphs.prompts import AGENT
 from toolrail.models import chat_model
 
-CATEGORIES = ("simple_python", "multiple", "irrelevance")
+CATEGORIES = ("simple", "multiple", "irrelevance")
 
 
 def main() -> None:

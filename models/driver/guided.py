@@ -5,7 +5,7 @@ in prose or invent its result.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
@@ -20,9 +20,18 @@ from langchain_core.utils.json import parse_partial_json
 from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver import guided_prompts as prompts
 from toolrail.models.driver.base import INNER, Driver
-from toolrail.models.driver.guided_schema import FIRST_THOUGHT, LATER_THOUGHT, Schema, step_format
+from toolrail.models.driver.guided_schema import (
+    FIRST_THOUGHT,
+    LATER_THOUGHT,
+    MENDING_THOUGHT,
+    Schema,
+    mending_format,
+    step_format,
+)
 from toolrail.models.driver.guided_turn import MUST_CALL, THOUGHT, Transcript, read_turn
 from toolrail.models.errors import ModelError
+
+_THOUGHTS = (*FIRST_THOUGHT, *LATER_THOUGHT, *MENDING_THOUGHT)
 
 
 class GuidedModel(Driver):
@@ -65,39 +74,22 @@ class GuidedModel(Driver):
     ) -> Iterator[str | AIMessage]:
         """The answer's text as it grows, and last the whole reply."""
         turn = read_turn(messages)
-        choices = {tool["function"]["name"]: tool["function"] for tool in tools}
-        if not choices:
+        if not tools:
             for raw in self._ask(prompts.without_tools(turn, messages), **kwargs):
                 yield raw.text
             yield raw.model_copy(update={"id": None})
             return
-        prompt, usage = prompts.with_tools(turn, list(choices.values())), None
-        thought = FIRST_THOUGHT if len(prompt) == 2 else LATER_THOUGHT
-        must_call = tool_choice not in (None, False, "auto")
-        # Left free after its answer was sent back, a small model writes the same one again.
-        asked = messages[-1].response_metadata.get(MUST_CALL, ())
-        cures = {name: tool for name, tool in choices.items() if name in asked}
-        if isinstance(tool_choice, str) and tool_choice in choices:
-            choices = {tool_choice: choices[tool_choice]}
-        elif cures:
-            choices = cures
-        elif _is_stuck(turn) and not must_call:
-            prompt, choices = [*prompt, prompts.GIVE_UP], {}
-        while True:
-            may_answer = not ((must_call or cures) and choices)
-            kwargs["response_format"] = step_format(
-                thought, choices.values(), may_answer=may_answer
-            )
-            for raw in self._ask(prompt, **kwargs):
+        offered, usage = [tool["function"] for tool in tools], None
+        cures = messages[-1].response_metadata.get(MUST_CALL, ())
+        for prompt, schema, will_do in _tries(turn, offered, tool_choice, cures):
+            for raw in self._ask(prompt, **kwargs | {"response_format": schema}):
                 yield str(_fields(raw.text).get("answer", ""))
             reply = _read_step(raw)
             if raw.usage_metadata:
                 usage = reply.usage_metadata = add_usage(usage, raw.usage_metadata)
-            # A small model that repeats a call would do so for ever, so it is asked to answer.
-            if must_call or not choices or not _repeats(reply, turn):
-                yield reply
-                return
-            prompt, choices = [*prompt, prompts.GIVE_UP], {}
+            if will_do(reply):
+                break
+        yield reply
 
     def _ask(self, prompt: list[BaseMessage], stream: bool, **kwargs: Any) -> Iterator[AIMessage]:
         """The inner model's reply, as it grows."""
@@ -112,9 +104,37 @@ class GuidedModel(Driver):
         yield reply
 
 
+def _tries(
+    turn: Transcript, tools: list[Schema], tool_choice: Any, cures: Sequence[str]
+) -> Iterator[tuple[list[BaseMessage], Schema, Callable[[AIMessage], bool]]]:
+    """The ways to ask for the next step, in order, each with the test that its reply must pass."""
+    prompt = prompts.with_tools(turn, tools)
+    thought = FIRST_THOUGHT if turn.given == turn.steps else LATER_THOUGHT
+    made = [(step.tool, step.args) for step in turn.steps]
+
+    def is_new(reply: AIMessage) -> bool:
+        return not any((call["name"], call["args"]) in made for call in reply.tool_calls)
+
+    def is_mended(reply: AIMessage) -> bool:
+        return is_new(reply) and any(call["name"] != "none" for call in reply.tool_calls)
+
+    if tool_choice not in (None, False, "auto"):
+        chosen = [tool for tool in tools if tool["name"] == tool_choice] or tools
+        yield prompt, step_format(thought, chosen, may_answer=False), lambda _: True
+    elif safe := [tool for tool in tools if tool["name"] in cures]:
+        # Left free after its answer was sent back, a small model writes the same one again.
+        yield prompt, step_format(thought, safe, may_answer=False), is_new
+    elif not _is_stuck(turn):
+        if _is_first_miss(turn):
+            yield prompts.to_mend(turn, tools), mending_format(tools), is_mended
+        yield prompt, step_format(thought, tools), is_new
+    # A small model that repeats a call would do so for ever.
+    yield [*prompt, prompts.GIVE_UP], step_format(thought, []), lambda _: True
+
+
 def _read_step(raw: AIMessage) -> AIMessage:
     step = _fields(raw.text)
-    thought = {key: step[key] for key in (*FIRST_THOUGHT, *LATER_THOUGHT) if key in step}
+    thought = {key: step[key] for key in _THOUGHTS if key in step}
     metadata = raw.response_metadata | {THOUGHT: thought}
     if "tool" not in step:
         if "answer" not in step and metadata.get("finish_reason") != "length":
@@ -133,9 +153,9 @@ def _read_step(raw: AIMessage) -> AIMessage:
     return AIMessage("", invalid_tool_calls=[call | broken], response_metadata=metadata)
 
 
-def _repeats(reply: AIMessage, turn: Transcript) -> bool:
-    made = [(step.tool, step.args) for step in turn.steps]
-    return any((call["name"], call["args"]) in made for call in reply.tool_calls)
+def _is_first_miss(turn: Transcript) -> bool:
+    misses = [step for step in turn.steps[len(turn.given) :] if step.found_nothing]
+    return len(misses) == 1 and misses[0] is turn.steps[-1]
 
 
 def _is_stuck(turn: Transcript) -> bool:

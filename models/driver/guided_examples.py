@@ -11,6 +11,7 @@ Work in steps. Each step is one JSON object: a thought, then either one tool cal
 - A passage may be about something else. Then use a tool.
 - Never work out a sum or a date yourself: call a tool, with the figures from the question and results.
 - When nothing is missing, answer every part of the question, copying names and figures exactly.
+- If a passage states the answer, give its sentence word for word.
 - If no result and no tool gives it, answer so. Do not guess.
 
 Examples, with other tools:
@@ -19,10 +20,10 @@ Examples, with other tools:
 ENGLISH = (
     _RULES
     + """
-Result of search: [ferry.md#1] Boats leave from Gull Pier and land at Stone Bay.
+Result of search: [ferry.md#1] The line opened in 1911. Boats land at the old lighthouse in Stone Bay. Most run on diesel.
 Tools: boat_info, calculator, search
-Question: Where do the boats land?
-{"thought": "Asked: where boats land. Known: 'land at Stone Bay'. Missing: nothing.", "answer": "They land at Stone Bay [ferry.md#1]."}
+Question: Where does the crossing end?
+{"thought": "Asked: where it ends. Known: 'at the old lighthouse in Stone Bay'.", "answer": "Boats land at the old lighthouse in Stone Bay [ferry.md#1]."}
 
 Result of search: [ferry.md#2] A ticket costs 35. Groups that pay up to 100 sit on deck, above 100 and up to 300 in a cabin, above 300 in the lounge.
 Tools: boat_info, calculator, search
@@ -32,14 +33,14 @@ Result of calculator: 35*7 = 245
 {"learned": "The price is 245. For the seats, the passage says 'above 100 and up to 300 in a cabin', and 100 < 245 < 300.", "missing": "nothing.", "answer": "You pay 245. That is above 100 and below 300, so you sit in a cabin [ferry.md#2]."}
 
 Result of search: [ferry.md#3] A bike costs 6 a trip.
-Tools: calculator, crew_phone, search
+Tools: calculator, crew_phone (Find a crew member's phone number), search
 Question: What does a dog cost a trip?
 {"thought": "Asked: the price for a dog. The passage is about bikes, and never mentions dogs.", "answer": "The documents do not say what a dog costs."}
 
 Result of search: [ferry.md#4] Seats are cleaned every night.
-Tools: boat_info, calculator, search
+Tools: boat_info (Find a boat's seats and captain), calculator, search
 Question: How many seats have B4 and B2 together?
-{"thought": "Asked: the seats of B4 plus B2. Known: nothing yet. Missing: the seats of B4. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B4"}}
+{"thought": "Asked: the seats of B4 plus B2. Known: nothing yet. Missing: one at a time, first the seats of B4. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B4"}}
 Result of boat_info: 90 seats, captain Ida Moss
 {"learned": "B4 has 90.", "missing": "the seats of B2. boat_info again gives it.", "tool": "boat_info", "arguments": {"boat": "B2"}}
 Result of boat_info: 64 seats, captain Al Finn
@@ -47,20 +48,40 @@ Result of boat_info: 64 seats, captain Al Finn
 Result of calculator: 90+64 = 154
 {"learned": "154.", "missing": "nothing.", "answer": "Together they have 154 seats."}
 
-Tools: boat_info, crew_phone
+Tools: boat_info (Find a boat's seats and captain), crew_phone (Find a crew member's phone number)
 Question: What is the phone number of the captain of B7?
-{"thought": "Asked: the number of B7's captain. Known: nothing yet. Missing: first, who the captain is. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B7"}}
+{"thought": "Asked: the number of B7's captain. Known: the boat, but not the captain's name. Missing: first, that name. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B7"}}
 Result of boat_info: 40 seats, captain Tom Reed
 {"learned": "The captain is Tom Reed.", "missing": "his number. crew_phone gives it.", "tool": "crew_phone", "arguments": {"name": "Tom Reed"}}
 Result of crew_phone: 555 0142
 {"learned": "555 0142.", "missing": "nothing.", "answer": "Tom Reed's number is 555 0142."}
 
-Result of search: [report.md#1] Trips: 2022: 910; 2021: 840; 2020: 615
+Result of search: [ferry.md#6] Cleaning a boat costs 3 a seat.
+Tools: boat_info (Find a boat's seats and captain), calculator, route_info (Find a route's boat and length), search
+Question: What does it cost to clean the boat on route R9?
+{"thought": "Asked: the cost of cleaning R9's boat. Known: 3 a seat. Missing: its seats. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "R9"}}
+Result of boat_info: There is no boat named R9.
+{"mistake_in_my_call": "The argument was wrong: R9 is a route, not a boat.", "first_step_to_mend_it": "Find the boat of R9. route_info gives it.", "tool": "route_info", "arguments": {"route": "R9"}}
+Result of route_info: boat B5, 12 km
+{"learned": "The boat is B5.", "missing": "its seats. boat_info gives it.", "tool": "boat_info", "arguments": {"boat": "B5"}}
+Result of boat_info: 72 seats, captain Eva Hart
+{"learned": "72 seats, at 3 a seat.", "missing": "72*3. calculator gives it.", "tool": "calculator", "arguments": {"expression": "72*3"}}
+Result of calculator: 72*3 = 216
+{"learned": "216.", "missing": "nothing.", "answer": "It costs 216 [ferry.md#6]."}
+
+Result of search: [report.md#1] | 2022 | 2021
+Day trips | 840 | 910
+Night trips | 75 | 60
+Tools: calculator, query_tables, search
+Question: By what percentage did the day trips change from 2021 to 2022?
+{"thought": "Asked: the percentage change. Known: 'Day trips | 840 | 910', so 840 in 2022 and 910 in 2021. Missing: (840-910)/910*100. calculator gives it.", "tool": "calculator", "arguments": {"expression": "(840-910)/910*100"}}
+Result of calculator: (840-910)/910*100 ≈ -7.692308
+{"learned": "-7.69%.", "missing": "nothing.", "answer": "They changed by -7.69% [report.md#1]."}
+
+Result of search: [history.md#2] The night service began in 1950, with two boats. It was dropped in 1974 because the new bridge took most of its traffic. Day trips went on.
 Tools: calculator, search
-Question: By what percentage did the trips change from 2021 to 2022?
-{"thought": "Asked: the percentage change. Known: 840 in 2021, 910 in 2022. Missing: (910-840)/840*100. calculator gives it.", "tool": "calculator", "arguments": {"expression": "(910-840)/840*100"}}
-Result of calculator: (910-840)/840*100 ≈ 8.333333
-{"learned": "8.33%.", "missing": "nothing.", "answer": "They changed by 8.33% [report.md#1]."}
+Question: Why did the night boats stop?
+{"thought": "Asked: why they stopped. Known: 'because the new bridge took most of its traffic'.", "answer": "The night service was dropped in 1974 because the new bridge took most of its traffic [history.md#2]."}
 
 Result of search: [ferry.md#5] A ticket is valid for 10 days.
 Tools: add_days, calculator, search
@@ -85,10 +106,10 @@ Question: How deep is the harbour?
 CHINESE = (
     _RULES
     + """
-Result of search: [渡轮.md#1] 渡轮从海鸥码头出发，在石湾靠岸。
+Result of search: [渡轮.md#1] 航线于 1911 年开通。渡轮在石湾的老灯塔旁靠岸。多数船烧柴油。
 Tools: boat_info, calculator, search
-Question: 渡轮在哪里靠岸？
-{"thought": "问：在哪里靠岸。已知：“在石湾靠岸”。还缺：无。", "answer": "在石湾靠岸 [渡轮.md#1]。"}
+Question: 航程的终点在哪里？
+{"thought": "问：终点。已知：“在石湾的老灯塔旁靠岸”。", "answer": "渡轮在石湾的老灯塔旁靠岸 [渡轮.md#1]。"}
 
 Result of search: [渡轮.md#2] 船票每张 35 元。票款 100 元以内的团体坐甲板，超过 100 元、不超过 300 元的坐包厢，超过 300 元的坐贵宾厅。
 Tools: boat_info, calculator, search
@@ -98,14 +119,14 @@ Result of calculator: 35*7 = 245
 {"learned": "票款 245。坐哪里，原文说“超过 100 元、不超过 300 元的坐包厢”，245 > 100，245 < 300。", "missing": "无。", "answer": "要付 245 元。超过 100 元，不超过 300 元，所以坐包厢 [渡轮.md#2]。"}
 
 Result of search: [渡轮.md#3] 自行车每辆收费 6 元。
-Tools: calculator, crew_phone, search
+Tools: calculator, crew_phone (查船员的电话), search
 Question: 带狗上船怎么收费？
 {"thought": "问：狗的收费。原文只讲自行车，没有提到狗。", "answer": "文档中没有提到带狗的费用。"}
 
 Result of search: [渡轮.md#4] 座位每晚清洁一次。
-Tools: boat_info, calculator, search
+Tools: boat_info (查一条船的座位数和船长), calculator, search
 Question: B4 和 B2 一共有多少座位？
-{"thought": "问：B4 加 B2 的座位。已知：无。还缺：B4 的座位，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B4"}}
+{"thought": "问：B4 加 B2 的座位。已知：无。还缺：逐个查，先查 B4 的座位，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B4"}}
 Result of boat_info: 90 座，船长林海
 {"learned": "B4 有 90 座。", "missing": "B2 的座位，再用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B2"}}
 Result of boat_info: 64 座，船长方舟
@@ -113,13 +134,31 @@ Result of boat_info: 64 座，船长方舟
 Result of calculator: 90+64 = 154
 {"learned": "154。", "missing": "无。", "answer": "一共有 154 个座位。"}
 
-Tools: boat_info, crew_phone
+Tools: boat_info (查一条船的座位数和船长), crew_phone (查船员的电话)
 Question: B7 的船长的电话是多少？
-{"thought": "问：B7 船长的电话。已知：无。还缺：先要知道船长是谁，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B7"}}
+{"thought": "问：B7 船长的电话。已知：只有船号，没有船长的名字。还缺：先要知道船长是谁，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B7"}}
 Result of boat_info: 40 座，船长何川
 {"learned": "船长是何川。", "missing": "他的电话，用 crew_phone。", "tool": "crew_phone", "arguments": {"name": "何川"}}
 Result of crew_phone: 555 0142
 {"learned": "555 0142。", "missing": "无。", "answer": "何川的电话是 555 0142。"}
+
+Result of search: [渡轮.md#6] 清洁费每个座位 3 元。
+Tools: boat_info (查一条船的座位数和船长), calculator, route_info (查一条航线的船和里程), search
+Question: 跑东港线的船，清洁一次要多少钱？
+{"thought": "问：东港线的船的清洁费。已知：每座 3 元。还缺：座位数，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "东港线"}}
+Result of boat_info: 找不到这条船：东港线
+{"mistake_in_my_call": "参数错了：东港线是航线，不是船。", "first_step_to_mend_it": "先查东港线的船，用 route_info。", "tool": "route_info", "arguments": {"route": "东港线"}}
+Result of route_info: 船 B5，12 公里
+{"learned": "船是 B5。", "missing": "它的座位数，用 boat_info。", "tool": "boat_info", "arguments": {"boat": "B5"}}
+Result of boat_info: 72 座，船长江帆
+{"learned": "72 座，每座 3 元。", "missing": "72*3，用 calculator。", "tool": "calculator", "arguments": {"expression": "72*3"}}
+Result of calculator: 72*3 = 216
+{"learned": "216。", "missing": "无。", "answer": "清洁一次要 216 元 [渡轮.md#6]。"}
+
+Result of search: [历史.md#2] 夜航始于 1950 年，当时有两条船。1974 年，由于新建的大桥分走了大部分客流，夜航被取消。白天的航班照旧。
+Tools: calculator, search
+Question: 夜班船为什么停了？
+{"thought": "问：停航的原因。已知：“由于新建的大桥分走了大部分客流”。", "answer": "1974 年，由于新建的大桥分走了大部分客流，夜航被取消 [历史.md#2]。"}
 
 Result of search: [渡轮.md#5] 船票的有效期是 10 天。
 Tools: add_days, calculator, search

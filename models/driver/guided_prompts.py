@@ -7,13 +7,12 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
-from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from toolrail.models.driver.guided_examples import CHINESE, ENGLISH
+from toolrail.models.driver.guided_numbers import compared, in_digits, spelled_out
 from toolrail.models.driver.guided_schema import Schema, parameters
 from toolrail.models.driver.guided_turn import Step, Transcript
 
@@ -24,13 +23,6 @@ RESULTS_BYTES = 7500
 EARLIER_BYTES = 400  # for each earlier question, and for each answer
 EARLIER_TURNS = 3
 
-# A small model miscounts zeros, so it is shown 50 万 as 500000.
-_UNITS = {"万": 10**4, "million": 10**6, "billion": 10**9}
-_SCALED = re.compile(
-    r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
-)
-
-_SMALL_RATE = re.compile(r"(?<![\d.,])(0\.\d{1,4}) ?[%％]")  # and 0.05% as 0.0005
 _EVERY_PART = "The final answer covers all its parts."
 GIVE_UP = HumanMessage("The tools give no more. Answer now. If no result states it, say so.")
 
@@ -42,20 +34,25 @@ def with_tools(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
     system = f"{examples}\nEnd of the examples. {turn.system}\n\nYour tools:\n{menu}"
     steps = _within_budget(turn.steps)
     # Results that were fetched for the model go before the question, where it reads them best.
-    given = list(takewhile(lambda step: step.thought is None and not step.draft, steps))
-    # It forgets a tool that is far up, and gives up or takes another.
-    size = REMINDER_BYTES // len(tools)
-    names = f"Tools: {', '.join(sorted(_reminder(tool, size) for tool in tools))}"
-    messages = [SystemMessage(system), HumanMessage(_opening(turn, given, names))]
-    for step in steps[len(given) :]:
+    given = steps[: len(turn.given)]
+    messages = [SystemMessage(system), HumanMessage(_opening(turn, given, _names(tools)))]
+    for at, step in enumerate(steps[len(given) :], len(given)):
         action = (
             {"answer": step.draft} if step.draft else {"tool": step.tool, "arguments": step.args}
         )
         messages.append(AIMessage(_json((step.thought or {}) | action)))
         # With the question out of sight, it would forget the second part.
         question = _shorten(_question(turn), EARLIER_BYTES)
-        messages.append(HumanMessage(f"{_result(step)}\n{question}\n{_EVERY_PART}"))
+        result = _result(step) + compared(step.result, [each.result for each in steps[:at]])
+        messages.append(HumanMessage(f"{result}\n{question}\n{_EVERY_PART}"))
     return messages
+
+
+def to_mend(turn: Transcript, tools: Sequence[Schema]) -> list[BaseMessage]:
+    """The same prompt, with the tools named again beside the call that found nothing."""
+    result, question = _result(_within_budget(turn.steps)[-1]), _question(turn)
+    last = f"{result}\n{_names(tools)}\n{_shorten(question, EARLIER_BYTES)}"
+    return [*with_tools(turn, tools)[:-1], HumanMessage(last)]
 
 
 def without_tools(turn: Transcript, messages: list[BaseMessage]) -> list[BaseMessage]:
@@ -78,18 +75,11 @@ def _opening(turn: Transcript, given: Sequence[Step], *notes: str) -> str:
 
 
 def _question(turn: Transcript) -> str:
-    return f"Question: {_SCALED.sub(_in_digits, turn.question)}"
+    return f"Question: {in_digits(turn.question)}"
 
 
 def _result(step: Step) -> str:
-    # Only 万, beside the original: a report in millions is best worked out in millions.
-    text = _SCALED.sub(lambda m: f"{m[0]}({_in_digits(m)})" if m[2] == "万" else m[0], step.result)
-    text = _SMALL_RATE.sub(lambda m: f"{m[0]}({Decimal(m[1]) / 100:f})", text)
-    return f"{'Error from' if step.failed else 'Result of'} {step.tool}: {text}"
-
-
-def _in_digits(number: re.Match[str]) -> str:
-    return f"{(Decimal(number[1]) * _UNITS[number[2]]).normalize():f}"
+    return f"{'Error from' if step.failed else 'Result of'} {step.tool}: {spelled_out(step.result)}"
 
 
 def _within_budget(steps: Sequence[Step]) -> list[Step]:
@@ -112,6 +102,12 @@ def _describe(tool: Schema, size: int) -> str:
     signature = f"- {tool['name']}({', '.join(names)}): "
     text = re.sub(r"\s*\n\s*", "\n  ", "\n".join(notes)[:TOOLS_BYTES])
     return signature + _shorten(text, max(size - len(signature), 40))
+
+
+def _names(tools: Sequence[Schema]) -> str:
+    """It forgets a tool that is far up, and gives up or takes another."""
+    size = REMINDER_BYTES // len(tools)
+    return f"Tools: {', '.join(sorted(_reminder(tool, size) for tool in tools))}"
 
 
 def _reminder(tool: Schema, size: int) -> str:

@@ -11,15 +11,19 @@ THOUGHT_CHARACTERS = 320
 # and takes no notice of the result.
 FIRST_THOUGHT = ("thought",)
 LATER_THOUGHT = ("learned", "missing")
+MENDING_THOUGHT = ("mistake_in_my_call", "first_step_to_mend_it")
 
 
-def step_format(thought: Sequence[str], tools: Iterable[Schema], *, may_answer: bool) -> Schema:
+def step_format(thought: Sequence[str], tools: Iterable[Schema], may_answer: bool = True) -> Schema:
     """A `response_format`: a thought, then one of these tools with its arguments, or an answer."""
-    steps = [_step(thought, tool={"const": t["name"]}, arguments=_arguments(t)) for t in tools]
-    if may_answer:
-        steps.append(_step(thought, answer={"type": "string"}))
-    schema = {"type": "object", "anyOf": steps}
-    return {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
+    answer = [_step(thought, answer={"type": "string"})] if may_answer else []
+    return _one_of([*(_call(thought, tool) for tool in tools), *answer])
+
+
+def mending_format(tools: Iterable[Schema]) -> Schema:
+    """A call or none. Offered an answer here, a small model sees its mistake and still gives up."""
+    calls = [_call(MENDING_THOUGHT, tool) for tool in tools]
+    return _one_of([*calls, _step(MENDING_THOUGHT, tool={"const": "none"})])
 
 
 def parameters(tool: Schema) -> Schema:
@@ -28,6 +32,15 @@ def parameters(tool: Schema) -> Schema:
     return {"properties": {}} | {
         k: v for k, v in schema.items() if k not in ("$defs", "definitions")
     }
+
+
+def _one_of(steps: list[Schema]) -> Schema:
+    schema = {"type": "object", "anyOf": steps}
+    return {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
+
+
+def _call(thought: Sequence[str], tool: Schema) -> Schema:
+    return _step(thought, tool={"const": tool["name"]}, arguments=_arguments(tool))
 
 
 def _step(thought: Sequence[str], **fields: Schema) -> Schema:

@@ -141,7 +141,9 @@ def _whole(entry: Entry, tool: str) -> str:
     lines = [f"Table {entry.name} has {about.rows} rows:"]
     lines += [" | ".join(column.name for column in about.columns), about.whole]
     lines += [f"{c.name}: {c.doubt}." for c in about.columns if c.doubt][:2]
-    return "\n".join([*lines, f"Use {tool} to count, add or rank."])
+    if "rows" in about.place:  # in a report, rows are unlike, and a sum takes a few chosen cells
+        lines.append(f"Use {tool} to count, add or rank.")
+    return "\n".join(lines)
 
 
 def _best_rows(rows: list[tuple[int, str]], query: str) -> list[tuple[int, str]]:

@@ -160,6 +160,58 @@ def test_an_answer_that_was_sent_back_is_followed_by_a_call_that_is_safe():
     assert "clock" not in json.dumps(server.requests[1]["response_format"])
 
 
+def mending(name, /, **arguments):
+    step = {"mistake_in_my_call": "A slip.", "first_step_to_mend_it": "Again.", "tool": name}
+    return json.dumps(step | ({} if name == "none" else {"arguments": arguments}))
+
+
+def asked_to_mend(result):
+    asked = with_result("Time?", "")
+    asked[1].response_metadata["thought"] = {"thought": "I need clock."}
+    asked[2] = asked[2].model_copy(update=result)
+    allows, *_ = schemas_sent([mending("calculator", expression="1")], TOOLS, asked)
+    return allows(mending("none")) and not allows(answer("No."))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["There is no depot in Lyon.", "Order 7 not found", "Error: no such table: a", "[]", "null", ""]
+    + ["没有找到供应商：输液器。", "订单 7 不存在", "查无此人"],
+)
+def test_a_call_that_found_nothing_is_thought_over(text):
+    assert asked_to_mend({"content": text})
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"content": "Status: not delivered."},
+        {"content": "0"},
+        {"content": "November"},
+        {"content": "[faq.md#1] If a parcel is not found, call us."},
+        {"content": "No, not found.", "response_metadata": {"status": "rejected"}},
+        {"content": "No such card.", "response_metadata": {"decided": {"decision": "approve"}}},
+    ],
+)
+def test_a_finding_or_a_persons_decision_is_not(result):
+    assert not asked_to_mend(result)
+
+
+@pytest.mark.parametrize("thought_over", [mending("none"), mending("calculator", expression="a")])
+def test_with_nothing_to_mend_the_turn_goes_on(thought_over):
+    replies = call("calculator", expression="a"), thought_over, call("clock"), answer("Noon.")
+    assert ask("Go", *replies)[:2] == ([("calculator", "a"), ("clock",)], "Noon.")
+
+
+def test_only_the_first_miss_of_a_turn_is_mended():
+    replies = (
+        call("calculator", expression="a"),
+        mending("calculator", expression="b"),
+        answer("No."),
+    )
+    assert ask("Go", *replies)[:2] == ([("calculator", "a"), ("calculator", "b")], "No.")
+
+
 def test_a_failed_call_is_shown_as_one_and_can_be_put_right():
     sums = call("calculator", expression="8/0"), call("calculator", expression="8/2")
     calls, _, prompts = ask("Halve 8", *sums, answer("4."))
@@ -232,7 +284,7 @@ def test_prompts_stay_small_whatever_the_history_and_the_results():
         model.bind_tools(wordy).invoke(messages)
         model.invoke(messages)
         for request in model.model.requests:
-            assert sum(len(m.text.encode(errors="replace")) for m in request.messages) < 22_000
+            assert sum(len(m.text.encode(errors="replace")) for m in request.messages) < 24_000
 
 
 def test_an_endpoint_that_ignores_the_schema_is_named_as_the_cause():
@@ -261,3 +313,28 @@ def test_each_tool_is_named_again_beside_the_question():
         prompt[-1]
         == "Tools: calculator (Do exact arithmetic), clock (Tell the time)\nQuestion: Time?"
     )
+
+
+@pytest.mark.parametrize(
+    ("rule", "value", "line"),
+    [
+        (
+            "Ann signs up\nto $2,000, Bo above that and under $10,000.",
+            4500,
+            "above 2000 and below 10000",
+        ),
+        ("不超过 2 万元的由主任审批；超过 10 万元的由院务会审批。", 132000, "above 100000"),
+        ("5000 元以内免审批", 4999.5, "below 5000"),
+        ("Groups of more than 20 pay less.", 7225, None),
+        ("Up to 100, or above 300.", 300, None),
+        ("A ticket costs 350.", 245, None),
+    ],
+)
+def test_a_computed_number_is_placed_among_the_stated_limits(rule, value, line):
+    model = guided(answer("Done."))
+    asked = with_result("Who signs?", rule)
+    asked += [guided(call("clock")).bind_tools(TOOLS).invoke("Go")]
+    asked += [ToolMessage(f"a*b = {value}", tool_call_id=asked[-1].tool_calls[0]["id"])]
+    model.bind_tools(TOOLS).invoke(asked)
+    added = model.model.requests[0].messages[-1].text.splitlines()[1:-2]
+    assert added == ([f"{value} is {line}."] if line else [])
