@@ -48,6 +48,12 @@ def check_answer(
     prose, false_citations = check_citations(
         _CODE.sub(_spaces, answer), sources, [instructions, *given]
     )
+    ran = {call["name"] for message in before for call in getattr(message, "tool_calls", ())}
+    false_citations += [
+        f"The answer cites [{name}], which was not called."
+        for name in tools
+        if name not in ran and f"[{name}]" in prose
+    ]
     prose = _LIST_MARKER.sub(_spaces, prose)
     if not (claims := [Claim(f, prose) for f in read_figures(prose) if _is_claim(f, prose)]):
         return Checked([], [], false_citations)

@@ -57,7 +57,7 @@ def claims_in(arguments: Mapping[str, Any], words: str) -> Iterator[tuple[str, C
             if _DAYS.fullmatch(name) and not figure.unit:
                 figure = figure._replace(unit="day")
             if figure.days or figure.value > 1 or 0 < figure.value < 1:
-                yield name, Claim(figure, text, not_for="scaled"), not _PROSE.search(text)
+                yield name, Claim(figure, text, not_for=["scaled"]), not _PROSE.search(text)
 
 
 def is_documented(claim: Claim, tool: BaseTool, argument: str) -> bool:
@@ -79,13 +79,15 @@ def operands(formula: str, words: str) -> Iterator[Claim]:
     figures = [f for f in read_figures(formula) if not (f.spelled and is_sql(formula))]
     for figure in figures:
         if not _is_constant(figure, formula, len(figures), words):
-            yield Claim(figure, formula, not_for="percent" if _is_rate(figure, formula) else None)
+            yield Claim(figure, formula, not_for=_not_meant(figure, formula))
 
 
-def _is_rate(figure: Figure, formula: str) -> bool:
-    """A bare factor that nothing divides by 100. For 5%, it has to be 0.05."""
+def _not_meant(figure: Figure, formula: str) -> list[str]:
+    """A factor is no date's day or month. For 5% it has to be 0.05, or be divided by 100."""
     beside = formula[: figure.start].rstrip()[-1:] + formula[figure.end :].lstrip()[:1]
-    return not figure.scale and bool({*beside} & {*"*×"}) and not _HUNDREDTH.search(formula)
+    if figure.scale or not {*beside} & {*"*×"}:
+        return []
+    return ["date"] if _HUNDREDTH.search(formula) else ["date", "percent"]
 
 
 def _is_constant(figure: Figure, formula: str, count: int, words: str) -> bool:

@@ -44,8 +44,8 @@ class Reading(NamedTuple):
 class Claim:
     """A figure that needs a source, in the text where it stands."""
 
-    def __init__(self, figure: Figure, text: str, *, not_for: str | None = None) -> None:
-        """With `not_for="scaled"`, 50 is not short for 50万; with "percent", not for 50%."""
+    def __init__(self, figure: Figure, text: str, *, not_for: Sequence[str] = ()) -> None:
+        """`not_for` rules out readings: 50 for 50万 is "scaled", and for 50% "percent"."""
         self.figure, self._not_for = figure, not_for
         before = text[max(0, figure.start - 20) : figure.start]
         hedged = _HEDGE_BEFORE.search(before) or _HEDGE_AFTER.match(text, figure.end)
@@ -70,7 +70,7 @@ class Claim:
         return any(
             low <= other.value <= high
             and (other.unit == unit or None in (other.unit, unit))
-            and not (self._not_for and other.unit == self._not_for)
+            and other.unit not in self._not_for
             for other in readings
         )
 

@@ -12,8 +12,9 @@ _SMALL_RATE = re.compile(r"(?<![\d.,])(0\.\d{1,4}) ?[%％]")
 _NUMBER = r"\d{1,15}(?:\.\d{1,15})?"
 _COMPUTED = re.compile(rf"[=≈] ({_NUMBER})\Z")
 _LIMIT = re.compile(
-    rf"(?:\b(?:above|over|below|under|than|exceeds?|at least|at most|up\sto)|超过|[高低少大小]于|满)"
-    rf"\s?[$¥€£]?({_NUMBER})|(?<![\d.])({_NUMBER}) ?\w?(?:以[上下内]|及以上)",
+    r"(?:\b(?:above|over|below|under|than|exceeds?|at least|at most|up\sto)"
+    rf"|超过|[高低少大小]于|满)\s?[$¥€£]?({_NUMBER})"
+    rf"|(?<![\d.])({_NUMBER}) ?\w?(?:以[上下内]|及以上)",
     re.IGNORECASE,
 )
 _NEAR = 10  # a limit that is this many times larger or smaller is about something else

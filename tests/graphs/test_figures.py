@@ -285,6 +285,18 @@ def test_a_factor_comes_from_a_stated_percentage(factor, total, doubted):
     assert bool(flagged(state)) == doubted
 
 
+@pytest.mark.parametrize(("formula", "total"), [("28*7", 196), ("28*12", 336), ("28*(19-7)", 336)])
+def test_a_dates_day_is_no_count(formula, total):
+    replies = call("calculator", expression=formula), f"It is {total}."
+    state = run("Parking from 2026-09-07 to 2026-09-19?", *replies, text="A car costs 28.")
+    assert bool(flagged(state)) == (total != 336)
+
+
+def test_a_tool_that_was_not_called_cannot_be_cited():
+    state = run("Whose is it?", "It is Ann's [search_documents] [find].")
+    assert state["warnings"] == ["The answer cites [find], which was not called."]
+
+
 def test_a_wrong_figure_is_put_right_with_a_tool(build, mode):
     model = ScriptedModel(["It is 15万.", PENALTY, "It is 10,000."])
     state = play(build(model, tools(), correct_figures=True), LATE, mode)

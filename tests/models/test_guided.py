@@ -175,8 +175,17 @@ def asked_to_mend(result):
 
 @pytest.mark.parametrize(
     "text",
-    ["There is no depot in Lyon.", "Order 7 not found", "Error: no such table: a", "[]", "null", ""]
-    + ["没有找到供应商：输液器。", "订单 7 不存在", "查无此人"],
+    [
+        "There is no depot in Lyon.",
+        "Order 7 not found",
+        "Error: no such table: a",
+        "[]",
+        "null",
+        "",
+        "没有找到供应商：输液器。",
+        "订单 7 不存在",
+        "查无此人",
+    ],
 )
 def test_a_call_that_found_nothing_is_thought_over(text):
     assert asked_to_mend({"content": text})
