@@ -82,7 +82,8 @@ class GuidedModel(Driver):
         offered, usage = [tool["function"] for tool in tools], None
         cures = messages[-1].response_metadata.get(MUST_CALL, ())
         for prompt, schema, will_do in _tries(turn, offered, tool_choice, cures):
-            for raw in self._ask(prompt, **kwargs | {"response_format": schema}):
+            kwargs["response_format"] = schema
+            for raw in self._ask(prompt, **kwargs):
                 yield str(_fields(raw.text).get("answer", ""))
             reply = _read_step(raw)
             if raw.usage_metadata:
