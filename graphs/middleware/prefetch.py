@@ -19,11 +19,10 @@ class Prefetch:
 
     def __init__(self, domains: Tools) -> None:
         self._searches = [
-            (domain, tool.name)
+            (domain, tool)
             for domain in domains
             if isinstance(domain, Domain)
-            for tool in domain.tools
-            if (tool.metadata or {}).get("prefetch")
+            for tool in searches_of(domain)
         ]
 
     def plan(self, messages: Sequence[AnyMessage], routed: Update) -> Update:
@@ -38,6 +37,11 @@ class Prefetch:
             if new and domain.name in opened and _wants(domain, asked, opened)
         ]
         return routed | {"turn": routed["turn"] | {"prefetch": calls}}
+
+
+def searches_of(domain: Domain) -> list[str]:
+    """Its tools that may run without the model's choosing them."""
+    return [tool.name for tool in domain.tools if (tool.metadata or {}).get("prefetch")]
 
 
 def planned_reply(turn: Turn) -> AIMessage | None:

@@ -12,12 +12,14 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from toolrail.graphs.middleware.history import questions
 from toolrail.graphs.middleware.more_tools import finder, needs_search, opener, search_result
+from toolrail.graphs.middleware.prefetch import searches_of
 from toolrail.graphs.middleware.results import READ_RESULT, Result, failure
 from toolrail.graphs.middleware.run_record import counting_tokens
 from toolrail.graphs.router import Router
 from toolrail.graphs.router.learning import FIND_TOOLS, OPEN_DOMAIN
 from toolrail.graphs.router.router import MAX_TOOLS
 from toolrail.graphs.state import RouterState, Turn, Update, folders_of, read_context
+from toolrail.models.driver.guided_turn import MUST_CALL
 from toolrail.tools.domain import Tools, always_open, as_domains
 
 
@@ -114,13 +116,13 @@ class Toolset:
     def call(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Result]) -> Result:
         """Hiding a tool is not enough: it would still run when the model names it."""
         with folders_of(request.state, request.runtime.context):
-            return self._own_answer(request) or self._without_tool_list(request, run(request))
+            return self._own_answer(request) or self._amended(request, run(request))
 
     async def acall(
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
         with folders_of(request.state, request.runtime.context):
-            return self._own_answer(request) or self._without_tool_list(request, await run(request))
+            return self._own_answer(request) or self._amended(request, await run(request))
 
     def _own_answer(self, request: ToolCallRequest) -> ToolMessage | None:
         """A refusal, or what a search for tools has found. None lets the call run."""
@@ -156,10 +158,18 @@ class Toolset:
             return failure(call, status, f"That cannot be opened. Call {self._finder} instead.")
         return failure(call, status, f"There is no such domain. Domains: {', '.join(allowed)}.")
 
-    def _without_tool_list(self, request: ToolCallRequest, result: Result) -> Result:
-        """LangGraph answers an unknown name with all the others, forbidden ones included."""
-        unknown = not request.tool and isinstance(result, ToolMessage) and result.status == "error"
-        return self._no_such_tool(request) if unknown else result
+    def _amended(self, request: ToolCallRequest, result: Result) -> Result:
+        if not isinstance(result, ToolMessage):
+            return result
+        if not request.tool and result.status == "error":
+            # LangGraph answers an unknown name with all the others, forbidden ones included.
+            return self._no_such_tool(request)
+        call = request.tool_call
+        opened = self._domains[call["args"]["name"]] if call["name"] == OPEN_DOMAIN else None
+        if opened and (searches := searches_of(opened)):
+            # A small model takes opening the documents for reading them, and answers from memory.
+            result.response_metadata[MUST_CALL] = searches
+        return result
 
     def _no_such_tool(self, request: ToolCallRequest) -> ToolMessage:
         call, choices = request.tool_call, ", ".join(request.state["turn"]["offered"]) or "none"

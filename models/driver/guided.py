@@ -123,7 +123,7 @@ def _tries(
         chosen = [tool for tool in tools if tool["name"] == tool_choice] or tools
         yield prompt, step_format(thought, chosen, may_answer=False), lambda _: True
     elif safe := [tool for tool in tools if tool["name"] in cures]:
-        # Left free after its answer was sent back, a small model writes the same one again.
+        # Left free, a small model repeats an answer that was sent back, or skips the documents.
         yield prompt, step_format(thought, safe, may_answer=False), is_new
     elif not _is_stuck(turn):
         if _is_first_miss(turn):

@@ -7,14 +7,16 @@ import random
 import jsonschema
 import pytest
 from chat_server import ChatServer, Reply
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 from toolrail.graphs import Limits, handbuilt_agent, prebuilt_agent
 from toolrail.models import ModelError, ScriptedModel, chat_model, with_driver
-from toolrail.tools import Domain, calculator
+from toolrail.tools import Domain, calculator, knowledge_domain
 
 
 @tool
@@ -158,6 +160,23 @@ def test_an_answer_that_was_sent_back_is_followed_by_a_call_that_is_safe():
     may_answer = ['"answer"' in json.dumps(r["response_format"]) for r in server.requests]
     assert may_answer == [True, False, True]
     assert "clock" not in json.dumps(server.requests[1]["response_format"])
+
+
+@pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
+@pytest.mark.parametrize("prefetch", [True, False])
+def test_opening_the_documents_is_followed_by_a_search(build, prefetch):
+    passages = RunnableLambda(lambda _: [Document("Ada runs the depot.", id="staff")])
+    domains = [*OFFICE, knowledge_domain(passages, prefetch=prefetch)]
+    steps = call("open_domain", name="knowledge"), call("search_documents", query="depot")
+    with ChatServer([Reply(text) for text in (*steps, answer("Ada [staff]."))]) as server:
+        agent = build(chat_model("small", base_url=server.url, driver="guided"), domains)
+        state = agent.invoke({"messages": [("user", "Who?")]}, context={"pinned_domains": []})
+    assert [(step["tool"], step["status"]) for step in state["steps"]] == [
+        ("open_domain", "ok"),
+        ("search_documents", "ok"),
+    ]
+    may_answer = ['"answer"' in json.dumps(r["response_format"]) for r in server.requests]
+    assert may_answer == [True, not prefetch, True]
 
 
 def mending(name, /, **arguments):
