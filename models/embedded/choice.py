@@ -46,7 +46,7 @@ def at_hand(name: str | None) -> Path | None:
 def _default() -> str:
     """The best model that can be had. One that is already here needs no network."""
     if not at_hand(DEFAULT) and at_hand(FALLBACK):
-        hub.notice(f"Using {FALLBACK}. For a stronger model, try --model {DEFAULT}.")
+        hub.notice(f"Using {FALLBACK}. {DEFAULT} is stronger: name it as the model to fetch it.")
         return FALLBACK
     try:
         _file(DEFAULT)

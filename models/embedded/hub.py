@@ -74,7 +74,7 @@ def converted(repo: str, fetch: Callable[[], Path], architecture: str) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():  # another process may have made it while this one waited
-                notice(f"Converting {repo} for llama.cpp, once")
+                notice(f"Converting {repo} for llama.cpp, once. That can take a minute or two.")
                 try:
                     CONVERTERS[architecture](source, partial)
                     partial.replace(target)

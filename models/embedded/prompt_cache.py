@@ -15,6 +15,7 @@ from uuid import uuid4
 
 from huggingface_hub import constants
 
+from toolrail.models.embedded.hub import notice
 from toolrail.models.embedded.runtime import Runtime
 
 MOST_BYTES = 10**9
@@ -72,6 +73,8 @@ class PromptCache:
             return
         if relatives := _newest_first(folder, f"{family}-*.kv"):
             self._slot("restore", relatives[0])
+        elif len(text) > _FAMILY:
+            notice("The model is reading its instructions, once. That can take some minutes.")
         read = self.runtime.request("POST", "/completion", {"prompt": text, "n_predict": 0})
         partial = folder / f"{uuid4().hex}.partial"
         try:

@@ -134,6 +134,13 @@ def test_the_fixed_part_of_a_prompt_is_kept_on_disk_and_the_question_is_not(mirr
     assert kept.stat().st_size > 100
 
 
+def test_only_the_first_reading_of_long_instructions_is_announced(mirror, capfd):
+    rules = "Be-brief." * 170
+    for system, announced in [(rules, True), (rules, False), (f"{rules}Be-kind.", False)]:
+        chat_model().invoke([("system", system), ("user", "hi")], max_tokens=1)
+        assert ("reading its instructions" in capfd.readouterr().err) == announced
+
+
 def test_with_no_model_to_be_had_one_line_says_how_to_set_one(mirror, capfd):
     mirror.files.clear()
     message = refusal()
