@@ -74,6 +74,7 @@ def _answers(
     from langgraph.checkpoint.memory import InMemorySaver
 
     from toolrail.cli.agent import build_graph
+    from toolrail.cli.trace import Trace
     from toolrail.graphs.evaluation.grading import ask, grade
 
     @lru_cache(maxsize=1)
@@ -97,7 +98,9 @@ def _answers(
         for case in cases:
             if not (result := done.get(case.key())):
                 with redirect_stdout(sys.stderr):  # a tool's print() is no part of the report
-                    result = ask(graph(case.docs), case)
+                    agent = graph(case.docs)
+                    with Trace(quiet=True).working():
+                        result = ask(agent, case)
                 texts = {key: masked(result[key], _LONGEST_TEXT) for key in ("answer", "steps")}
                 result = grade(case, result | texts) | {"key": case.key()}
                 print(json.dumps(result, ensure_ascii=False, default=str), file=file, flush=True)

@@ -47,10 +47,8 @@ def read_cases(path: Path) -> list[Case]:
         try:
             cases += [Case.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
-            fault = error.errors()[0]
-            cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"]])
             raise ValueError(
-                f"{path}, line {number}: {cause}. Each line is one case, such as"
+                f"{path}, line {number}: {_cause(error)}. Each line is one case, such as"
                 ' {"question": "How much leave do I get?", "expect": [12]}.'
             ) from None
     if not cases:
@@ -72,6 +70,15 @@ def add_case(path: Path, run: dict[str, Any]) -> Case:
     added = f"{lines}\n{case.model_dump_json(exclude_defaults=True)}\n".lstrip()
     path.write_text(added, encoding="utf-8")
     return case
+
+
+def _cause(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "extra_forbidden":
+        return f"there is no key {fault['loc'][0]!r}. Use {', '.join(Case.model_fields)}"
+    # pydantic was given one line, and so counts it as the first.
+    message = fault["msg"].replace("at line 1 column", "at column")
+    return ": ".join([*map(str, fault["loc"][:1]), message])
 
 
 def _read(path: Path) -> str:

@@ -119,7 +119,10 @@ def test_a_logged_run_becomes_a_case(serve, tmp_path):
     [
         ([], "holds no case"),
         ([{"question": "Why?"}], "line 1: Value error, nothing is graded"),
-        ([{"question": "Why?", "expect": 1}, {"question": "Why?", "expected": 1}], "2: expected"),
+        (
+            [{"question": "Why?", "expect": 1}, {"question": "Why?", "expected": 1}],
+            "line 2: there is no key 'expected'. Use question,",
+        ),
     ],
 )
 def test_a_bad_file_is_named_before_any_model_loads(evaluate, cases, cause):
