@@ -19,10 +19,6 @@ class Agent(NamedTuple):
     documents: KnowledgeBase | None
 
 
-def build_graph(settings: Settings, checkpointer: BaseCheckpointSaver[Any]) -> Graph:
-    return build_agent(settings, checkpointer).graph
-
-
 def build_agent(settings: Settings, checkpointer: BaseCheckpointSaver[Any]) -> Agent:
     """Documents and tools come first, so that a mistyped path costs no model download."""
     options: dict[str, Any] = {

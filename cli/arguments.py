@@ -109,9 +109,6 @@ def parser() -> argparse.ArgumentParser:
 
     index = command(commands, "index", documents, "Bring the index of your documents up to date.")
     index.add_argument("folder", nargs="*", type=_path, metavar="DIR", help="the same as --docs")
-    index.add_argument(
-        "--allow-empty", action="store_true", help="drop the passages of a folder that looks empty"
-    )
 
     show = command(commands, "show", documents, "Print the passages that were read from a file.")
     show.add_argument("file", type=_name, metavar="FILE", help="its path, or its name in the index")

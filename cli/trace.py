@@ -114,6 +114,11 @@ class Trace:
     def finish(self, result: dict[str, Any]) -> None:
         if self.end_line().strip() != result["answer"].strip() and not self._quiet:
             out.print(plain(result["answer"]))
+        for step in result["steps"]:
+            if step.get("action"):
+                outcome = "" if step["status"] == "ok" else f" ({step['status']})"
+                ran = one_line(signature(step["tool"], step["args"]), 2000)
+                err.print(f"ran: {ran}{outcome}", style="bold")
         if result["sources"]:
             ids = ", ".join(source["id"] for source in result["sources"])
             err.print(f"sources: {one_line(ids, 2000)}", style="dim")

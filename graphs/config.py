@@ -113,6 +113,13 @@ class Group(_Section):
     approves: Names = []
 
 
+class DatabaseOptions(_Section):
+    """What is shown of one database."""
+
+    tables: Names | None = None
+    allow_columns: Names = []
+
+
 class _ConfigFile(_Section):
     """Each key is a field of `Settings`."""
 
@@ -143,6 +150,7 @@ class _ConfigFile(_Section):
     limits: Annotated[Limits, BeforeValidator(_limits)] = Limits()
     sign_in: SignIn | None = None
     groups: dict[str, Group] = {}
+    databases: dict[str, DatabaseOptions] = {}
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -49,10 +49,25 @@ class Groups:
             return {}
         closed = self.closed_domains(groups)
         rights = {"allowed_domains": [d.name for d in domains if d.name not in closed]}
-        folders = {folder for name in groups for folder in self._folders[name]}
         if _DOCUMENTS in closed:
-            folders = set()
-        return rights if _ALL_FOLDERS in folders else rights | {"allowed_folders": sorted(folders)}
+            return rights | {"allowed_folders": []}
+        folders = {folder for name in groups for folder in self._folders[name]}
+        if _ALL_FOLDERS not in folders:
+            rights["allowed_folders"] = sorted(folders)
+        if denied := self._kept_from(groups):
+            rights["denied_folders"] = denied
+        return rights
+
+    def _kept_from(self, groups: Collection[str]) -> list[str]:
+        """The folders that other groups list, and that only `everyone`'s grant would reach."""
+        open_to_all = self._folders.get(_EVERYONE, [])
+        own = [folder for name in groups if name != _EVERYONE for folder in self._folders[name]]
+        listed = {folder for folders in self._folders.values() for folder in folders}
+        return sorted(
+            folder
+            for folder in listed.difference(open_to_all)
+            if _is_within(folder, open_to_all) and not _is_within(folder, own)
+        )
 
     def closed_domains(self, groups: Collection[str]) -> set[str]:
         return self._listed.difference(*(self._groups[name].domains for name in groups))
@@ -65,6 +80,8 @@ class Groups:
         return any(self._groups[name].approves for name in groups)
 
     def check(self, domains: "Sequence[Domain]") -> None:
+        from toolrail.tools.database.domain import DatabaseDomain
+
         names = [domain.name for domain in domains]
         tools = list(dict.fromkeys(tool.name for domain in domains for tool in domain.tools))
         for name, group in self._groups.items():
@@ -72,6 +89,12 @@ class Groups:
                 raise self._unknown(name, "domain", domain, names)
             for tool in set(group.approves).difference(tools):
                 raise self._unknown(name, "tool", tool, tools)
+        for database in domains:
+            if isinstance(database, DatabaseDomain) and database.name not in self._listed:
+                raise ValueError(
+                    f"{self._config}: no group lists the database {database.name!r}. Add it to a"
+                    " group's domains, or to those of [groups.everyone] if it is for all."
+                )
 
     def with_approvals(self, domain: "Domain") -> "Domain":
         """Every call of a tool that a group approves waits, whatever the tool says itself."""
@@ -108,6 +131,10 @@ class Groups:
             f"{self._config}: groups.{group} names the {kind} {name!r}, and there is none."
             f" {kind.title()}s: {', '.join(known) or 'none'}."
         )
+
+
+def _is_within(folder: str, others: Iterable[str]) -> bool:
+    return any(PurePosixPath(folder).is_relative_to(other) for other in others)
 
 
 def roots_of(docs: Sequence[Path]) -> dict[str, Path]:

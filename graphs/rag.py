@@ -30,6 +30,7 @@ from toolrail.graphs.turn.start import start_turn
 from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.conversation import Asked, passages_for
+from toolrail.retrievers.folders import note_files
 from toolrail.tools.documents.notes import copy_notes, edition_notes
 from toolrail.tools.documents.results import citable, format_passages
 
@@ -67,6 +68,7 @@ def rag_pipeline(
         found = _search(retriever, asked, seconds)
         notes = []
         if isinstance(retriever, KnowledgeBase):
+            note_files([passage.metadata["source"] for passage in found])  # for `rag_tool`
             notes = edition_notes(found, retriever.file_list()) + copy_notes(found)
         passages, args = format_passages(found, notes), {"query": asked.question}
         step = {"tool": "retrieve", "args": args, "status": "ok", "result": passages}
@@ -128,7 +130,7 @@ def rag_tool(
         sources = [Document("", id=source["id"], metadata=source) for source in state["sources"]]
         return "\n".join([answer_of(state["messages"]), *state["warnings"]]), sources
 
-    ask_documents.metadata = {"timeout": Limits().model_timeout}  # it holds a model call
+    ask_documents.metadata = {"read_only": True, "timeout": Limits().model_timeout}  # a model call
     return ask_documents
 
 

@@ -19,7 +19,7 @@ from toolrail.models.environment import environment
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
-    from toolrail.graphs.config import Group, SignIn
+    from toolrail.graphs.config import DatabaseOptions, Group, SignIn
     from toolrail.graphs.groups import Groups
     from toolrail.graphs.threads.store import ThreadStore
     from toolrail.retrievers import KnowledgeBase
@@ -66,6 +66,7 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     sign_in: "SignIn | None" = None
     groups: "Mapping[str, Group]" = field(default_factory=dict)
+    databases: "Mapping[str, DatabaseOptions]" = field(default_factory=dict)
 
     @classmethod
     def from_env(cls, **overrides: Any) -> "Settings":
@@ -119,7 +120,7 @@ class Settings:
         return local_embeddings()
 
     def knowledge_base(
-        self, progress: "Progress | None" = None, *, allow_empty: bool = False
+        self, progress: "Progress | None" = None
     ) -> "tuple[KnowledgeBase, SyncReport]":
         """The index of the documents, brought up to date. Each set of folders has its own."""
         if not (folders := self.folders):
@@ -137,7 +138,7 @@ class Settings:
         name = hashlib.sha256(b"\0".join(paths)).hexdigest()[:16]
         kb = KnowledgeBase(self._folder() / "indexes" / f"{name}.db", self.embeddings())
         mirrored = folders if len(paths) > 1 else folders[0]
-        return kb, kb.sync(mirrored, progress, allow_empty=allow_empty)
+        return kb, kb.sync(mirrored, progress)
 
     def documents(self, progress: "Progress | None" = None) -> "KnowledgeBase":
         """The index, with a warning for whatever an answer cannot draw on."""
@@ -181,7 +182,8 @@ class Settings:
         if self.sql:
             from toolrail.tools.database import database_domains
 
-            reading += database_domains(self.sql)
+            options = {name: dict(shown) for name, shown in self.databases.items()}
+            reading += database_domains(self.sql, options)
         own = [domain for source in self.tools for domain in load_tools(source)]
         if self.mcp:
             from toolrail.tools.mcp import load_mcp
@@ -210,6 +212,12 @@ class Settings:
             if domain.name in {d.name for d in reading} or (few and domain in users):
                 domain.always_open, domain.companions = True, [*domain.companions, "calculator"]
         return domains
+
+    def forget(self, thread: str) -> None:
+        """Take a deleted thread's text out of the run log, also if that is switched off now."""
+        from toolrail.graphs.runlog import RunLog
+
+        RunLog(self.run_log or self.home / "runs.db").forget(thread)
 
     def threads(self) -> "ThreadStore":
         from toolrail.graphs.threads import open_threads

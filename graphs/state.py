@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from toolrail.graphs.limits import Limits
 from toolrail.models.driver import DRIVERS
-from toolrail.retrievers.folders import limited_to
+from toolrail.retrievers.folders import limited_by
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Update = dict[str, Any]
@@ -41,6 +41,9 @@ class Context(BaseModel):
     )
     allowed_folders: list[str] | None = Field(
         default=None, description="The only folders of the documents that this run may see."
+    )
+    denied_folders: list[str] | None = Field(
+        default=None, description="Folders inside those, which this run may not see."
     )
     pinned_domains: list[str] | None = Field(
         default=None, description="Open these domains and skip the router."
@@ -142,10 +145,7 @@ def folders_of(state: Any, given_context: Any) -> Iterator[None]:
 
     A graph that is called inside is held to them too, whatever context it is given.
     """
-    with (
-        limited_to(state["turn"]["context"].get("allowed_folders")),
-        limited_to(read_context(given_context).get("allowed_folders")),
-    ):
+    with limited_by(state["turn"]["context"]), limited_by(read_context(given_context)):
         yield
 
 

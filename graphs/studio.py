@@ -4,6 +4,8 @@ They are built once, at import: the server forbids blocking calls later, and so 
 in the model's URL, the documents or the tools. The server brings its own checkpointer.
 """
 
+import sys
+from pathlib import Path
 from typing import Any
 
 from langchain_core.documents import Document
@@ -17,6 +19,11 @@ from toolrail.models import chat_model
 def _no_documents(query: str) -> list[Document]:
     raise ValueError("The server has no documents. Set TOOLRAIL_DOCS in .env, and restart it.")
 
+
+# The server keeps its threads in this folder, and would make it readable to all.
+if "langgraph_runtime_inmem" in sys.modules:
+    Path(".langgraph_api").mkdir(exist_ok=True)
+    Path(".langgraph_api").chmod(0o700)
 
 _settings = Settings.from_env()
 _prompt = _settings.instructions()

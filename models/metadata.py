@@ -11,6 +11,7 @@ class Metadata(TypedDict, total=False):
     stopped: bool  # its turn never ended
     # On a reply.
     prefetched: bool  # the router made these calls, and no model
+    small_model: bool  # wrote it, so a call that may change something waits for approval
     thought: dict[str, str]  # the guided driver's, which later steps see again
     unsupported: list[str]  # an answer's flagged figures, which are no source for a later one
     # On a reply or a result.
@@ -20,6 +21,8 @@ class Metadata(TypedDict, total=False):
     seconds: float
     nested_tokens: dict[str, int]  # what models used inside the tool
     sources: list[dict[str, Any]]
+    files: list[str]  # of the documents, that it shows something of
+    action: bool  # its tool is not known only to read
     stored: str  # the key of the whole text, if this one is cut
     decided: dict[str, Any]  # a person's decision on the call
     edited_args: dict[str, Any]

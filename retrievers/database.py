@@ -63,6 +63,7 @@ class Database:
         # SQLite waits in short turns, so that Ctrl-C is heard between them.
         db = sqlite3.connect(self.path, min(2, self._format.wait), check_same_thread=False)
         db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA secure_delete = ON")  # what is deleted leaves no readable text
         return db
 
     def close(self) -> None:

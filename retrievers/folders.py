@@ -1,43 +1,89 @@
-"""Which folders of the documents may be seen just now.
+"""Which folders of the documents may be seen just now, and which files a call has shown.
 
-The limit is not an argument, so that no tool, router or nested graph can forget to pass it on.
+Neither is an argument, so that no tool, router or nested graph can forget to pass it on.
 """
 
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import PurePath
+from typing import NamedTuple
 
 Folders = Collection[str | os.PathLike[str]]
-Limit = tuple[str, ...]  # a visible file's name starts with one of these
 
-_enclosing: ContextVar[tuple[Folders | None, ...]] = ContextVar("folder_limits", default=())
+
+class Limit(NamedTuple):
+    """Folders, each with a slash at its end. The innermost one that holds a file decides."""
+
+    allowed: tuple[str, ...]
+    denied: tuple[str, ...]
+
+    def admits(self, name: str) -> bool:
+        path = f"{name}/"
+        if not path.startswith(self.denied):
+            return path.startswith(self.allowed)
+        innermost = max((f for f in self.allowed + self.denied if path.startswith(f)), key=len)
+        return innermost not in self.denied
+
+
+_NO_LIMIT = Limit(("",), ())
+_enclosing: ContextVar[tuple[Limit, ...]] = ContextVar("folder_limits", default=())
+_shown: ContextVar[tuple[set[str], ...]] = ContextVar("files_shown", default=())
 
 
 @contextmanager
-def limited_to(folders: Folders | None) -> Iterator[None]:
+def limited_to(folders: Folders | None, denied: Folders | None = None) -> Iterator[None]:
     """Hide all files but those in these folders. None adds no limit, and none is ever lifted."""
-    token = _enclosing.set((*_enclosing.get(), folders))
+    token = _enclosing.set((*_enclosing.get(), _limit(folders, denied)))
     try:
         yield
     finally:
         _enclosing.reset(token)
 
 
+def limited_by(context: object) -> AbstractContextManager[None]:
+    """Like `limited_to`, with the `allowed_folders` and `denied_folders` of a run's context."""
+    return limited_to(*_folders_in(context))
+
+
 def limits() -> tuple[Limit, ...]:
-    """The limits in force: each enclosing `limited_to`, and the run's `allowed_folders`."""
-    given = [*_enclosing.get(), _allowed_by_run()]
-    return tuple(sorted({_prefixes(folders) for folders in given if folders is not None}))
+    """The limits in force: each enclosing `limited_to`, and that of the run's context."""
+    given = {*_enclosing.get(), _limit(*_folders_in(_context_of_run()))}
+    return tuple(sorted(given - {_NO_LIMIT}))
 
 
 def is_visible(name: str, under: tuple[Limit, ...] | None = None) -> bool:
     """Whether a file, named as in the index, passes the limits in force or those given."""
-    return all(f"{name}/".startswith(limit) for limit in (limits() if under is None else under))
+    return all(limit.admits(name) for limit in (limits() if under is None else under))
 
 
-def _prefixes(folders: Folders) -> Limit:
+@contextmanager
+def collecting_files() -> Iterator[set[str]]:
+    """The files that `note_files` is told of within the block."""
+    found: set[str] = set()
+    token = _shown.set((*_shown.get(), found))
+    try:
+        yield found
+    finally:
+        _shown.reset(token)
+
+
+def note_files(names: Collection[str]) -> None:
+    """Record that a model is shown something of these files, if only their names."""
+    for found in _shown.get():
+        found.update(names)
+
+
+def _limit(allowed: Folders | None, denied: Folders | None) -> Limit:
+    return Limit(
+        _NO_LIMIT.allowed if allowed is None else _prefixes(allowed), _prefixes(denied or ())
+    )
+
+
+def _prefixes(folders: Folders) -> tuple[str, ...]:
+    paths: Iterable[str | os.PathLike[str]]
     paths = [PurePath(folders)] if isinstance(folders, str | os.PathLike) else folders
     prefixes = set()
     for folder in paths:
@@ -51,15 +97,18 @@ def _prefixes(folders: Folders) -> Limit:
     return tuple(sorted(prefixes))
 
 
-def _allowed_by_run() -> Folders | None:
+def _folders_in(context: object) -> tuple[Folders | None, Folders | None]:
+    if isinstance(context, Mapping):
+        return context.get("allowed_folders"), context.get("denied_folders")
+    return getattr(context, "allowed_folders", None), getattr(context, "denied_folders", None)
+
+
+def _context_of_run() -> object:
     if "langgraph.runtime" not in sys.modules:  # then no graph runs, and a search stays light
         return None
     from langgraph.runtime import get_runtime
 
     try:
-        context = get_runtime().context
+        return get_runtime().context
     except (RuntimeError, KeyError, AttributeError):  # outside a graph
         return None
-    if isinstance(context, Mapping):
-        return context.get("allowed_folders")
-    return getattr(context, "allowed_folders", None)

@@ -62,29 +62,30 @@ class KnowledgeBase:
         self._vectors = None if embeddings is None else Vectors(self._database, embeddings)
         self._views: dict[tuple[int, tuple[Limit, ...]], tuple[Scorer, FileList]] = {}
         self._listed: dict[Scorer, list[Document]] = {}
+        self._roots: dict[str, Path] = {}
         store.refresh_postings(self._database)
 
     def sync(
-        self,
-        folder: str | os.PathLike[str] | Folders,
-        progress: Progress | None = None,
-        *,
-        allow_empty: bool | None = None,
+        self, folder: str | os.PathLike[str] | Folders, progress: Progress | None = None
     ) -> SyncReport:
         """Make the index mirror a folder: add new files, update changed ones, drop deleted ones.
 
         Args:
             folder: With a list of folders, each file's name starts with its folder's.
             progress: Called with (stage, done, total) as files are read and passages embedded.
-            allow_empty: Whether a folder that looks empty loses its passages. By default it does,
-                unless they came from another disk, as from a share that is no longer mounted.
         """
         given = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
         if not given or not all(map(os.fspath, given)):  # Path would read "" as "."
             raise ValueError("The folder's name is empty. Say which folder to index.")
         paths = [Path(one).expanduser() for one in given]
-        roots = named_roots(paths[0] if isinstance(folder, str | os.PathLike) else paths)
-        report = sync(self._database, roots, progress, allow_empty)
+        self._roots = named_roots(paths[0] if isinstance(folder, str | os.PathLike) else paths)
+        return self.refresh(progress)
+
+    def refresh(self, progress: Progress | None = None) -> SyncReport:
+        """Mirror the folders of the last `sync` again. One that has gone loses its passages."""
+        if not self._roots:
+            raise ValueError("There is no folder to look at again. Call sync(folder) first.")
+        report = sync(self._database, self._roots, progress)
         if self._vectors:
             self._vectors.fill(progress)
         return report
@@ -138,7 +139,7 @@ class KnowledgeBase:
             languages = wording.languages(db, within)
         languages.update(filter(None, (wording.language_of(hit.text) for hit in hits[:3])))
         if self._vectors:  # meaning crosses languages, and the words are then bound to be missing
-            return Matches(hits, missing * (wording.language_of(query) in languages), set())
+            return Matches(hits, missing if wording.language_of(query) in languages else [], set())
         return Matches(hits, missing, languages)
 
     def documents_of(self, hits: Iterable[Hit]) -> list[Document]:

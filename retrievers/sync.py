@@ -6,7 +6,7 @@ import logging
 import os
 import time
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from toolrail.retrievers.database import Database
@@ -22,10 +22,6 @@ _PASSAGES_PER_COMMIT = 4096
 _SECONDS_PER_COMMIT = 30
 _COARSEST_CLOCK_NS = 2 * 10**9  # FAT keeps modification times to two seconds
 _NOTHING = Content([], [])
-_LOOKS_EMPTY = (
-    "looks empty, as a share does when it is not mounted; if its files are really gone,"
-    " run `toolrail index --allow-empty`, or sync with allow_empty=True"
-)
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +30,9 @@ logger = logging.getLogger(__name__)
 class SyncReport:
     """What a sync did, by file name.
 
-    `skipped` gives the reason for each file or folder left out. `kept` names the files that were
-    out of reach, and so stay in the index as they were.
+    `skipped` gives the reason for each file or folder left out. `out_of_reach` names those among
+    them that could not be opened, and a folder that has lost all its files, as a share does when
+    it is not mounted.
     """
 
     added: list[str] = field(default_factory=list)
@@ -43,47 +40,88 @@ class SyncReport:
     removed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
-    kept: list[str] = field(default_factory=list)
+    out_of_reach: list[str] = field(default_factory=list)
 
 
 class _Record(NamedTuple):
-    stamp: str  # version, size, times and device: equal means that the file need not be opened
+    stamp: str  # version, size and times: equal means that the file need not be opened
     digest: str  # of the content: equal means that it need not be parsed
     problem: str | None
     warnings: str | None = None  # a JSON list
 
 
-def sync(
-    database: Database, roots: dict[str, Path], progress: Progress | None, allow_empty: bool | None
-) -> SyncReport:
+_Change = tuple[str, _Record, Content | None]  # None: the content is as before
+
+
+def sync(database: Database, roots: dict[str, Path], progress: Progress | None) -> SyncReport:
+    """Mirror the folders. A file that is gone or cannot be opened loses its passages."""
     with database.reading() as db:
         rows = db.execute("SELECT name, stamp, digest, problem, warnings FROM files")
         known = {name: _Record(*record) for name, *record in rows}
     listing = walk(roots, database.path)
-    report = SyncReport()
-    out_of_reach = listing.unreadable | _unmounted(roots, listing, known, allow_empty)
-    left_out, stale = dict(listing.refused), []
-    for name, (path, status) in listing.files.items():
-        old = known.get(name)
+    report = SyncReport(skipped=listing.refused | listing.unreadable)
+    for name, (_, status) in listing.files.items():
         if problem := readers.refusal(name, status.st_size):
-            left_out[name] = problem
-        elif not old or old.stamp != _stamp(name, path, status):
-            stale.append((name, path, status))
-        else:
-            _note(report, name, old, old)
+            report.skipped[name] = problem
+    # First, so that a file that has moved is not shown in its old place while others are read.
+    gone = sorted(known.keys() - listing.files.keys() - report.skipped.keys())
+    left_out = dict(report.skipped)
+    _leave_out(database, known, left_out, gone)
 
-    batch: list[tuple[str, _Record, Content | None]] = []
+    stale = {}
+    for name, (path, status) in listing.files.items():
+        if name in left_out:
+            continue
+        if name in known and known[name].stamp == _stamp(name, path, status):
+            _note(report, name, known[name], known[name])
+        else:
+            stale[name] = path, status
+    failed = _read_files(database, known, stale, report, progress)
+    _leave_out(database, known, failed, [])
+
+    report.skipped |= failed
+    report.removed = [n for n in [*gone, *left_out, *failed] if n in known and not known[n].problem]
+    report.out_of_reach = [*listing.unreadable, *failed, *_emptied(roots, listing, report.removed)]
+    if report.out_of_reach and report.removed:
+        logger.warning(
+            "Files left out of answers: %d. These are empty or cannot be read: %s. If that is a"
+            " share, mount it, and its files are read again.",
+            len(report.removed),
+            ", ".join("the documents' folder" if n == "." else n for n in report.out_of_reach[:5]),
+        )
+    return report
+
+
+def _leave_out(
+    database: Database, known: dict[str, _Record], reasons: dict[str, str], gone: list[str]
+) -> None:
+    """Drop the passages of these files. The reasons stay, so the index can say what is missing."""
+    records = {name: _Record("", "", problem) for name, problem in reasons.items()}
+    changes: list[_Change] = [(n, r, _NOTHING) for n, r in records.items() if known.get(n) != r]
+    _commit(database, changes, gone)
+
+
+def _read_files(
+    database: Database,
+    known: dict[str, _Record],
+    files: dict[str, tuple[str, os.stat_result]],
+    report: SyncReport,
+    progress: Progress | None,
+) -> dict[str, str]:
+    """Read and store these files. Returns those that could not be opened, with the reason."""
+    failed = {}
+    batch: list[_Change] = []
     pending, committed = 0, time.monotonic()
-    for done, (name, path, status) in enumerate(stale):
+    for done, (name, (path, status)) in enumerate(files.items()):
         if progress:
-            progress("Reading", done, len(stale))
+            progress("Reading", done, len(files))
         # A file this fresh could change again without its times changing.
         fresh = abs(time.time_ns() - status.st_ctime_ns) < _COARSEST_CLOCK_NS
-        stamp = f"@{status.st_dev}" if fresh else _stamp(name, path, status)
+        stamp = "" if fresh else _stamp(name, path, status)
         try:
             data = latest_bytes(path)
         except OSError as error:
-            out_of_reach[name] = f"cannot be read: {error.strerror}"
+            failed[name] = f"cannot be read: {error.strerror}"
             continue
         record, content = _read(name, data, stamp, known.get(name), progress)
         _note(report, name, known.get(name), record)
@@ -93,60 +131,27 @@ def sync(
         if pending >= _PASSAGES_PER_COMMIT or time.monotonic() - committed > _SECONDS_PER_COMMIT:
             _commit(database, batch, [])
             batch, pending, committed = [], 0, time.monotonic()
-
-    kept = _keep(known, out_of_reach)
-    report.kept = [name for name in kept if not known[name].problem]
-    report.skipped |= left_out | out_of_reach
-    # What was never opened is recorded too, so that the index can say why it is missing.
-    for name, problem in (left_out | out_of_reach).items():
-        record, old = _Record("", "", problem), known.get(name)
-        if old != record and (name in left_out or not old or old.problem):
-            batch.append((name, record, _NOTHING))
-    gone = sorted(known.keys() - listing.files.keys() - report.skipped.keys() - set(kept))
-    _commit(database, batch, gone)
-    report.removed = [n for n in [*gone, *left_out] if n in known and not known[n].problem]
-    if progress and stale:
-        progress("Reading", len(stale), len(stale))
-    return report
+    _commit(database, batch, [])
+    if progress and files:
+        progress("Reading", len(files), len(files))
+    return failed
 
 
-def _unmounted(
-    roots: dict[str, Path], listing: Listing, known: dict[str, _Record], allow_empty: bool | None
-) -> dict[str, str]:
-    """The folders whose files have all vanished, where that may only be a missing share."""
-    if allow_empty:
-        return {}
-    missing = {n: old for n, old in known.items() if not old.problem and n not in listing.files}
-    found = {}
-    for prefix, device in listing.empty.items():
-        stamps = [old.stamp for name, old in missing.items() if name.startswith(prefix)]
-        if any("@" in stamp and not stamp.endswith(f"@{device}") for stamp in stamps):
-            found[prefix.rstrip("/") or "."] = _LOOKS_EMPTY
-    for prefix in roots if allow_empty is False else ():
-        held = (name for name in listing.files if name.startswith(prefix))
-        readable = any(not readers.refusal(name, 0) for name in held)
-        if not readable and any(name.startswith(prefix) for name in missing):
-            found[prefix.rstrip("/") or "."] = _LOOKS_EMPTY
-    return found
-
-
-def _keep(known: dict[str, _Record], out_of_reach: dict[str, str]) -> list[str]:
-    """The indexed files that are out of reach, with a warning for each place that holds some."""
-    kept: dict[str, list[str]] = {}
-    for name in known if out_of_reach else ():
-        places = [name, *map(str, PurePosixPath(name).parents)]
-        if name != "." and (place := next((p for p in places if p in out_of_reach), None)):
-            kept.setdefault(place, []).append(name)
-    for place, names in kept.items():
-        if count := sum(not known[name].problem for name in names):
-            what = "The documents' folder" if place == "." else place
-            logger.warning("%s %s. Files kept as they were: %d.", what, out_of_reach[place], count)
-    return [name for names in kept.values() for name in names]
+def _emptied(roots: dict[str, Path], listing: Listing, removed: list[str]) -> list[str]:
+    """The folders that had files in the index, and now show none."""
+    emptied = []
+    for prefix in roots:
+        name = prefix.rstrip("/") or "."
+        had_files = any(file.startswith(prefix) for file in removed)
+        has_files = any(file.startswith(prefix) for file in listing.files)
+        if had_files and not has_files and name not in listing.unreadable:
+            emptied.append(name)
+    return emptied
 
 
 def _stamp(name: str, path: str, status: os.stat_result) -> str:
     times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
-    return f"{readers.version(name)} {status.st_size} {times} {log_stamp(path)}@{status.st_dev}"
+    return f"{readers.version(name)} {status.st_size} {times} {log_stamp(path)}"
 
 
 def _read(
@@ -175,9 +180,7 @@ def _note(report: SyncReport, name: str, old: _Record | None, new: _Record) -> N
         report.updated.append(name)
 
 
-def _commit(
-    database: Database, batch: list[tuple[str, _Record, Content | None]], gone: list[str]
-) -> None:
+def _commit(database: Database, batch: list[_Change], gone: list[str]) -> None:
     if not batch and not gone:
         return
     with database.writing() as db:

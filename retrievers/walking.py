@@ -1,7 +1,6 @@
 """Finding the files in the folders that an index mirrors."""
 
 import os
-import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,6 @@ class Listing:
     files: dict[str, tuple[str, os.stat_result]] = field(default_factory=dict)  # path, status
     refused: dict[str, str] = field(default_factory=dict)  # links, with the reason
     unreadable: dict[str, str] = field(default_factory=dict)  # with the reason
-    empty: dict[str, int] = field(default_factory=dict)  # folders, with the device they are on
 
 
 def named_roots(folders: Path | Sequence[Path]) -> dict[str, Path]:
@@ -44,40 +42,39 @@ def named_roots(folders: Path | Sequence[Path]) -> dict[str, Path]:
 
 
 def walk(roots: dict[str, Path], index: Path) -> Listing:
+    """List the files of these folders, except the index's own."""
     listing = Listing()
     own_files = {f"{index}{ending}" for ending in ("", *_JOURNALS)}
-
-    def visit(root: Path, folder: str, prefix: str) -> None:
-        with os.scandir(folder) as found:
-            entries = [e for e in found if not e.name.startswith(_HIDDEN)]
-        journals = {entry.path + ending for entry in entries for ending in _JOURNALS}
-        entries = [e for e in entries if e.path not in own_files and e.path not in journals]
-        entries.sort(key=lambda entry: entry.name)
-        if not entries:
-            listing.empty[prefix] = Path(folder).stat().st_dev
-        for entry in entries:
-            name = prefix + _printable(entry.name)
-            try:
-                if entry.is_symlink() or _is_junction(entry):
-                    _check_link(Path(entry.path).resolve(), root)
-                if entry.is_dir(follow_symlinks=False):
-                    visit(root, entry.path, f"{name}/")
-                elif stat.S_ISREG((status := entry.stat()).st_mode):
-                    listing.files[name] = entry.path, status
-            except FileNotFoundError:
-                listing.refused[name] = "a link to nothing"
-            except OSError as error:
-                listing.unreadable[name] = f"cannot be read: {error.strerror}"
-            except (ValueError, RuntimeError) as error:
-                listing.refused[name] = str(error)
-
     for prefix, root in roots.items():
         try:
-            visit(root, str(root), prefix)
+            _visit(root, str(root), prefix, own_files, listing)
         except OSError as error:
-            message = f"The folder {root} cannot be read: {error.strerror}. The index is unchanged."
-            raise type(error)(message) from error
+            listing.unreadable[prefix.rstrip("/") or "."] = f"cannot be read: {error.strerror}"
     return listing
+
+
+def _visit(root: Path, folder: str, prefix: str, own_files: set[str], listing: Listing) -> None:
+    with os.scandir(folder) as found:
+        entries = [entry for entry in found if not entry.name.startswith(_HIDDEN)]
+    journals = {entry.path + ending for entry in entries for ending in _JOURNALS}
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if entry.path in own_files or entry.path in journals:
+            continue
+        name = prefix + _printable(entry.name)
+        try:
+            if entry.is_symlink() or _is_junction(entry):
+                # Its target is read under its own name, and so under its own folder's rights.
+                _check_link(Path(entry.path).resolve(strict=True), root)
+            elif entry.is_dir():
+                _visit(root, entry.path, f"{name}/", own_files, listing)
+            elif entry.is_file():
+                listing.files[name] = entry.path, entry.stat()
+        except FileNotFoundError:
+            listing.refused[name] = "a link to nothing"
+        except OSError as error:
+            listing.unreadable[name] = f"cannot be read: {error.strerror}"
+        except (ValueError, RuntimeError) as error:
+            listing.refused[name] = str(error)
 
 
 def _printable(name: str) -> str:

@@ -13,9 +13,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toolrail.graphs.config import SignIn
+from toolrail.graphs.threads.store import ThreadStore
+from toolrail.graphs.workers import in_thread
 from toolrail.server.bodies import Refusal, read_body
 from toolrail.server.cors import LISTED_ORIGIN
-from toolrail.server.people import Person, named_by_proxy
+from toolrail.server.people import ANY_CLIENT, Person, named_by_proxy
 
 HEALTH = "/healthz"
 _COOKIE = "toolrail"
@@ -41,8 +43,10 @@ def is_loopback(host: str) -> bool:
 class AccessCheck:
     """Refuses strangers and other sites' pages, and tells browsers to load only our own files."""
 
-    def __init__(self, app: ASGIApp, loopback: bool, sign_in: SignIn | None) -> None:
-        self._app, self._loopback, self._sign_in = app, loopback, sign_in
+    def __init__(
+        self, app: ASGIApp, access: "Access", loopback: bool, sign_in: SignIn | None
+    ) -> None:
+        self._app, self._access, self._loopback, self._sign_in = app, access, loopback, sign_in
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -54,6 +58,7 @@ class AccessCheck:
         try:
             if scope["type"] == "http" and scope["path"] != HEALTH:
                 self._check(Request(scope))
+                await self._access.read_sign_outs(Request(scope))
         except Refusal as refusal:
             app = refusal.response()
         await app(scope, receive, send_with_headers)
@@ -80,10 +85,26 @@ class _Key(BaseModel):
 
 
 class Access:
-    """A browser is a random cookie, signed with the key. So processes need no shared sessions."""
+    """A browser is a random cookie, signed with the key and the number of times it has signed out.
 
-    def __init__(self, key: str) -> None:
-        self._key = key.encode()
+    So signing out voids every copy of the cookie, in every process that shares the store.
+    """
+
+    def __init__(self, key: str, threads: ThreadStore) -> None:
+        self._key, self._threads = key.encode(), threads
+
+    async def read_sign_outs(self, request: Request) -> None:
+        """Note on the request how often its browser has signed out."""
+        request.state.sign_outs = 0
+        secret = _secret(self._cookie(request))
+        if self._key and secret and request.url.path.startswith("/api/"):
+            sql = "SELECT count FROM toolrail_sign_outs WHERE browser = ?"
+            try:
+                request.state.sign_outs = sum(
+                    await in_thread(self._threads.execute, sql, _browser(secret))
+                )
+            except OSError:
+                raise Refusal(503, "offline", "The conversations' store is down.") from None
 
     def client(self, request: Request) -> Person:
         """Who calls the endpoint."""
@@ -91,45 +112,60 @@ class Access:
         if not self._is_key(token.encode("latin-1") if scheme.lower() == "bearer" else b""):
             message = "The API key is missing or wrong. Send TOOLRAIL_SERVE_KEY as a bearer token."
             raise Refusal(401, "invalid_api_key", message)
-        return _named(request) or Person("api")
+        return _named(request) or ANY_CLIENT
 
     def person(self, request: Request) -> Person:
         """Who uses the page. A browser's cookie cannot be worked out from its name."""
-        named, cookie = _named(request), self._cookie(request)
-        if (self._key or not named) and not self._is_signed_in(cookie):
+        named = _named(request)
+        if (self._key or not named) and not self._is_signed_in(request):
             raise Refusal(401, "signed_out", "This browser is not signed in. Reload the page.")
-        return named or Person("web-" + hashlib.sha256(_secret(cookie).encode()).hexdigest()[:24])
+        return named or Person(_browser(_secret(self._cookie(request))))
 
     async def sign_in(self, request: Request) -> Response:
-        given, cookie = await read_body(request, _Key), self._cookie(request)
-        if not self._is_signed_in(cookie) and not self._is_key(given.key.encode()):
+        given = await read_body(request, _Key)
+        if not self._is_signed_in(request) and not self._is_key(given.key.encode()):
             raise Refusal(401, "invalid_api_key", "The key is missing or wrong.")
-        response = JSONResponse({"key": bool(self._key)})
-        return _with_cookie(
-            response, request, self._signed(_secret(cookie) or secrets.token_hex(32))
-        )
+        secret = _secret(self._cookie(request)) or secrets.token_hex(32)
+        cookie = self._signed(secret, request.state.sign_outs)
+        return _with_cookie(JSONResponse({"key": bool(self._key)}), request, cookie)
 
     async def sign_out(self, request: Request) -> Response:
         """The browser keeps its secret, so its conversations are there again with the key."""
-        return _with_cookie(JSONResponse({}), request, f"{_secret(self._cookie(request))}.")
+        secret = _secret(self._cookie(request))
+        if self._key and self._is_signed_in(request):
+            sql = (
+                "INSERT INTO toolrail_sign_outs VALUES (?, 1)"
+                " ON CONFLICT (browser) DO UPDATE SET count = toolrail_sign_outs.count + 1"
+            )
+            await in_thread(self._threads.execute, sql, _browser(secret))
+        return _with_cookie(JSONResponse({}), request, f"{secret}.")
 
     def _cookie(self, request: Request) -> str:
         """This port's. With none yet, that of another port serves, as after a change of --port."""
         if (name := _cookie_name(request)) in request.cookies:
             return request.cookies[name]
         others = [value for name, value in request.cookies.items() if name.startswith(_COOKIE)]
-        return max(others, key=self._is_signed_in, default="")
+        return max(
+            others, key=lambda cookie: cookie == self._signed(_secret(cookie), 0), default=""
+        )
 
     def _is_key(self, given: bytes) -> bool:
         return not self._key or hmac.compare_digest(given.strip(), self._key)
 
-    def _is_signed_in(self, cookie: str) -> bool:
+    def _is_signed_in(self, request: Request) -> bool:
+        cookie = self._cookie(request)
         if not (secret := _secret(cookie)):
             return False
-        return not self._key or hmac.compare_digest(cookie.encode(), self._signed(secret).encode())
+        expected = self._signed(secret, request.state.sign_outs)
+        return not self._key or hmac.compare_digest(cookie.encode(), expected.encode())
 
-    def _signed(self, secret: str) -> str:
-        return f"{secret}.{hmac.new(self._key, secret.encode(), 'sha256').hexdigest()}"
+    def _signed(self, secret: str, sign_outs: int) -> str:
+        signed = f"{secret} {sign_outs}" if sign_outs else secret
+        return f"{secret}.{hmac.new(self._key, signed.encode(), 'sha256').hexdigest()}"
+
+
+def _browser(secret: str) -> str:
+    return "web-" + hashlib.sha256(secret.encode()).hexdigest()[:24]
 
 
 def _named(request: Request) -> Person | None:

@@ -40,9 +40,10 @@ mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/p
 
 
 def create_app(assistant: Assistant, settings: Settings) -> Starlette:
-    access, rights = Access(settings.serve_key), Rights(settings.checked_groups(), assistant)
+    access = Access(settings.serve_key, assistant.threads)
+    rights = Rights(settings.checked_groups(), assistant)
     runs = Runs(assistant, rights)
-    conversations = Conversations(runs)
+    conversations = Conversations(runs, settings.forget)
     log = RunLog(settings.run_log) if settings.run_log else None
     index = _INDEX.read_text("utf-8").replace(">toolrail<", f">{html.escape(settings.title)}<")
     return Starlette(
@@ -57,7 +58,7 @@ def create_app(assistant: Assistant, settings: Settings) -> Starlette:
         ],
         middleware=[
             Middleware(allow_origins, origins=[*map(read_origin, settings.allow_origin)]),
-            Middleware(AccessCheck, is_loopback(settings.host), settings.sign_in),
+            Middleware(AccessCheck, access, is_loopback(settings.host), settings.sign_in),
             Middleware(_refuse_at_shutdown),
         ],
         exception_handlers=dict.fromkeys(

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Literal, Protocol
 
@@ -10,11 +10,10 @@ from toolrail.graphs.state import Graph
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.sync import SyncReport
 from toolrail.tools import Domain
 
 _SECONDS_FOR_SYNC = 3
-_OUT_OF_REACH = "Files that cannot be reached stay in the index as they were. Files: {}."
+_OUT_OF_REACH = "Answers leave out these, which are empty or cannot be read: {}."
 
 IndexState = Literal["current", "behind", "failed"]
 
@@ -35,16 +34,10 @@ class Assistant:
 
     Args:
         loading: Gives the agent, whose graph has `threads` as its checkpointer.
-        sync: Brings the agent's documents up to date with their folders.
     """
 
-    def __init__(
-        self,
-        loading: "Future[Agent]",
-        threads: ThreadStore,
-        sync: Callable[[], SyncReport | None],
-    ) -> None:
-        self.loading, self.threads, self._sync = loading, threads, sync
+    def __init__(self, loading: "Future[Agent]", threads: ThreadStore) -> None:
+        self.loading, self.threads = loading, threads
         self._syncing: asyncio.Task[None] | None = None
         self._next: asyncio.Task[None] | None = None
         self.folder_problem: str | None = None
@@ -74,8 +67,9 @@ class Assistant:
 
     def _read_folder(self) -> None:
         try:
-            report = self._sync()
-            problem = _OUT_OF_REACH.format(len(report.kept)) if report and report.kept else None
+            documents = self.loading.result().documents
+            missing = documents.refresh().out_of_reach if documents else []
+            problem = _OUT_OF_REACH.format(", ".join(missing[:5])) if missing else None
         except Exception as error:  # the index still answers, from what it has
             problem = str(error) or type(error).__name__
         if problem and problem != self.folder_problem:

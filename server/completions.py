@@ -189,6 +189,10 @@ def _outcome(run: LiveTurn) -> tuple[str, str, dict[str, Any]]:
         raise Refusal(504, ending, answer)
     refused = dict.fromkeys(step["tool"] for step in steps if step["status"] == "rejected")
     result["warnings"] = [*result["warnings"], *run.warnings, *map(_NOT_RUN.format, refused)]
+    for step in steps:
+        if step.get("action"):
+            args = json.dumps(step["args"], ensure_ascii=False, default=str)
+            result["warnings"].append(f"This answer ran {step['tool']} with `{args}`.")
     if ending in ("max_steps", "repeated_calls"):
         result["warnings"].append(_UNFINISHED.format(ending))
     return answer, "length" if ending == "cut_off" else "stop", result

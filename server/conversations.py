@@ -49,8 +49,16 @@ class Decision(BaseModel):
 class Answer:
     """A run in a conversation. It holds the conversation's lease, and stores how the run ended."""
 
-    def __init__(self, run: LiveTurn, turn: TurnState, threads: ThreadStore, lease: Lease) -> None:
+    def __init__(
+        self,
+        run: LiveTurn,
+        turn: TurnState,
+        threads: ThreadStore,
+        lease: Lease,
+        erase: Callable[[str], None],
+    ) -> None:
         self.run, self._turn, self._threads, self._lease = run, turn, threads, lease
+        self._erase = erase
         self.ended = asyncio.create_task(self._see_through())
 
     async def views(self) -> AsyncIterator[View]:
@@ -99,7 +107,7 @@ class Answer:
         thread = str(self.run.thread)
         try:
             if not (stored := last_turn(self._threads, thread)):
-                self._threads.delete_thread(thread)  # what the run wrote since it was deleted
+                self._erase(thread)  # what the run wrote since it was deleted
                 return turn
             if question_id(stored.state) != question_id(self._turn.state):
                 return turn  # its question was never stored
@@ -115,8 +123,9 @@ class Answer:
 
 
 class Conversations:
-    def __init__(self, runs: Runs) -> None:
-        self._runs, self._threads = runs, runs.assistant.threads
+    def __init__(self, runs: Runs, forget: Callable[[str], None]) -> None:
+        """`forget` takes a deleted thread's text out of the run log."""
+        self._runs, self._threads, self._forget = runs, runs.assistant.threads, forget
         self._answers: dict[str, Answer] = {}
 
     async def read(self, thread: str, last: int | None, before: str | None) -> list[View]:
@@ -208,8 +217,13 @@ class Conversations:
         known = thread in self._answers
         await self.stop(thread)
         known = known or bool(await self._threads.aget({"configurable": {"thread_id": thread}}))
-        await self._threads.adelete_thread(thread)
+        await in_thread(self._erase, thread)
         return known
+
+    def _erase(self, thread: str) -> None:
+        """Remove a conversation's text from every store."""
+        self._threads.delete_thread(thread)
+        self._forget(thread)
 
     async def _start(
         self,
@@ -230,7 +244,7 @@ class Conversations:
         except Exception:
             await in_thread(lease.release)
             raise
-        answer = self._answers[thread] = Answer(run, turn, self._threads, lease)
+        answer = self._answers[thread] = Answer(run, turn, self._threads, lease, self._erase)
         answer.ended.add_done_callback(lambda _: self._answers.pop(thread))
         return answer
 

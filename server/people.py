@@ -28,6 +28,9 @@ class Person:
         return f"{SIGNED_IN}{hashlib.sha256(self.name.encode()).hexdigest()[:24]}-"
 
 
+ANY_CLIENT = Person("api")
+
+
 def named_by_proxy(request: Request, sign_in: SignIn) -> Person:
     address = request.client.host if request.client else ""
     if not (address and any(ipaddress.ip_address(address) in net for net in sign_in.proxies)):

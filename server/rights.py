@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolrail.graphs.groups import Groups
+from toolrail.graphs.outcomes import status_of
+from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.turn.history import split_turns
 from toolrail.graphs.workers import in_thread
-from toolrail.retrievers.folders import is_visible, limited_to
+from toolrail.models.metadata import Metadata, metadata
+from toolrail.retrievers.folders import limited_by, limits
 from toolrail.server.assistant import Agent, Assistant
 from toolrail.server.bodies import Refusal
 from toolrail.server.cards import calls_in
@@ -31,9 +34,8 @@ class Rights:
     @contextmanager
     def seen_by(self, person: Person, agent: Agent) -> Iterator[bool]:
         """Within, the documents show only this person's folders. Gives whether that hides any."""
-        folders = self.context(person, agent).get("allowed_folders")
-        with limited_to(folders):
-            yield folders is not None
+        with limited_by(self.context(person, agent)):
+            yield bool(limits())
 
     def closed_domains(self, person: Person) -> set[str]:
         return self._groups.closed_domains(self._of(person))
@@ -64,33 +66,36 @@ class Rights:
         return view | {"cards": named, "approvals": waiting}
 
     async def has_lost(self, person: Person, thread: str) -> bool:
-        """Whether a conversation has read under a right that the person has no longer."""
+        """Whether a conversation has read a file or used a tool that the person has no longer."""
         if not (self._groups and person.signed_in):
             return False
-        return await in_thread(self._has_lost, person, thread, await self._assistant.agent())
-
-    def _has_lost(self, person: Person, thread: str, agent: Agent) -> bool:
-        now, closed = self.context(person, agent), self.closed_domains(person)
+        agent = await self._assistant.agent()
+        used = await in_thread(_used_in, self._assistant.threads, thread, agent)
+        closed = self.closed_domains(person)
         still_open = {t.name for d in agent.domains if d.name not in closed for t in d.tools}
-        for turn in stored_turns(self._assistant.threads, thread):
-            then = turn.state.get("turn", {}).get("context", {})
-            if turn.latest and then == now:  # it was let in under the same rights
-                return False
-            called = _tools_called(turn.state)
-            had = [d for d in agent.domains if d.name in then.get("allowed_domains", [d.name])]
-            if any(tool.name in called - still_open for domain in had for tool in domain.tools):
-                return True
-            # Any other tool may have read the documents, and an error can name a file too.
-            if called - {"calculator"} and not _covers(now, then):
-                return True
-        return False
+        if any(tool.name in used.tools - still_open for d in agent.domains for tool in d.tools):
+            return True
+        if not agent.documents or not (used.files or used.other_sources):
+            return False
+        await self._assistant.refresh()  # one of its files may have moved just now
+        return await in_thread(self._has_lost_file, person, agent, used)
+
+    def _has_lost_file(self, person: Person, agent: Agent, used: "_Used") -> bool:
+        """To this person, a file that was moved to a forbidden folder looks deleted."""
+        assert agent.documents
+        read = used.files | (used.other_sources & agent.documents.file_list().counts.keys())
+        with self.seen_by(person, agent):
+            files = agent.documents.file_list()
+        return any(name not in files.counts and name not in files.problems for name in read)
 
     def _of(self, person: Person) -> set[str]:
         return self._groups.of(person.name, person.named_groups)
 
 
 def lost_right() -> Refusal:
-    message = "This conversation used documents or tools that are no longer open to you."
+    message = (
+        "This conversation used documents or tools that have gone, or are no longer open to you."
+    )
     return Refusal(403, "lost_right", f"{message} Start a new one.")
 
 
@@ -99,7 +104,7 @@ def withheld(view: View) -> View:
     return view | {
         "steps": [step | {"result": ""} for step in view["steps"]],
         "sources": [
-            {key: value for key, value in source.items() if key != "calls"}
+            {key: source[key] for key in ("id", "source", "cited", "found")}
             | {"text": "", "withheld": True}
             for source in view["sources"]
         ],
@@ -107,15 +112,26 @@ def withheld(view: View) -> View:
     }
 
 
-def _tools_called(state: dict[str, Any]) -> set[str]:
-    """In the last turn. The pipeline's search is a step with no call."""
-    calls = calls_in(split_turns(state["messages"])[-1])
-    return {call["name"] for _, call, _ in calls} | {s["tool"] for s in state.get("steps", [])}
+class _Used(NamedTuple):
+    """What a conversation's model was shown."""
+
+    tools: set[str]
+    files: set[str]  # of the documents
+    other_sources: set[str]  # from other tools, which may have searched the documents too
 
 
-def _covers(now: dict[str, Any], then: dict[str, Any]) -> bool:
-    folders, earlier = now.get("allowed_folders"), then.get("allowed_folders")
-    if folders is None or earlier is None:
-        return folders is None
-    with limited_to(folders):
-        return all(map(is_visible, earlier))
+def _used_in(threads: ThreadStore, thread: str, agent: Agent) -> _Used:
+    used = _Used(set(), set(), set())
+    searches = {t.name for d in agent.domains if d.name == "knowledge" for t in d.tools}
+    for turn in stored_turns(threads, thread):
+        if not agent.domains:  # the pipeline's search is no call
+            used.files.update(source["source"] for source in turn.state.get("sources", []))
+        for _, call, result in calls_in(split_turns(turn.state["messages"])[-1]):
+            if result and status_of(result) == "not_allowed":
+                continue
+            used.tools.add(call["name"])
+            notes = metadata(result) if result else Metadata()
+            used.files.update(notes.get("files", []))
+            sources = used.files if call["name"] in searches else used.other_sources
+            sources.update(source["source"] for source in notes.get("sources", []))
+    return used

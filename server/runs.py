@@ -23,11 +23,12 @@ from toolrail.graphs.turn.usage import counting_tokens
 from toolrail.models.errors import ModelError, validation_message
 from toolrail.server.assistant import Assistant, IndexState
 from toolrail.server.bodies import Refusal
-from toolrail.server.people import Person
+from toolrail.server.people import ANY_CLIENT, Person
 from toolrail.server.rights import Rights
 from toolrail.server.turns import question_id
 
 MAX_RUNS = 128
+MAX_RUNS_EACH = 16
 _SECONDS_BETWEEN_UPDATES = 0.05
 _ERROR_WIDTH = 1000
 _INDEX_WARNINGS = {
@@ -191,6 +192,11 @@ class Runs:
         """It runs with the asker's rights, whoever has approved."""
         if len(self._running) >= MAX_RUNS:
             message = f"{MAX_RUNS} questions are being answered already. Try again in a moment."
+            raise Refusal(429, "busy", message)
+        # Without sign-in, all callers of the endpoint are one person, and may be a whole team.
+        most = MAX_RUNS - MAX_RUNS_EACH if asker == ANY_CLIENT else MAX_RUNS_EACH
+        if sum(run.asker.name == asker.name for run in self._running) >= max(most, MAX_RUNS_EACH):
+            message = "Too many of your questions are being answered at once. Wait for one."
             raise Refusal(429, "busy", message)
         run = LiveTurn(self, inputs, asker, thread, approver)
         self._running.add(run)

@@ -91,8 +91,15 @@ def question_id(state: dict[str, Any]) -> str | None:
 
 def _steps(turn: list[AnyMessage]) -> Iterator[dict[str, Any]]:
     for _, call, result in calls_in(turn):
-        step = {"tool": call["name"], "args": call["args"], "status": "open", "result": ""}
+        step: dict[str, Any] = {
+            "tool": call["name"],
+            "args": call["args"],
+            "status": "open",
+            "result": "",
+        }
         if result:
             args = metadata(result).get("edited_args", call["args"])
             step |= {"args": args, "status": status_of(result), "result": result.text}
+            if metadata(result).get("action"):
+                step["action"] = True
         yield step

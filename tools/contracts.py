@@ -14,6 +14,7 @@ from toolrail.tools.calculation.arithmetic import round_half_up
 from toolrail.tools.calculation.calculator import TextOrNumber, show_number
 from toolrail.tools.calculation.figures import read_figures
 from toolrail.tools.dates import Days
+from toolrail.tools.effects import READS
 from toolrail.tools.knowledge import citable, format_passages
 
 _SEARCHES = ("late overdue payment penalty per day", "逾期付款每日违约金滞纳金")
@@ -101,7 +102,7 @@ def penalty_tool(
         'Compute the penalty (违约金) for a late payment, as in "80,000 is 12 days late: what is'
         f' the penalty?". {"Sample" if is_sample else "Default"} terms: {_rule(own_rate, own_cap)}.'
     )
-    overdue_penalty.metadata = {"examples": list(_EXAMPLES), "idempotent": True}
+    overdue_penalty.metadata = READS | {"examples": list(_EXAMPLES)}
     return overdue_penalty
 
 

@@ -9,6 +9,7 @@ from langchain_core.tools import ToolException, tool
 from pydantic import BeforeValidator
 
 from toolrail.retrievers.numerals import normalise
+from toolrail.tools.effects import READS
 
 _RELATIVE = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}
 _RELATIVE |= {"今天": 0, "今日": 0, "现在": 0, "明天": 1, "后天": 2, "昨天": -1, "前天": -2}
@@ -59,8 +60,7 @@ def add_days(start: str, days: Days) -> str:
     return f"{_days(abs(days))} {direction} {first} is {result}, a {result:%A}."
 
 
-current_date.metadata = {
-    "idempotent": True,
+current_date.metadata = READS | {
     "examples": [
         "What's the date today?",
         "Which day of the week is it?",
@@ -71,8 +71,7 @@ current_date.metadata = {
         "现在几点了，当前日期是什么",
     ],
 }
-days_between.metadata = {
-    "idempotent": True,
+days_between.metadata = READS | {
     "examples": [
         "How many days are there between 2025-01-15 and 2025-04-02?",
         "How long is it until October 1?",
@@ -82,8 +81,7 @@ days_between.metadata = {
         "2024年1月1日和今天相差多少天",
     ],
 }
-add_days.metadata = {
-    "idempotent": True,
+add_days.metadata = READS | {
     "examples": [
         "What date is 90 days after 2025-11-20?",
         "What was the date two weeks ago?",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, InjectedToolArg, ToolException, tool
+from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, ToolException, tool
 from pydantic import BeforeValidator
 
 from toolrail.retrievers import KnowledgeBase
@@ -24,7 +24,9 @@ from toolrail.tools.documents.results import (
     some,
 )
 from toolrail.tools.documents.search import Search
+from toolrail.tools.documents.shown import noting_files
 from toolrail.tools.domain import Domain
+from toolrail.tools.effects import READS
 from toolrail.tools.tables import TableTool
 
 __all__ = ["citable", "format_passages", "knowledge_domain"]
@@ -89,9 +91,11 @@ def knowledge_domain(
             f"knowledge_domain takes a KnowledgeBase or a retriever, not {type(source).__name__}. "
             "For a vector store, pass store.as_retriever()."
         )
-    for each in tools:  # a file's name, or a word that is missing, is private text too
-        each.metadata = {"idempotent": True, "private": True, **(each.metadata or {})}
     tools += [sql.tool] if sql else []
+    for each in tools:  # a file's name, a word that is missing or an error is private text too
+        each.metadata = READS | {"private": True} | (each.metadata or {})
+        if isinstance(source, KnowledgeBase) and isinstance(each, StructuredTool):
+            each.func = noting_files(source, each.func)
     idle = sql.idle if sql else tuple
     return Domain(
         name,

@@ -9,9 +9,11 @@ from typing import Any
 
 from langchain_core.tools import ToolException
 
+from toolrail.tools.effects import READS
+
 TIMEOUT = 10.0
 MAX_REPLY_BYTES = 5_000_000
-LOOKS_UP_OUTSIDE: dict[str, Any] = {"sends_outside": True, "idempotent": True}  # tool metadata
+LOOKS_UP_OUTSIDE = READS | {"sends_outside": True}  # tool metadata
 
 
 class HttpError(ToolException):

@@ -39,7 +39,6 @@ class TableTool:
         def query_tables(sql: Annotated[str, "One SQLite SELECT."]) -> tuple[str, list[Document]]:
             return self._answer(sql)
 
-        query_tables.metadata = {"private": True}  # an error shows cells too
         self.tool = query_tables
 
     def idle(self) -> list[str]:

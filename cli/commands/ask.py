@@ -15,12 +15,12 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise ValueError('The question is empty. Try: toolrail ask "What is 2^10?"')
     from langgraph.checkpoint.memory import InMemorySaver
 
-    from toolrail.cli.agent import build_graph
+    from toolrail.cli.agent import build_agent
     from toolrail.cli.conversation import Conversation
 
     # Even a question that is not kept needs checkpoints, to pause for an approval.
     with settings.threads() if args.thread else nullcontext(InMemorySaver()) as checkpointer:
-        graph = build_graph(settings, checkpointer)
+        graph = build_agent(settings, checkpointer).graph
         approver = decide if sys.stdin and sys.stdin.isatty() else refuse
         conversation = Conversation(
             graph, args.thread or "ask", approver, args.json, settings.figures

@@ -33,6 +33,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         elif args.delete:
             _stored(store, args.delete)
             store.delete_thread(args.delete)
+            settings.forget(args.delete)
             err.print(f"Deleted the thread {one_line(args.delete)}.")
         else:
             return _chat(args, settings, store)
@@ -40,12 +41,18 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 
 def _chat(args: argparse.Namespace, settings: Settings, store: ThreadStore) -> int:
-    from toolrail.cli.agent import build_graph
+    from toolrail.cli.agent import build_agent
     from toolrail.cli.conversation import Conversation
 
     thread = args.thread or secrets.token_hex(4)
-    graph = build_graph(settings, store)
-    conversation = Conversation(graph, thread, decide, args.json, settings.figures)
+    agent = build_agent(settings, store)
+    conversation = Conversation(agent.graph, thread, decide, args.json, settings.figures)
+
+    def ask(question: str) -> None:
+        if agent.documents:
+            agent.documents.refresh()
+        conversation.ask(question)
+
     again = f"toolrail chat --thread {one_line(shlex.quote(thread))}"
     err.print(f"Leave with /exit or Ctrl-D. Come back with: {again}", style="dim")
     earlier = conversation.messages()
@@ -56,7 +63,7 @@ def _chat(args: argparse.Namespace, settings: Settings, store: ThreadStore) -> i
         failed = not _attempt(conversation.resume)
         while (question := read().strip()) not in ("/exit", "/quit"):
             if question:
-                failed = not _attempt(partial(conversation.ask, question))
+                failed = not _attempt(partial(ask, question))
     except EOFError:  # an approval that is still open is asked again next time
         pass
     return int(failed)

@@ -14,10 +14,10 @@ _OTHER_TYPES = ("not a supported type", "a picture")
 def run(args: argparse.Namespace, settings: Settings) -> int:
     settings = replace(settings, docs=[*args.folder, *(args.docs or [])] or settings.docs)
     with progress_bars() as progress:
-        kb, report = settings.knowledge_base(progress, allow_empty=args.allow_empty)
+        kb, report = settings.knowledge_base(progress)
     with kb:
         passages = kb.count()
-    status = 1 if report.kept else 0  # a nightly job should notice a missing share
+    status = 1 if report.out_of_reach else 0  # a nightly job should notice a missing share
     if args.json:
         print_json({**asdict(report), "passages": passages, "index": str(kb.path)})
         return status
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     skipped = sorted(report.skipped.items(), key=lambda item: item[1].startswith(_OTHER_TYPES))
     _list("skipped", [f"{name}: {reason}" for name, reason in skipped])
     changes = {
-        change: names for change, names in asdict(report).items() if names or change != "kept"
+        change: names for change, names in asdict(report).items() if change != "out_of_reach"
     }
     counts = ", ".join(f"{len(names)} {change}" for change, names in changes.items())
     out.print(f"Files: {counts}. Passages: {passages}.")

@@ -14,7 +14,6 @@ from toolrail.cli.terminal import err, print_json
 from toolrail.graphs.settings import Settings
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.workers import new_loop, spawn
-from toolrail.retrievers.sync import SyncReport
 from toolrail.server.access import is_loopback
 from toolrail.server.app import create_app
 from toolrail.server.assistant import Agent, Assistant
@@ -68,14 +67,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 def build_app(settings: Settings, threads: ThreadStore) -> "tuple[Starlette, Future[Agent]]":
     """The agent is built meanwhile, so that the page is up while a model is downloaded."""
     loading: Future[Agent] = spawn(build_agent, settings, threads)
-
-    def sync() -> SyncReport:
-        """Opening the index syncs it, by the terminal's rules. The agent's view of it follows."""
-        documents, report = settings.knowledge_base()
-        documents.close()
-        return report
-
-    return create_app(Assistant(loading, threads, sync), settings), loading
+    return create_app(Assistant(loading, threads), settings), loading
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -29,6 +29,7 @@ from toolrail.graphs.state import caller, thread
 from toolrail.graphs.threads.ledger import Ledger, LedgerEntry, address
 from toolrail.graphs.workers import in_thread, to_the_end
 from toolrail.models.metadata import metadata
+from toolrail.tools.effects import only_reads
 
 Request = ToolCallRequest
 
@@ -62,9 +63,20 @@ async def awith_approval(
 def _is_guarded(request: Request) -> bool:
     """Most calls need neither approval nor a claim, and are spared the cost."""
     marks = (request.tool and request.tool.metadata) or {}
-    if marks.get("needs_approval") or marks.get("sends_outside"):
+    if marks.get("needs_approval") or marks.get("sends_outside") or _is_unsure_action(request):
         return True
     return bool(request.tool and not marks.get("idempotent") and private_api.running_checkpointer())
+
+
+def _is_unsure_action(request: Request) -> bool:
+    """Whether a small model chose a call that may change something.
+
+    Asked what it would cost to cancel an order, such a model often cancels it.
+    """
+    replies = (message for message in reversed(request.state["messages"]) if message.type == "ai")
+    reply = next(replies, None)
+    is_small = reply is not None and metadata(reply).get("small_model")
+    return bool(is_small and request.tool and not only_reads(request.tool))
 
 
 def reply_key(thread_id: str | None, state: dict[str, Any]) -> uuid.UUID:
@@ -150,6 +162,8 @@ class Approval:
         if was_asked and cut_short:  # under toolrail 0.1, which stored the answer and no claim
             return interrupted(self._call)
         reason = self._private_text()
+        if not reason and _is_unsure_action(self._request):
+            reason = "A small model chose this call, and its tool may change something."
         # A function may say otherwise on a resume, and the person's "reject" must still count.
         if was_asked or reason or interrupt.needs_approval(self._tool, self._call["args"]):
             if not private_api.can_pause():

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
 
+from toolrail.graphs.approval.telling_words import telling_word
 from toolrail.graphs.outcomes import READ_RESULT
 from toolrail.models.metadata import metadata
 from toolrail.retrievers.tokenizer import HAN, fold, is_chinese, tokenize
@@ -26,20 +27,32 @@ _PIECES_QUOTED = 12
 def private_text_in(
     args: dict[str, Any], messages: Sequence[AnyMessage], tools: Sequence[BaseTool]
 ) -> str | None:
-    """The first stretch of the arguments that is in the documents, and not the user's own."""
-    documents = [_pieces(message.text) for message in _from_documents(messages, tools)]
+    """A stretch, a name or an uncommon word of the arguments that only private text has given."""
+    private: list[str] = [message.text for message in _from_documents(messages, tools)]
+    if not private:
+        return None
+    typed = "\n".join(message.text for message in messages if message.type == "human")
+    sent = [unquote(text) for text in _texts(args)]
+    return _stretch(sent, private, typed) or telling_word(
+        "\n".join(sent), "\n".join(private), typed
+    )
+
+
+def _stretch(sent: list[str], private: list[str], typed: str) -> str | None:
+    """The first run of pieces that stands in a private text too, and weighs enough."""
+    documents = [_pieces(text) for text in private]
     known = {piece for document in documents for piece in document}
     neighbours = {pair for document in documents for pair in pairwise(document)}
-    typed = {piece for m in messages if m.type == "human" for piece in _pieces(m.text)}
-    for text in _texts(args):
+    own = set(_pieces(typed))
+    for text in sent:
         stretch: list[str] = []
         weight = 0
-        for piece in _pieces(unquote(text)):
+        for piece in _pieces(text):
             if stretch and (stretch[-1], piece) not in neighbours:
                 stretch, weight = [], 0
             if piece in known:
                 stretch.append(piece)
-                weight += 0 if piece in typed else _weight(piece)
+                weight += 0 if piece in own else _weight(piece)
             if weight >= _ENOUGH:
                 return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "", " ".join(stretch[-_PIECES_QUOTED:]))
     return None

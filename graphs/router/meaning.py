@@ -3,18 +3,37 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from langchain_core.embeddings import Embeddings
 
 from toolrail.graphs.router.words import Floats
-
-if TYPE_CHECKING:
-    from langchain_core.embeddings import Embeddings
 
 _NEIGHBOURS = 50
 _RIDGE = 0.05
 _TEXTS_AT_ONCE = 256
+
+
+class _Remembering(Embeddings):
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._embeddings = embeddings
+        self._vectors: dict[str, list[float]] = {}
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        if new := [text for text in texts if text not in self._vectors]:
+            vectors = self._embeddings.embed_documents(new)
+            _unit(np.array(vectors))  # raises if they are unfit to keep
+            self._vectors.update(zip(new, vectors, strict=True))
+        return [self._vectors[text] for text in texts]
+
+    def embed_query(self, text: str) -> list[float]:
+        return self._embeddings.embed_query(text)
+
+
+def remembering(embeddings: Embeddings) -> Embeddings:
+    """Embeddings that embed each domain's texts once, however many routers learn from them."""
+    return embeddings if isinstance(embeddings, _Remembering) else _Remembering(embeddings)
 
 
 class Meaning(NamedTuple):
@@ -27,7 +46,7 @@ class MeaningScorer:
 
     def __init__(
         self,
-        embeddings: "Embeddings",
+        embeddings: Embeddings,
         texts: Sequence[str],
         labels: Sequence[int],
         sizes: Sequence[int],

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from toolrail.graphs.router.ask_model import ask_model
+from toolrail.graphs.router.meaning import remembering
 from toolrail.graphs.router.scoring import CLEAR, NO_MATCH, Call, Fit, Scorer
 from toolrail.graphs.router.text import is_small_talk, parts, shorten_query
 from toolrail.graphs.router.words import Floats, Ints
@@ -23,6 +25,7 @@ Rows = list[int] | Ints
 MAX_TOOLS = 30
 _MAX_CHOICES = 10  # of domains, and of tools in a large domain
 _GUESSES = 3
+_ROUTERS_KEPT = 64  # one for each set of allowed domains
 _MAX_TEXTS = 6  # of earlier turns, and of clauses
 
 _CLEAR_PART = 0.2  # a clause needs the domain that it fits this well
@@ -67,7 +70,9 @@ class Router:
         self._names = [domain.name for domain in self.domains]
         self._model, self.max_tools = model, max_tools
         self._min_scores = np.array([domain.min_score for domain in self.domains])
-        self._scorer = Scorer(self.domains, embeddings)
+        self._embeddings = None if embeddings is None else remembering(embeddings)
+        self._scorer = Scorer(self.domains, self._embeddings)
+        self._within = lru_cache(maxsize=_ROUTERS_KEPT)(self._router_for)
         # Tools are numbered through all domains.
         self._tools = [tool.name for domain in self.domains for tool in domain.tools]
         sizes = [len(domain.tools) for domain in self.domains]
@@ -86,10 +91,13 @@ class Router:
         self, query: str, history: Sequence[str] = (), *, allowed: Collection[str] | None = None
     ) -> Route:
         """Choose among the `allowed` domains. `history` is the earlier user turns, oldest first."""
+        names = self._allowed(allowed)
+        if names != tuple(self._names):
+            return self._within(names).route(query, history) if names else Route([], {})
         query = shorten_query(query)
         earlier = [history] if isinstance(history, str) else list(history)[-_MAX_TEXTS:]
         earlier = [shorten_query(turn) for turn in earlier]
-        call = Call(self._candidates(allowed), self._selective)
+        call = Call(np.arange(len(self._names)), self._selective)
         if is_small_talk(query):
             return self._small_talk(query, call)
 
@@ -98,7 +106,7 @@ class Router:
         matches = [self._scorer.words.match(clause) for clause in clauses if len(clauses) > 1]
         # Opened whatever their rank: the documents' choice, and that of each clause.
         needed = [int(m.scores.argmax()) for m in matches if m.scores.max() >= _CLEAR_PART]
-        needed = [i for i in {*fit.confirmed, *needed} if i in call.candidates]
+        needed = list({*fit.confirmed, *needed})
         guess = []
         if fit.domains.max() < _CLEAR_PART:
             # Stray words favour domains with many examples, so this says little of the others.
@@ -129,22 +137,30 @@ class Router:
         self, query: str, *, allowed: Collection[str] | None = None, skip: Collection[str] = ()
     ) -> list[str]:
         """The names of the tools that best fit some words, leaving out those in `skip`."""
-        call = Call(self._candidates(allowed), with_tools=True)
+        among = self._allowed(allowed)
+        if among != tuple(self._names):
+            return self._within(among).search(query, skip=skip) if among else []
+        call = Call(np.arange(len(self._names)), with_tools=True)
         fit = self._scorer.fit(shorten_query(query), (), call)
-        merit = self._merit(fit) * np.isin(self._domain_of, call.candidates)
+        merit = self._merit(fit)
         rows = _ranked(merit, np.flatnonzero(merit > _RIVAL * merit.max()).tolist())
         names = dict.fromkeys(self._tools[row] for row in rows)
         return [name for name in names if name not in skip][: min(_MAX_CHOICES, self.max_tools)]
 
-    def _candidates(self, allowed: Collection[str] | None) -> Ints:
+    def _router_for(self, names: tuple[str, ...]) -> "Router":
+        """A router that has learnt from these domains alone, so no other's words move a score."""
+        domains = [domain for domain in self.domains if domain.name in names]
+        return Router(domains, self._embeddings, model=self._model, max_tools=self.max_tools)
+
+    def _allowed(self, allowed: Collection[str] | None) -> tuple[str, ...]:
         if allowed is None:
-            return np.arange(len(self._names))
+            return tuple(self._names)
         names = {allowed} if isinstance(allowed, str) else set(allowed)
         if unknown := names.difference(self._names):
             raise ValueError(
                 f"There is no domain {min(unknown)!r}. Choose from: {', '.join(self._names)}."
             )
-        return np.flatnonzero([name in names for name in self._names])
+        return tuple(name for name in self._names if name in names)
 
     def _weak_builtins(self, scores: list[Floats], call: Call) -> list[int]:
         """Those that neither the request nor a clause fits clearly, if there is another domain."""

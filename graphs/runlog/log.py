@@ -146,6 +146,20 @@ class RunLog:
                 for rating, comment in db.execute(query, [run_id])
             }
 
+    def forget(self, thread: str) -> None:
+        """Erase the text of a thread's runs. Their counts, and the decisions on calls, stay."""
+        if not self.path.exists():
+            return
+        query = f"{_WHOLE_RUNS} WHERE json_extract(trace, '$.thread') = ?"
+        with self._open() as database, database.writing() as db:
+            for number, run_id, _, _, trace in db.execute(query, [thread]).fetchall():
+                emptied = json.dumps(_without_text(json.loads(trace)), ensure_ascii=False)
+                db.execute("UPDATE traces SET trace = ? WHERE run = ?", (emptied, number))
+                db.execute("UPDATE calls SET error = NULL WHERE run = ?", (number,))
+                db.execute("UPDATE feedback SET comment = '' WHERE run_id = ?", (run_id,))
+            db.execute("COMMIT")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal holds the old pages
+
     def clear(self) -> int:
         """Erase every run, and return how many there were. Ids are not used again."""
         if not self.path.exists():
@@ -194,6 +208,11 @@ def _trace(run: Run) -> dict[str, Any]:
         for step, (args, result) in zip(run.steps, written, strict=True)
     ]
     return vars(run) | dict(zip(keys, texts, strict=True)) | {"steps": steps}
+
+
+def _without_text(trace: dict[str, Any]) -> dict[str, Any]:
+    steps = [step | {"args": {}, "result": ""} for step in trace["steps"]]
+    return trace | {"question": "", "answer": "", "history": [], "warnings": [], "steps": steps}
 
 
 def _as_dict(

@@ -12,6 +12,7 @@ from toolrail.models.environment import dotenv
 MASK = "***"
 MAX_DEPTH = 20
 _SHORTEST = 6  # masking a shorter value everywhere would garble ordinary text
+_SHORTEST_KEY = 12  # in a tool's result, where a password such as "postgres" may be a plain word
 
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|pwd|secret|token|authorization|credentials?|cookie|密码|密钥"
@@ -34,14 +35,8 @@ def masked(value: Any, max_text: int) -> Any:
     A secret is the value of a key such as "password", or of a variable such as OPENAI_API_KEY,
     exported or in `.env`. It is masked wherever it appears, since results echo arguments.
     """
-    from_environment = [
-        variables.get(name, "").strip()
-        for variables in (os.environ, _saved_variables())
-        for name in list(variables)
-        if name.upper().endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
-    ]
     value = _plain_data(value, [])
-    secrets = {*from_environment, *_named_secrets(value)}
+    secrets = {*_own_keys(), *_named_secrets(value)}
     secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
     longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST), key=len, reverse=True)
 
@@ -63,6 +58,23 @@ def masked(value: Any, max_text: int) -> Any:
         return clean_text(item) if isinstance(item, str) else item
 
     return clean(value)
+
+
+def without_keys(text: str) -> str:
+    """The text with this process's own keys masked, and nothing else changed."""
+    for key in sorted(_own_keys(), key=len, reverse=True):
+        if len(key) >= _SHORTEST_KEY:
+            text = text.replace(key, MASK)
+    return text
+
+
+def _own_keys() -> list[str]:
+    return [
+        variables.get(name, "").strip()
+        for variables in (os.environ, _saved_variables())
+        for name in list(variables)
+        if name.upper().endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
+    ]
 
 
 def _saved_variables() -> Mapping[str, str]:

@@ -27,7 +27,6 @@ class SqliteThreads(ThreadStore, SqliteSaver):
         self._database.close()
         SqliteSaver.__init__(self, self._database.connect(), serde=CompressingSerializer())
         self.execute(f"PRAGMA busy_timeout = {FORMAT.wait * 1000:.0f}")
-        self.execute("PRAGMA secure_delete = ON")  # a deleted thread leaves no readable text
         self._check_format()
         with self._database.plain_errors():
             self.setup()
@@ -36,6 +35,10 @@ class SqliteThreads(ThreadStore, SqliteSaver):
     def close(self) -> None:
         with self.lock:
             self.conn.close()
+
+    def delete_thread(self, thread_id: str) -> None:
+        super().delete_thread(thread_id)
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal holds the old pages
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:

@@ -18,6 +18,9 @@ _LEASES = (
     "CREATE TABLE IF NOT EXISTS toolrail_leases (thread_id TEXT PRIMARY KEY, owner TEXT,"
     " expires DOUBLE PRECISION, watched DOUBLE PRECISION, stopped INTEGER)"
 )
+_SIGN_OUTS = (
+    "CREATE TABLE IF NOT EXISTS toolrail_sign_outs (browser TEXT PRIMARY KEY, count INTEGER)"
+)
 _INTERRUPT = "channel = '__interrupt__'"
 _CHECKPOINT = "FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
 
@@ -125,6 +128,7 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
     def _add_own_tables(self) -> None:
         """Older releases take no notice of these."""
         self.execute(_LEASES)
+        self.execute(_SIGN_OUTS)
         self.execute(
             f"CREATE INDEX IF NOT EXISTS toolrail_interrupts ON {self._writes_table}"
             f" (thread_id, checkpoint_id) WHERE {_INTERRUPT}"

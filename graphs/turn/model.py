@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
+from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp
 
 from toolrail.graphs import prompts
@@ -15,13 +16,15 @@ from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.state import State, Turn, Update, limits_of
 from toolrail.graphs.turn.correction import asks_for_correction, describe_tools, send_back
 from toolrail.graphs.turn.deadline import awithin, run_within
-from toolrail.graphs.turn.history import trim_history
+from toolrail.graphs.turn.history import split_turns, trim_history
 from toolrail.graphs.turn.record import log_turn
 from toolrail.graphs.turn.replies import as_answer, blown_fuse, read_calls
 from toolrail.graphs.turn.thinking import drop_stale_thinking, note_request
 from toolrail.graphs.workers import in_thread
-from toolrail.models import with_driver
+from toolrail.models.driver import is_small, with_driver
 from toolrail.models.metadata import metadata
+from toolrail.retrievers.folders import is_visible, limited_by
+from toolrail.tools.effects import only_reads
 
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -59,10 +62,14 @@ class ModelCall:
         self.model = with_driver(model, driver) if driver else model
         if window := (model.profile or {}).get("max_input_tokens"):
             tokens = min(tokens, window * 2 // 3)  # the rest is for the tools and the reply
-        self.messages = trim_history(messages, tokens, limits.history_turns)
+        self.messages = trim_history(
+            _still_visible(messages, state["turn"]), tokens, limits.history_turns
+        )
         self.tools = [tool for tool in tools if getattr(tool, "name", None) != READ_RESULT]
         if any("stored" in metadata(message) for message in self.messages):
             self.tools += [tool for tool in tools if getattr(tool, "name", None) == READ_RESULT]
+        if is_small(self.model):
+            self.tools = [_with_effect(tool) for tool in self.tools]
         if self.fuse:
             self.messages.append(HumanMessage(prompts.WRAP_UP, name="toolrail"))
             self.tools = []
@@ -99,6 +106,8 @@ class ModelCall:
         """Pass the reply's calls on, or take it as the answer."""
         if reply:
             note_request(reply, self._system, self.tools, self.messages)
+        if reply and is_small(self.model):
+            metadata(reply)["small_model"] = True
         if reply and self._options.name:
             reply.name = self._options.name
         if reply and not self.fuse and (calls := read_calls(reply, self._limits.max_calls)):
@@ -126,3 +135,24 @@ class ModelCall:
             return False
         _log.warning("The model could not correct its answer (%s).", type(error).__name__)
         return True
+
+
+def _still_visible(messages: Sequence[AnyMessage], turn: Turn) -> list[AnyMessage]:
+    """The conversation without the earlier turns that read a file which this one may not see."""
+    *earlier, current = split_turns(messages)
+    kept = []
+    with limited_by(turn["context"]):
+        for old in earlier:
+            if all(is_visible(name) for m in old for name in metadata(m).get("files", [])):
+                kept += old
+            else:
+                kept += [message for message in old if message.type == "system"]
+    return kept + current
+
+
+def _with_effect(tool: Any) -> Any:
+    """The tool with `read_only` in its metadata, which is all that a driver can go by."""
+    if not isinstance(tool, BaseTool) or "read_only" in (tool.metadata or {}):
+        return tool
+    marks = (tool.metadata or {}) | {"read_only": only_reads(tool)}
+    return tool.model_copy(update={"metadata": marks})

@@ -34,6 +34,7 @@ def opener(closed: Sequence[Domain]) -> BaseTool:
         description="\n".join([_OPEN, *lines]),
         args_schema={"type": "object", "properties": choice, "required": ["name"]},
         func=open_domain,
+        metadata={"read_only": True},
     )
 
 
@@ -46,6 +47,7 @@ def finder(name: str, domains: tuple[str, ...] = ()) -> BaseTool:
         name=name,
         description=f"{_FIND} Domains: {', '.join(domains)}." if listed else _FIND,
         args_schema={"type": "object", "properties": query, "required": ["query"]},
+        metadata={"read_only": True},
     )
 
 

@@ -47,5 +47,11 @@ def timed_steps(turn: list[AnyMessage]) -> Iterator[tuple[dict[str, Any], float]
             results = (m for m in turn[position:] if isinstance(m, ToolMessage))
             if result := next((r for r in results if r.tool_call_id == call["id"]), None):
                 args = metadata(result).get("edited_args", call["args"])
-                step = {"tool": call["name"], "args": args, "status": status_of(result)}
+                step: dict[str, Any] = {
+                    "tool": call["name"],
+                    "args": args,
+                    "status": status_of(result),
+                }
+                if metadata(result).get("action"):
+                    step["action"] = True
                 yield step | {"result": result.text}, metadata(result).get("seconds", 0.0)

@@ -11,6 +11,7 @@ from langgraph.prebuilt import ToolRuntime
 
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.outcomes import READ_RESULT
+from toolrail.graphs.runlog.masking import without_keys
 from toolrail.graphs.turn.history import first_tokens
 from toolrail.models.metadata import metadata
 
@@ -50,6 +51,7 @@ class Pager:
 
     def cut(self, result: ToolMessage, tokens: int) -> None:
         text = _as_text(result.content).encode(errors="replace").decode() or "(no output)"
+        text = without_keys(text)
         if result.name != READ_RESULT and len(first_tokens(text, tokens)) < len(text):
             text = _within_store(text)
             metadata(result)["stored"] = self._store(text)
@@ -77,6 +79,7 @@ class Pager:
                 raise ToolException(f"The offset must be from 0 to {len(text) - 1}.")
             return self._page(text, call_id, offset, self.tokens(runtime.state))
 
+        read_result.metadata = {"read_only": True}
         return read_result
 
     def _page(self, text: str, call_id: str, offset: int, tokens: int) -> str:

@@ -20,6 +20,7 @@ from toolrail.graphs.outcomes import (
     failure,
     is_storable,
     messages_in,
+    status_of,
 )
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.turn.arguments import Parameters
@@ -27,6 +28,8 @@ from toolrail.graphs.turn.deadline import Abandoned, TimedTool, observe_error
 from toolrail.graphs.turn.results import Pager, sources_of, warnings_of
 from toolrail.graphs.turn.usage import counting_tokens
 from toolrail.models.metadata import metadata
+from toolrail.retrievers.folders import collecting_files
+from toolrail.tools.effects import only_reads
 from toolrail.tools.functions import as_tool
 
 # LangChain types the context of a bare `runtime: ToolRuntime` as None, and would print any other.
@@ -59,21 +62,21 @@ class ToolGuard:
 
     def _run(self, execute: Execute, request: ToolCallRequest) -> Result:
         started = time.perf_counter()
-        with counting_tokens() as tokens:
+        with counting_tokens() as tokens, collecting_files() as files:
             try:
                 result = self._invalid(request) or execute(self._timed(request))
             except Exception as error:
                 result = observe_error(request.tool_call, error)
-        return self._tidy(request, result, started, tokens)
+        return self._tidy(request, result, started, tokens, files)
 
     async def _arun(self, execute: AsyncExecute, request: ToolCallRequest) -> Result:
         started = time.perf_counter()
-        with counting_tokens() as tokens:
+        with counting_tokens() as tokens, collecting_files() as files:
             try:
                 result = self._invalid(request) or await execute(self._timed(request))
             except Exception as error:
                 result = observe_error(request.tool_call, error)
-        return self._tidy(request, result, started, tokens)
+        return self._tidy(request, result, started, tokens, files)
 
     def _parameters(self, tool: BaseTool) -> Parameters:
         if not (known := self._schemas.get(tool.name)) or known.tool is not tool:
@@ -112,13 +115,22 @@ class ToolGuard:
         return request.override(tool=cast(BaseTool, timed))
 
     def _tidy(
-        self, request: ToolCallRequest, result: Result, started: float, tokens: Mapping[str, int]
+        self,
+        request: ToolCallRequest,
+        result: Result,
+        started: float,
+        tokens: Mapping[str, int],
+        files: set[str],
     ) -> Result:
         for position, message in enumerate(messages_in(result)):
             notes = metadata(message)
             notes["seconds"] = round(time.perf_counter() - started, 4)
             if tokens and not position:
                 notes["nested_tokens"] = dict(tokens)
+            if files:
+                notes["files"] = sorted(files)
+            if request.tool and not only_reads(request.tool) and status_of(message) != "invalid":
+                notes["action"] = True
             if sources := sources_of(message.artifact):
                 notes["sources"] = sources
             if warnings := warnings_of(message.artifact):

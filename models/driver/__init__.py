@@ -21,6 +21,13 @@ def with_driver(model: BaseChatModel, driver: str) -> BaseChatModel:
     return model
 
 
+def is_small(model: BaseChatModel) -> bool:
+    """Whether a model is too weak to be trusted with an action: an embedded or a guided one."""
+    if isinstance(model, Driver):
+        return isinstance(model, GuidedModel) or is_small(model.model)
+    return bool((getattr(model, "metadata", None) or {}).get("small_model"))
+
+
 def check_driver(driver: str) -> None:
     if driver not in DRIVERS:
         raise ValueError(f"Unknown driver {driver!r}. Choose from: {', '.join(DRIVERS)}.")

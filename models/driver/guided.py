@@ -16,6 +16,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import UsageMetadata, add_usage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
 from langchain_core.utils.json import parse_partial_json
 
 from toolrail.models import activity
@@ -62,7 +63,9 @@ class GuidedModel(Driver):
         self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:
         bound = super().bind_tools(tools, tool_choice=tool_choice, **kwargs)
-        return bound.bind(tool_choice=tool_choice) if tool_choice else bound
+        marked = [tool for tool in tools if isinstance(tool, BaseTool) and tool.metadata]
+        actions = [t.name for t in marked if (t.metadata or {}).get("read_only") is False]
+        return bound.bind(tool_choice=tool_choice, actions=actions)
 
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, *_: Any, **kwargs: Any
@@ -87,11 +90,12 @@ class GuidedModel(Driver):
         messages: list[BaseMessage],
         tools: Sequence[Schema] = (),
         tool_choice: Any = None,
+        actions: Sequence[str] = (),
         **kwargs: Any,
     ) -> Iterator[str | AIMessage]:
         """The answer's text as it grows, and last the whole reply."""
         turn = read_turn(messages)
-        step = _GuidedCall(self.model, turn, kwargs)
+        step = _GuidedCall(self.model, turn, actions, kwargs)
         if tools:
             must_call = metadata(messages[-1]).get("must_call", [])
             reply = yield from step.decide([t["function"] for t in tools], tool_choice, must_call)
@@ -105,8 +109,14 @@ class GuidedModel(Driver):
 class _GuidedCall:
     """One step, which may take several requests. No two of them are the same."""
 
-    def __init__(self, model: BaseChatModel, turn: Transcript, options: dict[str, Any]) -> None:
-        self._model, self._turn = model, turn
+    def __init__(
+        self,
+        model: BaseChatModel,
+        turn: Transcript,
+        actions: Sequence[str],
+        options: dict[str, Any],
+    ) -> None:
+        self._model, self._turn, self._actions = model, turn, actions
         self._options = {key: value for key, value in options.items() if key != "stream"}
         self._is_stuck = _setbacks(turn) >= _MOST_SETBACKS
         self._fields: dict[str, Any] = {}  # of its replies, so "unknown" outlasts a look-up
@@ -147,7 +157,7 @@ class _GuidedCall:
     def _look_up(self, tools: list[Schema]) -> MaybeCall:
         """A call for what the question names. With passages in sight, it forgets its tools."""
         turn, prompt = self._turn, prompts.first_look_up(self._turn, tools)
-        tried = {step.tool for step in turn.steps}
+        tried = {step.tool for step in turn.steps}.union(self._actions)
         for _ in range(2):
             if not (left := [tool for tool in schema.look_ups(tools) if tool["name"] not in tried]):
                 break

@@ -43,6 +43,7 @@ def embedded_model(
         api_key=SecretStr(prompts.runtime.key),
         timeout=timeout or TIMEOUT,
         profile={"max_input_tokens": CONTEXT_TOKENS - REPLY_TOKENS},
+        metadata={"small_model": True},
         streaming=True,  # so that a reply can be stopped when it repeats itself
         max_retries=0,  # a second try would be as slow, and give the same reply
         **sampling,

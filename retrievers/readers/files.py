@@ -28,7 +28,7 @@ from toolrail.retrievers.splitting import Section, passages_of
 from toolrail.retrievers.tables.store import Stored, prepare
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 8
+VERSION = 9
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 

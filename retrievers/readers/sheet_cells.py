@@ -40,6 +40,7 @@ class Sheet:
     name: str
     merged: list[tuple[int, int, int, int]] = field(default_factory=list)
     hidden: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
     notes: dict[tuple[int, int], str] = field(default_factory=dict)
     has_no_results: bool = False  # some formulas were never calculated
     _cells: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
@@ -58,12 +59,33 @@ class Sheet:
             self._bold.add(row)
         self._cells[row][column] = text
 
+    def drop_hidden_columns(self) -> list[int]:
+        """Leave out what stands in hidden columns. Returns those that held something."""
+        if not self.hidden_columns:
+            return []
+        for at, (left, top, right, bottom) in enumerate(self.merged):
+            shown = next((c for c in range(left, right + 1) if c not in self.hidden_columns), left)
+            if shown != left and left in self._cells.get(top, {}):  # its text still shows
+                self._cells[top][shown] = self._cells[top].pop(left)
+                self.merged[at] = (shown, top, right, bottom)
+        dropped = set()
+        for number, cells in list(self._cells.items()):
+            for column in self.hidden_columns.intersection(cells):
+                dropped.add(column)
+                del cells[column]
+            if not cells:
+                del self._cells[number]
+        self.notes = {
+            at: note for at, note in self.notes.items() if at[1] not in self.hidden_columns
+        }
+        return sorted(dropped)
+
     def rows(self) -> Iterator[Row]:
         """A run of empty columns shrinks to one, so a stray cell far to the right costs nothing."""
         self._add_marks()
         self._repeat_merged()
         used = sorted({column for cells in self._cells.values() for column in cells})
-        kept = sorted({*used, *(column + 1 for column in used)})
+        kept = sorted({*used, *map(self._next_shown, used)})
         positions = {column: at for at, column in enumerate(kept)}
         size = 0
         for number in sorted(self._cells):
@@ -74,6 +96,12 @@ class Sheet:
             for column, text in own.items():
                 cells[positions[column]] = text
             yield number, cells
+
+    def _next_shown(self, column: int) -> int:
+        column += 1
+        while column in self.hidden_columns:
+            column += 1
+        return column
 
     def _add_marks(self) -> None:
         across = {top for left, top, right, _ in self.merged if right > left}

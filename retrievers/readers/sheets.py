@@ -50,6 +50,15 @@ def _parts(sheet: Sheet, title: str) -> Iterator[Section | Table]:
             sheet.name,
             title,
         )
+    if dropped := sheet.drop_hidden_columns():
+        from openpyxl.utils import get_column_letter
+
+        logger.warning(
+            "Sheet %r of %r has hidden columns, which are left out: %s. Unhide one to include it.",
+            sheet.name,
+            title,
+            ", ".join(get_column_letter(column + 1) for column in dropped[:20]),
+        )
     texts = []
     for part in sheet_parts(sheet.rows(), title, sheet.name):
         if isinstance(part, Section):
@@ -70,6 +79,7 @@ def _xls_sheet(book: Any, source: Any) -> Sheet:
     sheet = Sheet(source.name)
     sheet.merged = [(left, top + 1, end - 1, last) for top, last, left, end in source.merged_cells]
     sheet.hidden = {at + 1 for at, row in source.rowinfo_map.items() if row.hidden}
+    sheet.hidden_columns = {at for at, c in source.colinfo_map.items() if c.hidden or not c.width}
     sheet.notes = {(at + 1, column): n.text for (at, column), n in source.cell_note_map.items()}
     for at, cells in enumerate(source.get_rows()):
         for column, cell in enumerate(cells):

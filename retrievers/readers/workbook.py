@@ -29,6 +29,7 @@ _FORMATS = BUILTIN_FORMATS | dict.fromkeys([5, 6, 7, 8, 42, 44], "#,##0")
 _FORMATS |= dict.fromkeys([*range(27, 37), *range(50, 59)], "yyyy-mm-dd")
 _THREADED = re.compile(r"\A\[.*?linkid=\d+\s*\w+[:：]", re.DOTALL)  # Excel's advice to upgrade
 _DIGITS = "0123456789"
+_MAX_COLUMN = 16_384
 
 
 class _Link(NamedTuple):
@@ -93,7 +94,12 @@ def _sheet(book: _Book, part: str, name: str) -> Sheet:
     sheet = Sheet(name)
     shared: dict[str, Formula] = {}  # a formula that was filled across is written only once
     number = 0
-    for element in book.elements(part, "row", "mergeCell"):
+    for element in book.elements(part, "row", "mergeCell", "col"):
+        if element.get("min"):  # a run of columns
+            if _is_true(element.get("hidden")) or float(element.get("width", 1)) == 0:
+                last = min(int(element.get("max")), _MAX_COLUMN)
+                sheet.hidden_columns.update(range(int(element.get("min")) - 1, last))
+            continue
         if merged := element.get("ref"):
             left, top, right, bottom = range_boundaries(merged)
             sheet.merged.append((left - 1, top, right - 1, bottom))

@@ -140,10 +140,16 @@ byId("language").onclick = () => {
   redraw();
   watchStatus().then(listConversations, notify);
 };
+const otherTabs = new BroadcastChannel("signed out");
+otherTabs.onmessage = leave;
+function leave() {
+  sessionStorage.clear();
+  location.replace(location.pathname);
+}
 byId("sign-out").onclick = () =>
   call("session", "DELETE").then(() => {
-    sessionStorage.clear();
-    location.replace(location.pathname);
+    otherTabs.postMessage(null);
+    leave();
   }, notify);
 byId("show-files").onclick = showFiles;
 byId("close").onclick = () => byId("panel").close();

@@ -52,7 +52,7 @@ export class Turn {
     draw(this.#drawTrace, view.question, view.domains, view.steps);
     draw(this.#drawAnswer, view.html, view.figures, view.unaided);
     draw(this.#drawSources, view.sources);
-    draw(this.#drawNotes, running, ending, error, approvals.length, view.warnings, view.figures, view.index, view.unchecked, view.unaided);
+    draw(this.#drawNotes, running, ending, error, approvals.length, view.warnings, view.figures, view.index, view.unchecked, view.unaided, view.steps);
     draw(this.#drawActions, running, ending, view.text, approvals.length);
     this.#drawCards(view);
     this.#feedback.update(view);
@@ -114,7 +114,7 @@ export class Turn {
     patch(this.#sources, el("div", cited.map(chip), more));
   }
 
-  #drawNotes({ running, ending, error, warnings, figures, cards, approvals, index, unchecked, unaided }) {
+  #drawNotes({ running, ending, error, warnings, figures, cards, approvals, index, unchecked, unaided, steps }) {
     const withdrawn = cards.some((card) => card.outcome === "withdrawn"); // which its card says
     const stopped = !ending && !running && (error ? error.code === "stopped" : !approvals.length && !withdrawn);
     const doubted = [...new Set(figures.filter((figure) => !figure.supported && !unaided).map(({ text }) => text))];
@@ -125,8 +125,11 @@ export class Turn {
       !running && unchecked && say("unchecked"),
       say(`ending.${ending}`),
     ];
+    const unasked = steps.filter((step) => step.action && !cards.some((card) => card.tool === step.tool && card.result === step.result));
+    const spelt = ({ tool, args }) => `${tool}(${Object.entries(args).map((pair) => pair.join("=")).join(", ")})`;
     fill(
       this.#notes,
+      unasked.map((step) => el("p.ran", say("ranAction", spelt(step)))),
       cautions.map((text) => text && el("p.warning", text)),
       unaided && el("p.muted", say("unaided")),
       stopped ? el("p.muted", say("unfinished")) : error && el("p.error", { role: "alert" }, sayError(error)),

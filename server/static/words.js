@@ -78,6 +78,7 @@ const WORDS = {
   found: ["Passages read: {}", "检索到 {} 处"],
   see: ["See {}", "查看 {}"],
   noText: ["The text of this source was not kept.", "未保存该出处的原文。"],
+  ranAction: ["This answer ran {}.", "本次回答执行了 {}。"],
   withheld: ["This source is no longer open to you.", "你已无权查看该出处。"],
   original: ["Open the original file", "打开原文件"],
   figureTitle: ["Where {} comes from", "{} 的来源"],

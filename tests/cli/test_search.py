@@ -126,14 +126,12 @@ def test_several_folders(run, two, monkeypatch):
     assert "no folder 'pubic'" in run("search", "leave", "--folder", "pubic", status=1).err
 
 
-def test_emptying_an_index_takes_a_flag(run, two):
+def test_a_folder_that_has_lost_all_its_files_is_emptied_and_reported(run, two):
     run("index", two[0])
     (two[0] / "leave.md").unlink()
-    refused = run("index", two[0], status=1)
-    assert "--allow-empty" in refused.err
-    assert "1 kept. Passages: 1." in refused.out
-    assert "Leave, hr" in run("search", "leave", "--docs", two[0]).out
-    assert "Passages: 0." in run("index", two[0], "--allow-empty").out
+    emptied = run("index", two[0], status=1)
+    assert "the documents' folder. If that is a share, mount it" in emptied.err
+    assert "Passages: 0." in emptied.out
 
 
 def test_show_prints_a_files_passages_or_why_it_has_none(run, docs):

@@ -136,9 +136,9 @@ def test_a_clear_new_subject_closes_the_old_one_unless_it_points_back():
     assert TINY.route("the weather there", ["find order 7"]).domains == ["weather", "orders"]
 
 
-def test_allowed_limits_what_opens_but_not_the_scores():
+def test_allowed_limits_what_opens_and_the_scores():
     route = BUILTIN.route("weather in Oslo and 12*7", allowed=["web", "calculation"])
-    assert route.domains == ["calculation"] and route.scores["travel"] > 0
+    assert route.domains == ["calculation"] and "travel" not in route.scores
     assert BUILTIN.route("weather", allowed=[]).domains == []
     with pytest.raises(ValueError, match="no domain 'wether'"):
         BUILTIN.route("weather", allowed=["wether"])
@@ -210,3 +210,11 @@ def test_a_domain_without_examples_opens_when_nothing_is_clear(query):
     router = Router([domain("shop", "Get the price of a product in dollars."), *builtin_domains()])
     assert "shop" in router.route(query).domains
     assert router.route("What is 37 times 48?").domains == ["calculation"]
+
+
+def test_a_forbidden_domain_moves_no_score():
+    secret = Domain("layoffs", "Weather the storm.", builtin_domains()[0].tools, ["rain tomorrow"])
+    allowed = [domain.name for domain in builtin_domains()]
+    question = "Will it rain tomorrow, and what is 15% of 80?"
+    among_all = Router([*builtin_domains(), secret]).route(question, allowed=allowed)
+    assert among_all == Router(builtin_domains()).route(question)

@@ -117,7 +117,9 @@ def test_the_files_are_listed_with_their_problems(kb, folder):
 @pytest.mark.parametrize(
     ("owner", "function", "denied"), [(os, "scandir", "public"), (Path, "read_bytes", "leave.md")]
 )
-def test_what_cannot_be_read_is_kept(office, folder, monkeypatch, caplog, owner, function, denied):
+def test_what_cannot_be_read_is_hidden(
+    office, folder, monkeypatch, caplog, owner, function, denied
+):
     def deny(path):  # permissions would not stop a test that runs as root
         if Path(path).name == denied:
             raise PermissionError(13, "Permission denied")
@@ -128,36 +130,27 @@ def test_what_cannot_be_read_is_kept(office, folder, monkeypatch, caplog, owner,
     with monkeypatch.context() as patch:
         patch.setattr(owner, function, deny)
         reports = [office.sync(folder), office.sync(folder)]
-    assert [(r.kept, r.removed) for r in reports] == [(["public/2024/leave.md"], [])] * 2
-    assert "Permission denied. Files kept as they were: 1" in caplog.text
-    assert ids(office.search("12")) == ["public/2024/leave.md#1"]
-    assert office.sync(folder).updated == ["public/2024/leave.md"]
+    assert [report.removed for report in reports] == [["public/2024/leave.md"], []]
+    assert all(report.out_of_reach for report in reports)
+    assert "Files left out of answers: 1" in caplog.text
+    assert office.search("12") == []
+    assert office.sync(folder).added == ["public/2024/leave.md"]
     assert [file.name for file in office.files()] == sorted(FILES)
 
 
-def test_an_empty_folder_on_another_disk_is_an_unmounted_share(office, folder, monkeypatch):
-    def on_another_disk(path, **options):
-        status = list(real(path, **options))
-        status[2] += path.name == "public"
-        return os.stat_result(status)
-
-    real = Path.stat
+def test_the_last_file_of_a_folder_is_gone_when_it_is_deleted(office, folder):
     shutil.rmtree(folder / "public/2024")
-    (folder / "hr/pay.md").unlink()
-    monkeypatch.setattr(Path, "stat", on_another_disk)
-    report = office.sync(folder)
-    assert (report.kept, report.removed) == (["public/2024/leave.md"], ["hr/pay.md"])
-    assert "not mounted" in report.skipped["public"]
-    assert office.sync(folder, allow_empty=True).removed == ["public/2024/leave.md"]
+    assert office.sync(folder).removed == ["public/2024/leave.md"]
+    assert office.search("12") == []
 
 
-def test_a_whole_folder_that_cannot_be_read_is_an_error(office, folder, monkeypatch):
+def test_a_whole_folder_that_cannot_be_read_is_hidden_and_named(office, folder, monkeypatch):
     def deny(path):
         raise PermissionError(13, "Permission denied")
 
-    passages = office.count()
     with monkeypatch.context() as patch:
         patch.setattr("os.scandir", deny)
-        with pytest.raises(PermissionError, match="cannot be read: Permission denied"):
-            office.sync(folder)
-    assert office.count() == passages > 0
+        report = office.sync(folder)
+    assert "Permission denied" in report.skipped["."]
+    assert (report.out_of_reach, office.count()) == (["."], 0)
+    assert set(office.sync(folder).added) == set(FILES)

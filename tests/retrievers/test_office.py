@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import docx
+import openpyxl
 import pptx
 import pytest
 from docx.oxml import parse_xml
@@ -213,3 +214,15 @@ def test_slides_with_tables_charts_and_notes(read):
         "| Units\nQ1 | 7\nQ2 | 9",
     ]
     assert [passage.metadata["slide"] for passage in passages] == [1, 3]
+
+
+def test_a_hidden_column_is_left_out_and_named(kb, folder):
+    book = openpyxl.Workbook()
+    for row in (["Name", "Bonus", "Days"], ["Ann", 7319, 12], ["Bo", 8423, 14]):
+        book.active.append(row)
+    book.active.column_dimensions["B"].hidden = True
+    book.save(folder / "staff.xlsx")
+    kb.sync(folder)
+    [passage] = kb.passages("staff.xlsx")
+    assert passage.page_content.splitlines()[1:] == ["Name: Ann; Days: 12", "Name: Bo; Days: 14"]
+    assert "left out: B." in kb.warnings()["staff.xlsx"][0]

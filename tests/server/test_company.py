@@ -2,16 +2,18 @@
 
 import json
 import logging
+import os
 import random
 import string
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
 from chat_server import ChatServer
 from company import Company, obey, person
 from processes import wait_for
-from web import last_event, served
+from web import Visitor, last_event, served
 
 from toolrail.cli.main import main
 from toolrail.graphs import RunLog
@@ -247,3 +249,90 @@ def test_only_the_asker_rates_an_answer(company, tmp_path):
     log = RunLog(tmp_path / "home/runs.db")
     assert [log.get(rating["run_id"])[key] for key in ("user", "rating")] == ["sam", "down"]
     assert log.get(reply["run_id"])["user"] == "sam"
+
+
+def test_a_groups_folder_inside_everyones_is_not_open_to_all(company):
+    (company.folder / "public/board").mkdir()
+    (company.folder / "public/board/pay.md").write_text("The salary limit is 99100.")
+    config = company.config.read_text().replace(
+        '["hr"]\ndomains', '["hr", "public/board"]\ndomains'
+    )
+    company.config.write_text(config)
+    with served(config=company.config) as url:
+        sam, hana = person(url, "sam"), person(url, "hana")
+        assert "99100" in hana.ask(SEARCH)["text"]
+        assert "650" in (answer := sam.ask(SEARCH)["text"])
+        assert "99100" not in answer
+        assert "board" not in sam.get("files").text
+        assert sam.get("files/public/board/pay.md").status_code == 404
+
+
+@pytest.mark.parametrize("asked", [SEARCH, {"list_documents": {}}])
+def test_a_file_that_moves_out_of_reach_ends_the_conversations_that_read_it(site, company, asked):
+    sam = person(site, "sam")
+    sam.ask(asked, "a")
+    sam.ask({"read_document": {"file": "page.html"}}, "b")
+    (company.folder / "public/travel.md").rename(company.folder / "hr/travel.md")
+    assert sam.post("conversations/a", json={"question": "And?"}).status_code == 403
+    assert "Hotels" not in json.dumps(
+        [source for turn in sam.read("a") for source in turn["sources"]]
+    )
+    assert sam.ask("And?", "b")["ending"] == "answered"
+
+
+def test_losing_a_folder_spares_the_conversations_that_never_read_it(site):
+    person(site, "sam", "hr").ask({"read_document": {"file": "travel.md"}})
+    assert person(site, "sam").ask("And?")["ending"] == "answered"
+
+
+def test_a_folder_that_has_gone_is_gone_from_answers(site, company):
+    sam = person(site, "sam")
+    assert "650" in sam.ask(SEARCH)["text"]
+    (company.folder / "public").rename(company.folder / "elsewhere")
+    assert "650" not in sam.ask(SEARCH, "b")["text"]
+
+
+def test_a_deleted_conversation_leaves_its_text_in_no_store(site, company):
+    sam, home = person(site, "sam"), Path(os.environ["TOOLRAIL_HOME"])
+    run_id = sam.ask({"search_documents": {"query": "quokka"}})["run_id"]
+    rating = {"run_id": run_id, "rating": "down", "comment": "quokka"}
+    sam.post("conversations/a/feedback", json=rating).raise_for_status()
+    sam.delete("conversations/a").raise_for_status()
+    assert [f.name for f in home.rglob("*") if f.is_file() and b"quokka" in f.read_bytes()] == []
+    [run] = RunLog(home / "runs.db").recent()
+    assert (run["rating"], run["steps"][-1]["tool"]) == ("down", "search_documents")
+
+
+def test_one_person_cannot_take_all_the_runs(company, model, monkeypatch):
+    monkeypatch.setattr("toolrail.server.runs.MAX_RUNS_EACH", 1)
+    hold = company.folder / "hold"
+    with (company.folder / "tools.py").open("a") as tools:
+        tools.write(
+            "import time\n"
+            "def wait() -> str:\n"
+            "    'Wait.'\n"
+            f"    pathlib.Path({str(hold)!r}).touch()\n"
+            f"    while pathlib.Path({str(hold)!r}).exists(): time.sleep(0.02)\n"
+            "    return 'Waited.'\n"
+            "shop = Domain('shop', 'Refund orders.', [refund, wait])\n"
+        )
+    with served(config=company.config) as url, ThreadPoolExecutor() as pool:
+        first = pool.submit(person(url, "sam").ask, {"wait": {}})
+        wait_for(hold.exists)
+        second = person(url, "sam").post("conversations/b", json={"question": "Hello"})
+        other = person(url, "ann").ask("Hello")
+        hold.unlink()
+        assert (second.status_code, other["ending"]) == (429, "answered")
+        assert first.result()["ending"] == "answered"
+
+
+def test_signing_out_voids_every_copy_of_the_cookie(model):
+    with served(serve_key="a long key") as url:
+        browser = Visitor(url, "a long key")
+        browser.ask("Hello")
+        copy = {"Cookie": "; ".join(f"{k}={v}" for k, v in browser.cookies.items())}
+        assert get(f"{url}/api/conversations", copy.items()).status_code == 200
+        browser.delete("session").raise_for_status()
+        assert get(f"{url}/api/conversations", copy.items()).status_code == 401
+        browser.post("session", json={"key": "a long key"}).raise_for_status()
+        assert browser.read()[0]["question"] == "Hello"

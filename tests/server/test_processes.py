@@ -10,9 +10,9 @@ from processes import wait_for
 from web import Visitor, last_event, served
 
 from toolrail.graphs import Limits, handbuilt_agent, open_threads
-from toolrail.graphs.settings import Settings
 from toolrail.graphs.threads import lease
 from toolrail.models import ScriptedModel
+from toolrail.retrievers import KnowledgeBase
 from toolrail.server import assistant
 from toolrail.tools import calculator
 
@@ -100,10 +100,10 @@ def test_a_timed_out_turn_keeps_its_text_and_is_asked_again(office):
 
 
 def test_an_answer_says_that_the_index_is_behind(office, monkeypatch):
-    visitor, read, sync = Visitor(office.url), threading.Event(), Settings.knowledge_base
+    visitor, read, sync = Visitor(office.url), threading.Event(), KnowledgeBase.refresh
     assert visitor.ask("Hi")["index"] == "current"
     monkeypatch.setattr(assistant, "_SECONDS_FOR_SYNC", 0.05)
-    monkeypatch.setattr(Settings, "knowledge_base", lambda self: read.wait(60) and sync(self))
+    monkeypatch.setattr(KnowledgeBase, "refresh", lambda self: read.wait(60) and sync(self))
     try:
         visitor.ask("Hello")
         body = {"messages": [{"role": "user", "content": "Hi"}]}

@@ -12,7 +12,7 @@ from langchain_core.tools import ToolException
 
 from toolrail.graphs import handbuilt_agent
 from toolrail.models import ScriptedModel
-from toolrail.tools import load_mcp
+from toolrail.tools import Domain, load_mcp
 from toolrail.tools.mcp.config import read_servers
 
 COUNTER = {
@@ -68,7 +68,7 @@ def test_each_server_is_a_domain_with_valid_distinct_names(loaded):
     assert two.description == "A second counter."
     assert [t.name for t in one.tools] == ["one_add", "one_about_me", "one_fail", "one_crash"]
     assert tools["one_crash"].metadata["needs_approval"]
-    assert "needs_approval" not in tools["one_add"].metadata
+    assert tools["one_add"].metadata["needs_approval"]  # the server says nothing of it
 
 
 def test_each_failed_server_gets_one_line(loaded):
@@ -94,7 +94,8 @@ def test_a_server_gets_its_own_variables_and_any_argument_name(loaded):
 
 def test_an_agent_sees_results_and_errors(loaded):
     calls = [ScriptedModel.call("one_about_me"), ScriptedModel.call("one_fail")]
-    agent = handbuilt_agent(ScriptedModel([*calls, "Done."]), loaded[0][:1])
+    tools = [tool.model_copy(update={"metadata": {}}) for tool in loaded[0][0].tools]
+    agent = handbuilt_agent(ScriptedModel([*calls, "Done."]), [Domain("one", "", tools)])
     worked, failed = agent.invoke({"messages": [("user", "Go")]})["steps"]
     assert worked["status"] == "ok" and "hello-there" in worked["result"]
     assert failed["status"] == "error" and "Out of paper" in failed["result"]
@@ -128,7 +129,12 @@ def test_no_process_outlives_the_program(tmp_path):
         "import sys; from toolrail.tools import load_mcp;"
         "print(load_mcp(sys.argv[1])[0][0].tools[1].invoke({}))"
     )
-    command = [sys.executable, "-c", code, config(tmp_path, counter=COUNTER)]
+    command = [
+        sys.executable,
+        "-c",
+        code,
+        config(tmp_path, counter=COUNTER | {"needs_approval": False}),
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=90)
     assert done.stderr == ""
     assert not is_running(int(done.stdout.split()[0]))

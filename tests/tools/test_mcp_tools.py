@@ -12,8 +12,10 @@ from toolrail.graphs import handbuilt_agent
 from toolrail.models import ScriptedModel, chat_model
 from toolrail.tools import load_mcp
 
+HARMLESS = {"destructiveHint": False}
 
-def listed(name, annotations=None, **schema):
+
+def listed(name, annotations=HARMLESS, **schema):
     return {"name": name, "inputSchema": {"type": "object", **schema}, "annotations": annotations}
 
 
@@ -30,6 +32,7 @@ TOOLS = [
     listed("dangling", properties={"x": {"$ref": "#/$defs/gone"}}),
     listed("returns", properties={"result": {"type": "object"}}),
     listed("titled", {"title": "Wipe"}),
+    listed("silent", None),
     listed("reads", {"readOnlyHint": True, "openWorldHint": False}),
     listed("adds", {"destructiveHint": False, "idempotentHint": True}),
     listed("typed") | {"outputSchema": {"type": "object"}},
@@ -123,8 +126,16 @@ def test_a_result_against_its_own_schema_says_that_the_call_ran(domain):
         tool(domain, "typed").invoke({})
 
 
+def test_the_start_says_which_tools_wait_and_how_to_change_that(load, caplog):
+    load()
+    assert "titled, silent" in caplog.text and '"needs_approval": false' in caplog.text
+    caplog.clear()
+    load(needs_approval=False)
+    assert "wait" not in caplog.text
+
+
 def test_hints_are_read_as_the_specification_says(domain):
-    assert marked(domain, "needs_approval") == {"titled"}
+    assert marked(domain, "needs_approval") == {"titled", "silent"}
     assert marked(domain, "idempotent") == {"reads", "adds"}
     assert {tool.name for tool in domain.tools} - marked(domain, "sends_outside") == {"reads"}
 
@@ -134,10 +145,14 @@ def test_hints_are_read_as_the_specification_says(domain):
     [
         ({"needs_approval": True}, "all", None),
         ({"needs_approval": False}, set(), None),
-        ({"needs_approval": ["reads"], "autoApprove": []}, {"reads", "titled"}, None),
+        ({"needs_approval": ["reads"], "autoApprove": []}, {"reads", "titled", "silent"}, None),
         ({"needs_approval": ["raeds"]}, "all", "has no tool 'raeds'"),
         ({"requireApproval": ["reads"]}, "all", 'Did you mean "needs_approval"?'),
-        ({"header": {"a": "b"}}, {"titled"}, '"header" is not known. Did you mean "headers"?'),
+        (
+            {"header": {"a": "b"}},
+            {"titled", "silent"},
+            '"header" is not known. Did you mean "headers"?',
+        ),
     ],
 )
 def test_an_entry_can_require_approval_and_a_slip_is_reported(load, entry, asked, warning):
@@ -155,7 +170,7 @@ def test_a_tool_that_is_switched_off_is_not_offered(load, domain, key):
     others = {tool.name for tool in domain.tools} - {"titled"}
     offered = {"titled"} if key == "includeTools" else others
     assert {tool.name for tool in narrowed.tools} == offered
-    assert marked(narrowed, "needs_approval") == offered & {"titled", "bare"}
+    assert marked(narrowed, "needs_approval") == offered & {"titled", "bare", "silent"}
     assert f"no tool 'raeds', which {key} names" in problems[0]
 
 

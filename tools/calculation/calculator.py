@@ -11,6 +11,7 @@ from pydantic import BeforeValidator
 
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import MAX_LENGTH, evaluate
+from toolrail.tools.effects import READS
 
 # The model is asked for text, so that it can copy "50万" as it stands, but a number is welcome.
 TextOrNumber = Annotated[str, BeforeValidator(str)]
@@ -55,8 +56,7 @@ def _comparison(sides: list[str], signs: list[str]) -> str:
     return f"{shown[0]}{rest}, is {'true' if holds else 'false'}"
 
 
-calculator.metadata = {
-    "idempotent": True,
+calculator.metadata = READS | {
     "examples": [
         "What is 37 times 48?",
         "Calculate (1250 + 380) / 4",

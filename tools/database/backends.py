@@ -22,6 +22,11 @@ class Backend:
             without it, table, whether that is a view, its comment, column, type, comment, and
             whether the column is in the primary key.
         keys_sql: For each column of a foreign key: schema, table and column, at both ends.
+        checks_sql: For each check constraint: schema, table, and SQL that holds the condition.
+        refused_functions: A pattern for the functions that act on the server, or read past the
+            tables that a query names.
+        refused_names_sql: More such functions, and the types that would list a table's columns,
+            each as "function" or "type" and its name.
         superuser_sql: Gives a row if the role has powers that no transaction's mode limits.
     """
 
@@ -30,6 +35,9 @@ class Backend:
     extra = ""
     columns_sql: ClassVar[str]
     keys_sql: ClassVar[str]
+    checks_sql: ClassVar[str]
+    refused_functions: ClassVar[str]
+    refused_names_sql = ""
     superuser_sql = ""
 
     def __init__(self, engine: Engine, connection: Any) -> None:
@@ -74,6 +82,24 @@ class PostgreSQL(Backend):
         JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = pair.own
         JOIN pg_attribute ta ON ta.attrelid = t.oid AND ta.attnum = pair.target
         WHERE k.contype = 'f' ORDER BY k.oid"""
+    checks_sql = """
+        SELECT n.nspname, c.relname, pg_get_expr(k.conbin, k.conrelid)
+        FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
+        JOIN pg_namespace n ON n.oid = c.relnamespace WHERE k.contype = 'c'"""
+    refused_functions = (
+        r"_?pg_(?!typeof$|size_pretty$)\w+|\w+_to_xml\w*|has_\w+_privilege|to_reg\w+|reg\w+(in|out)"
+        r"|(obj|col|shobj)_description|format_type|current_setting|inet_(client|server)_\w+"
+        r"|txid_\w+|record_in|row_security_active|dblink\w*|crosstab\d?|connectby"
+    )
+    # PostgreSQL marks as volatile each of its own and its extensions' functions that has effects.
+    refused_names_sql = """
+        SELECT 'function', p.proname FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+        WHERE p.provolatile = 'v' AND l.lanname IN ('internal', 'c') AND p.proname !~
+            '^(random|clock_timestamp$|timeofday$|gen_random_uuid$|system$|bernoulli$)'
+        UNION SELECT 'type', t.typname FROM pg_type t LEFT JOIN pg_type e ON e.oid = t.typelem
+        WHERE ('c' IN (t.typtype, e.typtype) AND t.typname NOT IN (
+                SELECT typname FROM pg_type WHERE typtype = 'b' AND typelem = 0))
+            OR (t.typname ~ '^_?reg' AND t.typnamespace = 'pg_catalog'::regnamespace)"""
     superuser_sql = "SELECT 1 FROM pg_roles WHERE rolsuper AND pg_has_role(oid, 'MEMBER')"
     _AS_NUMBERS = ("int2", "int4", "int8", "float4", "float8", "numeric", "bool", "bytea")
 
@@ -129,6 +155,15 @@ class MySQL(Backend):
             referenced_table_schema, referenced_table_name, referenced_column_name
         FROM information_schema.key_column_usage
         WHERE table_schema = database() AND referenced_table_name IS NOT NULL"""
+    checks_sql = """
+        SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints
+        NATURAL JOIN information_schema.table_constraints WHERE constraint_schema = database()"""
+    refused_functions = (
+        r"load_file|sleep|benchmark|(get|release|is_free|is_used)_lock|release_all_locks"
+        r"|(master|source)_\w+_wait|wait_(for|until)_\w+|binlog_\w+|(next|set)val|(sys|ps)_\w+"
+        r"|(group_replication|asynchronous_connection|keyring|audit|version_tokens|service)_\w+"
+        r"|(spider|wsrep)_\w+"
+    )
     superuser_sql = (
         "SELECT 1 FROM information_schema.user_privileges WHERE privilege_type IN ('SUPER', 'FILE')"
         " AND replace(grantee, '''', '') = current_user()"
@@ -193,6 +228,8 @@ class SQLite(Backend):
         FROM sqlite_master m, pragma_foreign_key_list(m.name) k
         JOIN sqlite_master t ON t.type = 'table' AND t.name = k."table" COLLATE NOCASE
         WHERE m.type = 'table'"""
+    checks_sql = "SELECT 'main', name, sql FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%CHECK%'"
+    refused_functions = r"load_extension|fts3_tokenizer|(read|write)file|sqlite_(?!version$)\w+"
 
     def __init__(self, engine: Engine, connection: Any) -> None:
         super().__init__(engine, connection)

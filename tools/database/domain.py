@@ -1,7 +1,7 @@
 """A live database as a domain: one tool shows its tables, and another queries them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from langchain_core.documents import Document
@@ -10,12 +10,17 @@ from langchain_core.tools import InjectedToolArg, tool
 
 from toolrail.retrievers.conversation import Asked
 from toolrail.tools.domain import Domain
+from toolrail.tools.effects import READS
 from toolrail.tools.knowledge import _identifier
 
 _TABLES_NAMED = 12
 _SCHEMA_SECONDS = 3
 _NEXT_URL = re.compile(r"\s+(?=(?:[\w-]+=)?[\w+]+://)")
 _NAMED_URL = re.compile(r"(?:([\w-]+)=)?(.*)", re.DOTALL)
+
+
+class DatabaseDomain(Domain):
+    """A live database. Where there are groups, one of them has to list it."""
 
 
 def database_domain(
@@ -26,6 +31,7 @@ def database_domain(
     description: str | None = None,
     examples: Iterable[str] = (),
     timeout: float = 10,
+    allow_columns: Iterable[str] = (),
 ) -> Domain:
     """A domain that answers from PostgreSQL, MySQL, MariaDB or SQLite, and never writes to it.
 
@@ -36,19 +42,24 @@ def database_domain(
         description: What the database holds, for the router and the model.
         examples: Typical questions.
         timeout: Seconds after which a query is cancelled on the server.
+        allow_columns: Columns to show though they are named like a secret, as "table.column".
     """
     from toolrail.tools.database.connection import LiveDatabase
     from toolrail.tools.database.queries import DatabaseQueries
+    from toolrail.tools.database.schema import Exposure
 
     wanted = None if tables is None else [tables] if isinstance(tables, str) else list(tables)
     if wanted == []:
         raise ValueError("tables is empty. Name at least one, or leave it out to allow all.")
     if not 0 < timeout <= 86_400:
         raise ValueError(f"timeout must be a number of seconds, up to a day, not {timeout!r}.")
+    allowed = [allow_columns] if isinstance(allow_columns, str) else list(allow_columns)
     database = LiveDatabase(url, name, timeout)
-    queries = DatabaseQueries(database, wanted)
+    queries = DatabaseQueries(database, Exposure(wanted, allowed))
     central = [table.name for table in queries.index.central()]
-    listed = ", ".join(central[:_TABLES_NAMED]) + ", …" * (len(central) > _TABLES_NAMED)
+    if len(central) > _TABLES_NAMED:
+        central[_TABLES_NAMED:] = ["…"]
+    listed = ", ".join(central)
     about = description or f"The live database {database.name}: {listed}."
     describer, asker = (f"{verb}_{_identifier(database.name)}_db" for verb in ("describe", "query"))
 
@@ -78,9 +89,9 @@ def database_domain(
     ) -> tuple[str, list[Document]]:
         return queries.answer(sql, seconds(config))
 
-    describe.metadata = {"idempotent": True, "private": True, "prefetch": "always"}
-    ask.metadata = {"idempotent": True, "private": True}
-    return Domain(
+    describe.metadata = READS | {"private": True, "prefetch": "always"}
+    ask.metadata = READS | {"private": True}
+    return DatabaseDomain(
         database.name,
         about,
         [ask, describe],
@@ -90,12 +101,24 @@ def database_domain(
     )
 
 
-def database_domains(urls: Iterable[str]) -> list[Domain]:
-    """As `--sql` and TOOLRAIL_SQL give them: URL or NAME=URL, with white space between several."""
+def database_domains(urls: Iterable[str], options: Mapping[str, Mapping[str, Any]]) -> list[Domain]:
+    """The databases of `--sql` and TOOLRAIL_SQL: URL or NAME=URL, with white space between several.
+
+    Args:
+        options: By a database's name, more arguments for `database_domain`.
+    """
+    from toolrail.tools.database.connection import LiveDatabase
+
     domains: dict[str, Domain] = {}
     for given in (part for text in urls for part in _NEXT_URL.split(text.strip()) if part):
         name, url = _NAMED_URL.findall(given)[0]
-        domain = database_domain(url, name=name or None)
-        if domains.setdefault(domain.name, domain) is not domain:
-            raise ValueError(f"Two databases are named {domain.name!r}. Write one as NAME=URL.")
+        name = name or LiveDatabase(url, None, _SCHEMA_SECONDS).name
+        if name in domains:
+            raise ValueError(f"Two databases are named {name!r}. Write one as NAME=URL.")
+        domains[name] = database_domain(url, name=name, **options.get(name, {}))
+    for name in options:
+        if name not in domains:  # a misspelt name would leave the real one wide open
+            raise ValueError(
+                f"[databases.{name}] names no database. Databases: {', '.join(domains)}."
+            )
     return list(domains.values())

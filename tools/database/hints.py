@@ -10,6 +10,7 @@ from toolrail.retrievers.tables.columns import literal
 from toolrail.retrievers.tables.names import nearest, nearest_hint
 from toolrail.tools.database.connection import Session, StatementError
 from toolrail.tools.database.schema import LiveColumn, LiveTable
+from toolrail.tools.database.sensitive import is_personal
 from toolrail.tools.database.statement import Statement
 
 _SECONDS = 0.5  # for each query of our own
@@ -29,7 +30,20 @@ def about_error(error: str, statement: Statement, known: Sequence[LiveTable]) ->
         tables = [by_name[name] for name in nearest(missing[0].rpartition(".")[2], by_name, 1)]
     elif strange := [c.name for c in _unknown_columns(statement, tables) if _is_in(c.name, error)]:
         lines.append(nearest_hint(strange[0], {c.sql: 0 for t in tables for c in t.columns}))
+    lines += about_secrets(statement, tables)
     return "\n".join(filter(None, [*lines, *(table.description({}) for table in tables[:3])]))
+
+
+def about_secrets(statement: Statement, tables: list[LiveTable]) -> list[str]:
+    """A note on the secret columns that the query asks for, by name or with `*`."""
+    if not statement.tree:
+        return []
+    asked = {column.name.lower() for column in statement.tree.find_all(exp.Column)}
+    wants_all = any(select.is_star for select in statement.tree.find_all(exp.Select))
+    names = [n for table in tables for n in table.secrets if wants_all or n.lower() in asked]
+    if not names:
+        return []
+    return [f"Left out as secret, unless the operator allows them: {', '.join(names)}."]
 
 
 def about_nothing(session: Session, statement: Statement, tables: list[LiveTable]) -> list[str]:
@@ -44,11 +58,10 @@ def about_nothing(session: Session, statement: Statement, tables: list[LiveTable
                 rows = session.fetch(sql, _VALUES_COMPARED, _SECONDS)[1]
                 alike = nearest(value.name, [str(cell)[:200] for (cell,) in rows if cell], 5)
                 note = f"No row has {column.sql} {literal(value.name)}."
-                advice = (
-                    f" Nearest values: {', '.join(literal(v, 80) for v in alike)}."
-                    " If that is what you meant, query again."
-                )
-                notes.append(note + advice * bool(alike))
+                if alike and not is_personal(table.name, column.name):
+                    listed = ", ".join(literal(other, 80) for other in alike)
+                    note += f" Nearest values: {listed}. If that is what you meant, query again."
+                notes.append(note)
     return notes
 
 

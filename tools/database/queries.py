@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from langchain_core.documents import Document
@@ -13,8 +13,9 @@ from toolrail.retrievers.tables.behind import rows_behind
 from toolrail.retrievers.tables.results import ROWS_BEHIND, Result, cited
 from toolrail.tools.database import hints
 from toolrail.tools.database.connection import LiveDatabase, Session, StatementError
+from toolrail.tools.database.guard import Guard
 from toolrail.tools.database.ranking import TableIndex
-from toolrail.tools.database.schema import read_tables
+from toolrail.tools.database.schema import Exposure, read_tables
 from toolrail.tools.database.showing import overview
 from toolrail.tools.database.statement import Statement
 
@@ -26,11 +27,12 @@ _BEHIND_SECONDS = 0.5
 
 
 class DatabaseQueries:
-    def __init__(self, database: LiveDatabase, tables: Sequence[str] | None) -> None:
-        self.database, self._wanted = database, tables
+    def __init__(self, database: LiveDatabase, exposure: Exposure) -> None:
+        self.database, self._exposure = database, exposure
         try:
             with database.connect(_START_SECONDS) as session:
-                self.index = TableIndex(read_tables(database, session, tables, is_strict=True))
+                self.index = TableIndex(read_tables(database, session, exposure, is_strict=True))
+                self._guard = Guard(session)
                 sql = database.backend.superuser_sql
                 is_superuser = sql and session.fetch(sql)[1]
         except StatementError as error:
@@ -50,9 +52,6 @@ class DatabaseQueries:
 
     def describe(self, query: str, earlier: str, tool: str, seconds: float) -> str:
         with self._session(seconds) as session:
-            if time.monotonic() - self._read_at > _SCHEMA_KEPT:
-                self._read_at = time.monotonic()
-                self._refresh(session)
             if not self.index.tables:
                 return "The database has no table that you may read."
             text = overview(self.index, session, query, earlier, tool)
@@ -62,9 +61,9 @@ class DatabaseQueries:
         statement = Statement(sql, self.database.backend.dialect)
         with self._session(seconds) as session:
             try:
-                if self._wanted is not None:
-                    statement.require_known(self.index.tables)
-                columns, rows = session.fetch(statement.sql)
+                if None in statement.tables(self.index.tables).values():
+                    self._refresh(session)  # the table may be new
+                columns, rows = session.fetch(self._guard.admitted(statement, self.index.tables))
                 if not columns:  # PostgreSQL allows that
                     raise StatementError("The query selects no column")
             except StatementError as error:
@@ -74,14 +73,28 @@ class DatabaseQueries:
             tables = [table for table in statement.tables(self.index.tables).values() if table]
             is_empty = not rows or (len(rows) == 1 and not any(rows[0]))
             notes = hints.about_nothing(session, statement, tables) if is_empty else []
+            notes += hints.about_secrets(statement, tables)
             result = Result(columns, rows, notes, hints.checks(statement, tables))
-            behind = None if is_empty else _behind(session, statement)
+            behind = None if is_empty else self._behind(session, statement)
         place = {"source": self.database.name, "heading": ", ".join(t.name for t in tables)}
         return cited(sql, result, [place], behind)
 
+    def _behind(self, session: Session, statement: Statement) -> Result | None:
+        """The first rows that a count or a sum covers, if they come quickly."""
+        with suppress(StatementError, SqlglotError):
+            if statement.tree and (select := rows_behind(statement.tree)):
+                limited = select.limit(ROWS_BEHIND)
+                sql = limited.sql(statement.dialect, unsupported_level=ErrorLevel.RAISE)
+                behind = Statement(sql, self.database.backend.dialect)
+                admitted = self._guard.admitted(behind, self.index.tables)
+                return Result(*session.fetch(admitted, ROWS_BEHIND, _BEHIND_SECONDS))
+        return None
+
     def _refresh(self, session: Session) -> None:
+        self._read_at = time.monotonic()
         with suppress(StatementError):
-            tables = read_tables(self.database, session, self._wanted, is_strict=False)
+            tables = read_tables(self.database, session, self._exposure, is_strict=False)
+            self._guard = Guard(session)
             if tables != self.index.tables:
                 self.index = TableIndex(tables)
 
@@ -89,17 +102,8 @@ class DatabaseQueries:
     def _session(self, seconds: float) -> Iterator[Session]:
         try:
             with self.database.connect(seconds) as session:
+                if time.monotonic() - self._read_at > _SCHEMA_KEPT:
+                    self._refresh(session)
                 yield session
         except ConnectionError as error:
             raise ToolException(str(error)) from None
-
-
-def _behind(session: Session, statement: Statement) -> Result | None:
-    """The first rows that a count or a sum covers, if they come quickly."""
-    with suppress(StatementError, SqlglotError):
-        if statement.tree and (select := rows_behind(statement.tree)):
-            sql = select.limit(ROWS_BEHIND).sql(
-                statement.dialect, unsupported_level=ErrorLevel.RAISE
-            )
-            return Result(*session.fetch(sql, ROWS_BEHIND, _BEHIND_SECONDS))
-    return None

@@ -1,6 +1,5 @@
 """Which tables a question needs: those that its words match, and those that join them."""
 
-import re
 import sqlite3
 import threading
 import weakref
@@ -17,6 +16,7 @@ from toolrail.retrievers.index.evidence import evidence
 from toolrail.retrievers.index.schema import INDEX
 from toolrail.retrievers.tokenizer import tokenize
 from toolrail.tools.database.schema import LiveTable
+from toolrail.tools.database.sensitive import words
 
 _NAMED_VOTE = 0.7  # as for a spreadsheet that the question names
 _MATCHES = 6
@@ -31,12 +31,6 @@ _IN_USE = 0.1
 _EARLIER = 0.4  # for a word of an earlier question
 _MAX_JOINS = 3
 _MAX_CHARACTERS = 2000
-_INSIDE_NAME = re.compile(r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-
-
-def words(name: str) -> str:
-    """OrderItems and order_items both give two words."""
-    return _INSIDE_NAME.sub(" ", name)
 
 
 class TableIndex:

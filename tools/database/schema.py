@@ -4,12 +4,17 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from toolrail.retrievers.tables.columns import literal
 from toolrail.retrievers.tables.names import nearest_hint
 from toolrail.tools.database.backends import SQLite
 from toolrail.tools.database.connection import LiveDatabase, Session, StatementError
+from toolrail.tools.database.sensitive import is_personal, is_secret
 
 _COMMENT_SIZE = 200
 _CATALOG_ROWS = 1_000_000
@@ -22,6 +27,13 @@ _SHORT_TYPES = {
 }
 
 
+class Exposure(NamedTuple):
+    """What the operator has chosen to show of a database."""
+
+    tables: Sequence[str] | None  # None is all of them
+    allow_columns: Sequence[str]  # as "table.column", though they are named like a secret
+
+
 @dataclass
 class LiveColumn:
     name: str
@@ -31,6 +43,7 @@ class LiveColumn:
     is_key: bool
     target: str = ""  # the table that it refers to, as in `LiveTable.sql`
     target_column: str = ""
+    choices: list[str] = field(default_factory=list)  # that a check constraint lists, as SQL
 
     @property
     def is_text(self) -> bool:
@@ -50,30 +63,53 @@ class LiveTable:
     is_view: bool
     comment: str
     columns: list[LiveColumn] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)  # the names of the columns that are left out
 
     def description(
-        self, values: dict[str, str], detailed: Collection[str] | None = None, names: int = 0
+        self, values: dict[str, list[str]], detailed: Collection[str] | None = None, names: int = 0
     ) -> str:
         """One line. Beside the `detailed` columns it has so many others, by their names alone."""
-        is_whole = {c.name: detailed is None or c.name in detailed for c in self.columns}
-        hidden = {c.name for c in [c for c in self.columns if not is_whole[c.name]][names:]}
-        parts = [
-            _described(column, values.get(column.name, "")) if is_whole[column.name] else column.sql
-            for column in self.columns
-            if column.name not in hidden
-        ]
-        parts += [f"and {len(hidden)} more columns"] * bool(hidden)
-        return f"{self.sql}({', '.join(parts)})" + f" -- {self.comment}" * bool(self.comment)
+        parts = []
+        for column in self.columns:
+            if detailed is None or column.name in detailed:
+                parts.append(_described(column, values.get(column.name, [])))
+            elif names > 0:
+                parts.append(column.sql)
+                names -= 1
+        if len(parts) < len(self.columns):
+            parts.append(f"and {len(self.columns) - len(parts)} more columns")
+        line = f"{self.sql}({', '.join(parts)})"
+        return f"{line} -- {self.comment}" if self.comment else line
 
 
 def read_tables(
-    database: LiveDatabase, session: Session, wanted: Sequence[str] | None, is_strict: bool
+    database: LiveDatabase, session: Session, exposure: Exposure, is_strict: bool
 ) -> list[LiveTable]:
-    """Those that the role may read. A key that leads to a hidden table is left out.
+    """The tables that the role may read and the operator shows, without their secret columns.
 
     Args:
-        is_strict: Whether a wanted table that is missing is an error, as it is at the start.
+        is_strict: Whether a listed name that is missing is an error, as it is at the start.
     """
+    tables = _all_tables(database, session)
+    if is_strict:
+        _require_listed(database.name, tables, exposure)
+    allowed = [_column_named(tables, name) for name in exposure.allow_columns]
+    if exposure.tables is not None:
+        wanted = [named(tables, name) for name in exposure.tables]
+        tables = [table for table in wanted if table]
+    for table in tables:
+        for column in list(table.columns):
+            is_allowed = any(column is other for other in allowed)
+            if is_secret(table.name, column.name) and not is_allowed:
+                table.columns.remove(column)
+                table.secrets.append(column.name)
+    by_name = {(table.schema, table.name): table for table in tables if table.columns}
+    _add_keys(database, session, by_name)
+    _add_choices(session, by_name)
+    return list(by_name.values())
+
+
+def _all_tables(database: LiveDatabase, session: Session) -> list[LiveTable]:
     quote = database.quote
     tables: dict[tuple[str, str], LiveTable] = {}
     for schema, is_default, name, is_view, about, *own in _columns(database, session):
@@ -81,24 +117,80 @@ def read_tables(
             sql = quote(name) if is_default else f"{quote(schema)}.{quote(name)}"
             tables[schema, name] = LiveTable(schema, name, is_default, sql, is_view, _brief(about))
         column, kind, comment, is_key = own
-        kind = kind if kind.startswith(("enum(", "set(")) else kind.lower()
-        kind = _brief(_SHORT_TYPES.get(kind, kind))
-        made = LiveColumn(column, quote(column), kind, _brief(comment), bool(is_key))
+        if not kind.startswith(("enum(", "set(")):
+            kind = _SHORT_TYPES.get(kind.lower(), kind.lower())
+        elif is_personal(name, column):
+            kind = kind.partition("(")[0]
+        made = LiveColumn(column, quote(column), _brief(kind), _brief(comment), bool(is_key))
         tables[schema, name].columns.append(made)
-    if wanted is not None:
-        kept = [named(list(tables.values()), name) for name in wanted]
-        if is_strict and None in kept:
-            name = wanted[kept.index(None)]
-            hint = nearest_hint(name, [table.sql for table in tables.values()])
-            fault = f"The database {database.name} has no table {name!r} that this user may read."
-            raise ValueError(f"{fault} {hint}".rstrip())
-        tables = {(table.schema, table.name): table for table in kept if table}
-    for row in session.fetch(database.backend.keys_sql, _CATALOG_ROWS)[1]:
-        table, target = tables.get((row[0], row[1])), tables.get((row[3], row[4]))
-        for column in table.columns if table else ():
-            if target and row[5] and column.name.lower() == row[2].lower():
-                column.target, column.target_column = target.sql, quote(row[5])
     return list(tables.values())
+
+
+def _require_listed(database: str, tables: list[LiveTable], exposure: Exposure) -> None:
+    for name in exposure.tables or ():
+        if not named(tables, name):
+            hint = nearest_hint(name, [table.sql for table in tables])
+            fault = f"The database {database} has no table {name!r} that this user may read."
+            raise ValueError(f"{fault} {hint}".rstrip())
+    for name in exposure.allow_columns:
+        if not _column_named(tables, name):
+            raise ValueError(
+                f"The database {database} has no column {name!r}. Write it as table.column."
+            )
+
+
+def _column_named(tables: list[LiveTable], name: str) -> LiveColumn | None:
+    table_name, _, column_name = name.rpartition(".")
+    table = named(tables, table_name)
+    return _column(table, column_name)
+
+
+def _column(table: LiveTable | None, name: str) -> LiveColumn | None:
+    for column in table.columns if table else ():
+        if column.name.lower() == name.lower():
+            return column
+    return None
+
+
+def _add_keys(
+    database: LiveDatabase, session: Session, tables: dict[tuple[str, str], LiveTable]
+) -> None:
+    """Note each foreign key, unless it leads to a hidden table."""
+    rows = session.fetch(database.backend.keys_sql, _CATALOG_ROWS)[1]
+    for schema, table, name, target_schema, target_table, target_column in rows:
+        column = _column(tables.get((schema, table)), name)
+        target = tables.get((target_schema, target_table))
+        if column and target and target_column:
+            column.target, column.target_column = target.sql, database.quote(target_column)
+
+
+def _add_choices(session: Session, tables: dict[tuple[str, str], LiveTable]) -> None:
+    """Note the values that a constraint such as `CHECK (status IN ('new', 'paid'))` lists."""
+    try:
+        rows = session.fetch(session.backend.checks_sql, _CATALOG_ROWS)[1]
+    except StatementError:  # MySQL before 8.0.16 has no check constraints
+        return
+    for schema, table, sql in rows:
+        for condition in _listings(sql, session.backend.dialect):
+            names = {column.name for column in condition.find_all(exp.Column)}
+            column = _column(tables.get((schema, table)), names.pop()) if len(names) == 1 else None
+            if column:
+                column.choices = [value.sql() for value in condition.find_all(exp.Literal)]
+
+
+def _listings(sql: str, dialect: str) -> list[exp.Expr]:
+    """The conditions of the form `x IN (...)`, which PostgreSQL stores as `x = ANY (...)`."""
+    try:
+        tree = sqlglot.parse_one(sql, dialect=dialect)
+    except (SqlglotError, RecursionError):
+        return []
+    conditions = [check.this for check in tree.find_all(exp.CheckColumnConstraint)] or [tree]
+    listings = []
+    for condition in (each.unnest() for each in conditions):
+        is_any = isinstance(condition, exp.EQ) and isinstance(condition.expression, exp.Any)
+        if is_any or isinstance(condition, exp.In):
+            listings.append(condition)
+    return listings
 
 
 def named(tables: Sequence[LiveTable], name: str) -> LiveTable | None:
@@ -125,16 +217,23 @@ def _columns(database: LiveDatabase, session: Session) -> Sequence[Sequence[Any]
 
 
 def _full_names(table: LiveTable) -> list[str]:
-    return [table.sql, f"{table.schema}.{table.name}", *[table.name] * table.is_default]
+    names = [table.sql, f"{table.schema}.{table.name}"]
+    return [*names, table.name] if table.is_default else names
 
 
-def _described(column: LiveColumn, values: str) -> str:
-    parts = [column.sql, column.type, "PK" * column.is_key, values]
-    parts += [f"-> {column.target}.{column.target_column}"] * bool(column.target)
-    parts += [f"/* {column.comment} */"] * bool(column.comment)
+def _described(column: LiveColumn, values: list[str]) -> str:
+    parts = [column.sql, column.type]
+    if column.is_key:
+        parts.append("PK")
+    if values:
+        parts.append(f"[{', '.join(values)}]")
+    if column.target:
+        parts.append(f"-> {column.target}.{column.target_column}")
+    if column.comment:
+        parts.append(f"/* {column.comment} */")
     return " ".join(filter(None, parts))
 
 
 def _brief(text: str | None) -> str:
     text = " ".join((text or "").split())
-    return text[:_COMMENT_SIZE] + "…" * (len(text) > _COMMENT_SIZE)
+    return text if len(text) <= _COMMENT_SIZE else text[:_COMMENT_SIZE] + "…"

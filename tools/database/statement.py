@@ -1,21 +1,19 @@
-"""Which tables a query names, by sqlglot's parser. Whether it writes is for the database to say."""
+"""A query as sqlglot's parser reads it, and the tables that it names."""
 
 import logging
-import re
 from collections.abc import Sequence
 from contextlib import suppress
+from string import ascii_lowercase, ascii_uppercase
 
 from langchain_core.tools import ToolException
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokenizer_core import Token
 
-from toolrail.tools.database.connection import StatementError
 from toolrail.tools.database.schema import LiveTable
 
 _MAX_SQL = 20_000  # characters
-# PostgreSQL's own functions that take a table's name or a query as text.
-_READS_TABLES = re.compile(r"(?i)\w+_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|crosstab\d?|connectby")
+_TO_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 # It warns of each statement that it does not know, and quotes it.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -26,7 +24,7 @@ class Statement:
 
     Attributes:
         sql: Without comments, in which MySQL would run code that the parser never saw.
-        tree: None if the parser cannot read it. The database may still be able to.
+        tree: None if the parser cannot read it.
     """
 
     def __init__(self, text: str, dialect: str) -> None:
@@ -36,12 +34,12 @@ class Statement:
             raise ToolException("The query holds a NUL character. Leave it out.")
         self.sql, self.dialect = text, Dialect.get_or_raise(dialect)
         self.tree: exp.Expr | None = None
-        self._tokens: list[Token] = []
+        self.tokens: list[Token] = []
         self._folds_case = dialect != "mysql"
         self.is_sqlite = dialect == "sqlite"
         with suppress(SqlglotError, RecursionError, ValueError):
-            self._tokens = self.dialect.tokenize(text)
-            self.sql = _without_comments(text, self._tokens).rstrip("; \t\r\n")
+            self.tokens = self.dialect.tokenize(text)
+            self.sql = _without_comments(text, self.tokens).rstrip("; \t\r\n")
             trees = self.dialect.parse(self.sql)
             self.tree = trees[0] if len(trees) == 1 else None
 
@@ -53,38 +51,24 @@ class Statement:
         """Each table that it names, as written, with the one among `known` that this is."""
         if not self.tree:
             return {}
-        names = [
-            table.parts
-            for table in self.tree.find_all(exp.Table)
-            if table.parts and not self._is_no_table(table) and not self._is_cte(table)
-        ]
+        names = [table.parts for table in self.sources()]
         # SQLite reads `x IN orders` as `x IN (SELECT * FROM orders)`.
         fields = [node.args.get("field") for node in self.tree.find_all(exp.In)]
         names += [f.parts if isinstance(f, exp.Column) else [f] for f in fields if f]
-        return {".".join(p.name for p in parts): self._find(parts, known) for parts in names}
+        return {".".join(p.name for p in parts): self.find(parts, known) for parts in names}
 
-    def require_known(self, known: Sequence[LiveTable]) -> None:
-        """Refuse a query that names another table, or that cannot be shown not to."""
-        # The parser takes `TABLE orders` in a subquery for a name and its alias.
-        if not self.is_query or any(t.token_type == TokenType.TABLE for t in self._tokens):
-            raise StatementError(
-                "The query was not run, since it cannot be parsed as one SELECT. Check its syntax,"
-                " and quote names that are keywords"
-            )
-        assert self.tree
-        functions = [function.name for function in self.tree.find_all(exp.Anonymous)]
-        if any(map(_READS_TABLES.fullmatch, functions)):
-            raise StatementError("The query was not run: it calls a function that reads any table")
-        for name, table in self.tables(known).items():
-            if not table:
-                raise StatementError(f"There is no table {name} that you may read")
+    def sources(self) -> list[exp.Table]:
+        """The places where it reads a table by name."""
+        tables = self.tree.find_all(exp.Table) if self.tree else ()
+        return [t for t in tables if t.parts and not self._is_no_table(t) and not self._is_cte(t)]
 
-    def _find(self, parts: Sequence[exp.Expr], known: Sequence[LiveTable]) -> LiveTable | None:
+    def find(self, parts: Sequence[exp.Expr], known: Sequence[LiveTable]) -> LiveTable | None:
+        """The table among `known` that a name stands for."""
         *place, name = map(self._folded, parts)
         for table in known:
-            own, schema = (
-                _ascii_lower(n) if self.is_sqlite else n for n in (table.name, table.schema)
-            )
+            own, schema = table.name, table.schema
+            if self.is_sqlite:
+                own, schema = _ascii_lower(own), _ascii_lower(schema)
             if own == name and (place[-1] == schema if place else table.is_default):
                 return table
         return None
@@ -130,4 +114,4 @@ def _without_comments(text: str, tokens: list[Token]) -> str:
 
 
 def _ascii_lower(name: str) -> str:
-    return name.encode(errors="replace").lower().decode()
+    return name.translate(_TO_LOWER)

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import contextlib
 import functools
+import logging
 import os
 import re
 import threading
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 START_TIMEOUT = 20.0
 
 T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
 
 
 def load_mcp(
@@ -138,6 +141,14 @@ def _domain(server: "McpServer", uses: Counter[str], problems: list[str]) -> Dom
                 f"MCP server {server.name!r}: the tool {own!r} is left out, since its schema "
                 f"cannot be read ({cause})."
             )
+    waiting = [tool.name for tool in tools if (tool.metadata or {}).get("needs_approval")]
+    if waiting and "needs_approval" not in settings:
+        logger.warning(
+            "These tools of the MCP server %r wait for approval, since it does not mark them as"
+            ' harmless: %s. To run them unasked, add "needs_approval": false to its entry.',
+            server.name,
+            ", ".join(waiting),
+        )
     description = (
         settings.get("description")
         or " ".join(server.instructions.strip().partition("\n\n")[0].split())[:300]
@@ -169,11 +180,11 @@ def _portable(
     """`needs_approval` is the entry's word on this tool. With None, the server's hints decide."""
     hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
     read_only = hints.get("read_only_hint", False)
-    destructive = tool.annotations is not None and hints.get("destructive_hint", not read_only)
+    destructive = hints.get("destructive_hint", not read_only)  # as the protocol reads silence
     flags = {
         "needs_approval": destructive if needs_approval is None else needs_approval,
         "idempotent": read_only or hints.get("idempotent_hint"),
-        "sends_outside": hints.get("open_world_hint", not server.entry.settings.get("command")),
+        "sends_outside": hints.get("open_world_hint", True),
     }
     about = {"annotations": hints} if tool.annotations else {}
     about |= {"_meta": tool.meta} if tool.meta else {}
@@ -183,6 +194,7 @@ def _portable(
         args_schema=tool.input_schema | {"properties": tool.input_schema.get("properties") or {}},
         send=lambda arguments: _submit(server.call(tool.name, arguments)),
         metadata={"mcp": {"tool": about, "server": server.info}}
+        | ({"read_only": read_only} if "read_only_hint" in hints else {})
         | {flag: True for flag, is_set in flags.items() if is_set}
         | ({"timeout": server.entry.timeout} if server.entry.timeout else {}),
     )

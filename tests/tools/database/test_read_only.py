@@ -73,12 +73,14 @@ def test_no_write_gets_through(db, tmp_path):
 
 
 @on("postgresql")
-def test_a_setting_does_not_outlast_its_call(db):
+def test_settings_and_locks_cannot_be_taken(db):
     shop = db.open()
-    shop.ask(
-        "SELECT set_config('default_transaction_read_only', 'off', false), pg_advisory_lock(1)"
-    )
-    assert shop.ask("SELECT current_setting('transaction_read_only') AS mode") == "mode: on"
+    for call in (
+        "set_config('default_transaction_read_only', 'off', false)",
+        "pg_advisory_lock(1)",
+    ):
+        with pytest.raises(ToolException, match=call.partition("(")[0]):
+            shop.ask(f"SELECT {call}")
     assert db.run("SELECT pg_try_advisory_lock(1)") == [(True,)]
 
 

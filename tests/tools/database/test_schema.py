@@ -31,6 +31,8 @@ def large(db):
 
 
 def test_a_small_schema_is_shown_whole(db):
+    rows = ", ".join(f"({n}, '{'shipped' if n % 2 else 'returned'}')" for n in range(10, 22))
+    db.run(f"INSERT INTO orders (id, status) VALUES {rows}")
     text = db.open().describe("天气")
     assert db.kind in text.splitlines()[0].lower()
     assert sorted(shown(text)) == ["customers", "orders", "salaries"]
@@ -42,22 +44,24 @@ def test_a_small_schema_is_shown_whole(db):
 def test_odd_names_are_shown_as_a_query_must_write_them(empty):
     empty.run(
         'CREATE TABLE "Order Details" ("Unit Price (%)" INTEGER, "group" TEXT, "金额" INTEGER)',
-        "INSERT INTO \"Order Details\" VALUES (7, 'O''Neil', 1)",
+        *["INSERT INTO \"Order Details\" VALUES (7, 'O''Neil', 1)"] * 5,
     )
     shop = empty.open(tables=["Order Details"])
     text = shop.describe()
-    assert empty.quoted('"Order Details"("Unit Price (%)" int, "group" text [') in text
-    assert "['O''Neil'], 金额 int)" in text
-    assert shop.ask(text.partition("Sample query: ")[2]).endswith(": 1")
-    assert shop.ask(empty.quoted('SELECT "Unit Price (%)" AS p FROM "Order Details"')) == "p: 7"
+    assert empty.quoted('"Order Details"("Unit Price (%)" int') in text
+    assert "['O''Neil'], 金额 int" in text
+    assert shop.ask(text.partition("Sample query: ")[2]).endswith(": 5")
+    assert (
+        shop.ask(empty.quoted('SELECT max("Unit Price (%)") AS p FROM "Order Details"')) == "p: 7"
+    )
 
 
 def test_values_from_the_first_rows_are_not_passed_off_as_all(db):
     rows = ", ".join(f"({n}, '{'paid' if n < 2500 else 'lost'}', {n % 2})" for n in range(9, 2600))
     db.run(f"INSERT INTO orders (id, status, quantity) VALUES {rows}")
     text = db.open().describe("orders")
-    assert "['paid', 'returned', 'shipped', …]" in text
-    assert "quantity int [0, 1, 2, 4, …]" in text
+    assert "['paid', …]" in text
+    assert "quantity int [0, 1, …]" in text
 
 
 @on("postgresql")
@@ -101,7 +105,7 @@ def test_a_careless_sqlite_schema_still_opens(db):
         "CREATE VIRTUAL TABLE notes USING fts5(body)",
     )
     shop = db.open()
-    assert "t(a -> customers.id, b ['1'], day date ['03/31/2024']" in shop.describe()
+    assert "t(a -> customers.id, b, day date [like 99/99/9999]" in shop.describe()
     assert shop.ask("SELECT c FROM t") == "c: A�"
     assert shop.ask("SELECT * FROM notes('x')") == "No rows."
 
@@ -178,7 +182,7 @@ def test_the_schema_comes_first_even_with_no_vote_and_follows_the_subject(large,
 
 @on("postgresql", "mariadb")
 def test_a_query_ends_before_the_graph_stops_waiting(db, build):
-    sql = f"SELECT {'pg_' * (db.kind == 'postgresql')}sleep(600)"
+    sql = "SELECT sum(o0.id * o24.id) FROM " + ", ".join(f"orders o{n}" for n in range(25))
     model = ScriptedModel([ScriptedModel.call("query_shop_db", sql=sql), "-"])
     state = play(build(model, [db.open().domain], limits=Limits(tool_timeout=3)), "Count orders")
     assert statuses(state)[-1] == "error"
