@@ -92,7 +92,7 @@ def chat_model(
         base_url: Any OpenAI-compatible endpoint. Defaults to `OPENAI_BASE_URL`.
         api_key: Defaults to the variable that belongs to the endpoint.
         driver: How tools are called: `native`, `react` or `guided`.
-        timeout: Seconds for each attempt at a reply.
+        timeout: The seconds that the endpoint may stay silent.
         options: `ChatOpenAI` fields for an endpoint, such as `temperature` or `extra_body`.
     """
     from toolrail.models.driver import check_driver, with_driver

@@ -7,7 +7,7 @@ from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from toolrail.models.wire.nested import alternatives, decode_nested
+from toolrail.models.repair.nested import alternatives, decode_nested
 
 
 class Parameters:

@@ -18,10 +18,10 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from toolrail.models.chunks import chat_result, correct, last_chunk, text_chunk
 from toolrail.models.driver.base import INNER, Driver
 from toolrail.models.driver.react_format import LABEL, read_step, starts_with_label
-from toolrail.models.wire.calls import Draft, Json, check_calls, schemas_of
+from toolrail.models.repair.calls import Draft, Json, check_calls, schemas_of
+from toolrail.models.repair.stream_filter import StreamFilter
+from toolrail.models.repair.thinking import split_thinking
 from toolrail.models.wire.request import IN_TEXT
-from toolrail.models.wire.stream_filter import StreamFilter
-from toolrail.models.wire.thinking import split_thinking
 
 WITH_TOOLS = """You can use these tools:
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from toolrail.models.wire.calls import (
+from toolrail.models.repair.calls import (
     FENCE,
     UNNAMED,
     Draft,
@@ -13,8 +13,8 @@ from toolrail.models.wire.calls import (
     read_bare,
     read_call_style,
 )
-from toolrail.models.wire.literals import CUT_OFF, Reader
-from toolrail.models.wire.text_calls import json_calls, split_calls
+from toolrail.models.repair.literals import CUT_OFF, Reader
+from toolrail.models.repair.text_calls import json_calls, split_calls
 
 _NAMES = (
     r"(?:(?P<input>action[ _]?input|(?:行动|动作|操作|工具)(?:输入|参数))"

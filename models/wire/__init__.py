@@ -1,1 +1,1 @@
-"""The chat model for OpenAI-style endpoints: requests, retries and the repair of replies."""
+"""The chat model for OpenAI-style endpoints: `ChatOpenAI`, with quirks and clear errors."""

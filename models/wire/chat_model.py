@@ -1,15 +1,18 @@
-"""`ChatOpenAI` for any OpenAI-compatible endpoint, with its replies repaired on the wire."""
+"""`ChatOpenAI` for any OpenAI-compatible endpoint, with its replies repaired.
+
+The SDK sends, retries and streams, and `ChatOpenAI` speaks both of OpenAI's APIs.
+"""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, closing
 from functools import partial
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
 import httpx2
-from langchain_core.messages import BaseMessage
+import openai
+from langchain_core.messages import AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, SecretStr
@@ -17,10 +20,17 @@ from pydantic import PrivateAttr, SecretStr
 from toolrail.models.chunks import CorrectedModel, chat_result, last_chunk, text_chunk
 from toolrail.models.environment import on_this_machine
 from toolrail.models.errors import ModelError
+from toolrail.models.repair.calls import Json
+from toolrail.models.wire.clients import http_clients
 from toolrail.models.wire.exchange import Endpoint, Exchange
-from toolrail.models.wire.faults import Fault
+from toolrail.models.wire.faults import Fault, refusal
+from toolrail.models.wire.payload import ask_for_a_call, fit_options, for_completions
 from toolrail.models.wire.quirks import Quirk, known_quirks
-from toolrail.models.wire.transport import http_clients
+from toolrail.models.wire.reply import CHOICE
+from toolrail.models.wire.request import ToolNames, wire_messages
+from toolrail.models.wire.responses import as_input
+
+Messages = list[BaseMessage]
 
 TIMEOUT = 180.0
 RETRIES = 3
@@ -30,7 +40,7 @@ _NO_KEY = "none"  # given to ChatOpenAI, which would otherwise take OPENAI_API_K
 class WireChatModel(CorrectedModel, ChatOpenAI):
     """Settings and `bind_tools` are ChatOpenAI's. Bound keywords go into the request's body."""
 
-    _server: Endpoint = PrivateAttr()
+    _endpoint: Endpoint = PrivateAttr()
     _build: Callable[[], Any] = PrivateAttr()
 
     def __init__(
@@ -48,7 +58,9 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         key = api_key.get_secret_value() if isinstance(api_key, SecretStr) else api_key or ""
         quirks, responses = known_quirks(url, model), fields.pop("use_responses_api", None)
         ruled_out = {Quirk.RESPONSES_API} if responses is False else set()
-        quirks = (quirks | {Quirk.RESPONSES_API} if responses else quirks) - ruled_out
+        if responses:
+            quirks.add(Quirk.RESPONSES_API)
+        quirks -= ruled_out
         settings: dict[str, Any] = {
             "model": model,
             "base_url": url,
@@ -57,6 +69,8 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
             "max_retries": RETRIES,
             "default_query": dict(parse_qsl(query)) or None,
             "use_responses_api": Quirk.RESPONSES_API in quirks,
+            "stream_usage": True,
+            "stream_chunk_timeout": None,  # `timeout` is for that
             "require_finish_signal": False,
             "openai_proxy": None,  # it is in the clients
             "http_socket_options": (),  # unused beside our clients, yet it would warn of a proxy
@@ -64,7 +78,7 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         }
         super().__init__(**settings | fields)
         self._build = partial(type(self), model=model, base_url=base_url, **given)
-        self._server = Endpoint(key, key_advice, quirks, ruled_out)
+        self._endpoint = Endpoint(key, key_advice, quirks, ruled_out)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A client cannot be pickled, so the model is built anew."""
@@ -85,80 +99,119 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         return super().with_structured_output(schema, **kwargs)
 
     def _generate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
+        self, messages: Messages, stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": False})
-        for _piece in self._run(exchange):
+        exchange = Exchange(self, self._endpoint, messages, kwargs)
+        for _piece in self._ask(exchange, messages, kwargs | {"stop": stop}, stream=False):
             pass
         assert exchange.message
         return chat_result(exchange.message)
 
     async def _agenerate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
+        self, messages: Messages, stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": False})
-        async for _piece in self._arun(exchange):
+        exchange = Exchange(self, self._endpoint, messages, kwargs)
+        async for _piece in self._aask(exchange, messages, kwargs | {"stop": stop}, stream=False):
             pass
         assert exchange.message
         return chat_result(exchange.message)
 
     def _stream(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
+        self, messages: Messages, stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": True})
-        yield from map(text_chunk, self._run(exchange))
-        assert exchange.message
-        yield last_chunk(exchange.message, exchange.shown)
-
-    async def _astream(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
-    ) -> AsyncIterator[ChatGenerationChunk]:
-        exchange = Exchange(self, self._server, messages, kwargs | {"stop": stop, "stream": True})
-        async for piece in self._arun(exchange):
+        exchange = Exchange(self, self._endpoint, messages, kwargs)
+        for piece in self._ask(exchange, messages, kwargs | {"stop": stop}, stream=True):
             yield text_chunk(piece)
         assert exchange.message
         yield last_chunk(exchange.message, exchange.shown)
 
-    def _run(self, exchange: Exchange) -> Iterator[str]:
-        while exchange.message is None:
-            fault = None
-            try:
-                with closing(exchange.begin().events(self.root_client)) as events:
-                    for event in events:
-                        yield from exchange.feed(event)
-            except Fault as error:
-                fault = error
-            if pause := exchange.end(fault):
-                time.sleep(pause)
+    async def _astream(
+        self, messages: Messages, stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        exchange = Exchange(self, self._endpoint, messages, kwargs)
+        async for piece in self._aask(exchange, messages, kwargs | {"stop": stop}, stream=True):
+            yield text_chunk(piece)
+        assert exchange.message
+        yield last_chunk(exchange.message, exchange.shown)
 
-    async def _arun(self, exchange: Exchange) -> AsyncIterator[str]:
+    def _ask(
+        self, exchange: Exchange, messages: Messages, options: Json, stream: bool
+    ) -> Iterator[str]:
+        """Ask `ChatOpenAI` until the exchange has its message. Yields the text to show."""
+        options = options | {"tool_names": exchange.names}
+        options.pop("stream", None)
         while exchange.message is None:
-            fault = None
-            try:
-                async with aclosing(exchange.begin().aevents(self.root_async_client)) as events:
-                    async for event in events:
-                        for piece in exchange.feed(event):
+            if exchange.pause:
+                time.sleep(exchange.pause)
+            with exchange.attempt():
+                if exchange.streams(stream):
+                    for chunk in super()._stream(messages, **options):
+                        yield from exchange.feed(chunk.message)
+                else:
+                    result = super()._generate(messages, stream=False, **options)
+                    yield from exchange.feed(result.generations[0].message)
+
+    async def _aask(
+        self, exchange: Exchange, messages: Messages, options: Json, stream: bool
+    ) -> AsyncIterator[str]:
+        options = options | {"tool_names": exchange.names}
+        options.pop("stream", None)
+        while exchange.message is None:
+            await asyncio.sleep(exchange.pause)
+            with exchange.attempt():
+                if exchange.streams(stream):
+                    async for chunk in super()._astream(messages, **options):
+                        for piece in exchange.feed(chunk.message):
                             yield piece
-            except Fault as error:
-                fault = error
-            if pause := exchange.end(fault):
-                await asyncio.sleep(pause)
+                else:
+                    result = await super()._agenerate(messages, stream=False, **options)
+                    for piece in exchange.feed(result.generations[0].message):
+                        yield piece
+
+    # ChatOpenAI calls the four methods below, which its other subclasses override too.
+
+    def _use_responses_api(self, payload: Json) -> bool:
+        return Quirk.RESPONSES_API in self._endpoint.quirks
+
+    def _get_request_payload(self, input_: Any, **kwargs: Any) -> Json:
+        quirks = self._endpoint.quirks
+        names: ToolNames = kwargs.pop("tool_names")
+        options = fit_options(kwargs, names, quirks)
+        messages = wire_messages(input_, names)
+        if names.required and Quirk.NO_FORCED_CALL in quirks:
+            messages = ask_for_a_call(messages, names)
+        if not self._endpoint.key:
+            options["extra_headers"] = {"Authorization": openai.omit} | {
+                **(self.default_headers or {}),
+                **options.get("extra_headers", {}),
+            }
+        if Quirk.RESPONSES_API not in quirks:
+            return for_completions(super()._get_request_payload([], **options), messages, quirks)
+
+        options.setdefault("store", bool(self.store))  # as private as a chat completion
+        if Quirk.NO_ENCRYPTED_REASONING not in quirks:
+            options.setdefault("include", [*(self.include or []), "reasoning.encrypted_content"])
+        return super()._get_request_payload([as_input(message) for message in messages], **options)
+
+    def _convert_chunk_to_generation_chunk(
+        self, chunk: Json, default_chunk_class: Any = None, base_generation_info: Any = None
+    ) -> ChatGenerationChunk:
+        """The chunk's usage, and its choice unread, since ChatOpenAI drops what we can repair."""
+        choices = chunk.get("choices")
+        if chunk.get("error") or (not choices and chunk.keys() & {"code", "message", "msg"}):
+            raise refusal(200, chunk)
+        choice = choices[0] if isinstance(choices, list) and choices else {}
+        usage = {"usage": chunk.get("usage") or (isinstance(choice, dict) and choice.get("usage"))}
+        generation = super()._convert_chunk_to_generation_chunk(usage, AIMessageChunk, None)
+        assert generation
+        generation.message.response_metadata = {CHOICE: choice, "model_name": chunk.get("model")}
+        return generation
+
+    def _create_chat_result(self, response: Any, generation_info: Any = None) -> ChatResult:
+        if not isinstance(response, openai.BaseModel):
+            raise Fault("sent something that is not a reply; check the base URL")
+        whole = response.model_dump(warnings=False)
+        return ChatResult(generations=[self._convert_chunk_to_generation_chunk(whole)])
 
 
 def _clients(url: str, proxy: str | None) -> dict[str, Any]:

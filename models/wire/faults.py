@@ -2,13 +2,16 @@
 
 import json
 import re
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
-from toolrail.models.wire.calls import whole_characters
+import httpx
+import httpx2
+import openai
+
+from toolrail.models.repair.calls import whole_characters
+
+# What the SDK raises, lets through from a stream, or runs into on a body of the wrong shape.
+SDK_ERRORS = (openai.APIError, httpx.HTTPError, httpx2.HTTPError, TimeoutError, ValueError)
 
 # Qwen words its per-minute limit as `insufficient_quota`, and only this link tells them apart.
 _THROTTLE = "#token-limit"
@@ -29,52 +32,86 @@ _NO_MODEL = re.compile(r"model_not_found|model.{0,80}not (?:exist|found)|模型�
 class Fault(Exception):
     """One failed attempt. `what` completes "The endpoint ...", and `said` quotes the server."""
 
-    def __init__(
-        self, what: str, *, said: str = "", retry: bool = True, wait: float | None = None
-    ) -> None:
+    def __init__(self, what: str, *, said: str = "", retry: bool = True) -> None:
         super().__init__(what)
-        self.what, self.said, self.retry, self.wait = what, said, retry, wait
+        self.what, self.said, self.retry = what, said, retry
+        self.requests = 1  # more, if the SDK has retried
 
 
 class Stalled(Fault):
-    def __init__(self, timeout: float) -> None:
-        super().__init__(f"timed out: no whole reply within {timeout:g} s", wait=0)
+    """The endpoint was silent for too long."""
 
 
-class Throttled(Fault):
-    def __init__(self, said: str, wait: float | None) -> None:
-        super().__init__("is limiting requests", said=said, wait=wait)
+class WrongKey(Fault):
+    """The endpoint does not take the key."""
 
 
-def refusal(status: int, body: Any, headers: Mapping[str, str] | None = None) -> Fault:
+def fault_of(error: Exception) -> Fault:
+    """One of `SDK_ERRORS`, in a user's words."""
+    if isinstance(error, openai.APIStatusError):
+        fault = refusal(error.status_code, error.body)
+        fault.retry = False  # the SDK has done so, where it could help
+        if wait := error.response.headers.get("retry-after"):
+            fault.said += f" (Retry-After: {wait})"
+    elif isinstance(error, openai.APIConnectionError):
+        fault = _network_fault(error)
+    elif isinstance(error, openai.APIError):  # an error event in a stream
+        fault = refusal(200, error.body or error.message)
+    elif isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
+        fault = Fault("sent something that is not a reply; check the base URL")
+    elif isinstance(error, UnicodeEncodeError):
+        fault = Fault("cannot be sent a text that holds half of a character", retry=False)
+    elif isinstance(error, ValueError):  # as ChatOpenAI reports an error from /responses
+        fault = refusal(200, str(error))
+    else:
+        fault = _network_fault(error)
+    if isinstance(error, openai.APIError):
+        fault.requests = requests_made(error.request)
+    return fault
+
+
+def requests_made(request: httpx2.Request) -> int:
+    """How often the SDK has sent this request."""
+    return int(request.headers.get("x-stainless-retry-count", 0)) + 1
+
+
+def _network_fault(error: BaseException) -> Fault:
+    while isinstance(error, openai.APIError) and error.__cause__:
+        error = error.__cause__
+    kind = type(error).__name__  # a user's `http_client` may be from either library
+    if kind in ("ConnectError", "ConnectTimeout", "ProxyError"):
+        what = "cannot be reached; check the base URL, the network, and that it runs"
+        return Fault(what, said=str(error))
+    if "Timeout" in kind:
+        return Stalled("timed out")
+    return Fault("dropped the connection", said=str(error))
+
+
+def refusal(status: int, body: Any) -> Fault:
     """The fault in an error reply. Gateways send these with status 200 too."""
-    body = body[0] if isinstance(body, list) and body else body  # as Gemini wraps it
-    error = (body.get("error") or body) if isinstance(body, dict) else body or ""
-    wait = _retry_after(headers or {})
-    said, whole = str(error), json.dumps(error, ensure_ascii=False)
-    if isinstance(error, dict):
-        said = str(error.get("message") or error.get("msg") or error.get("detail") or whole)
-        if isinstance(more := error.get("metadata"), dict) and more.get("raw"):
-            said += f": {more['raw']}"  # OpenRouter's message is only "Provider returned error"
+    if isinstance(body, list) and body:  # as Gemini wraps it
+        body = body[0]
+    error = body.get("error") or body if isinstance(body, dict) else body or ""
+    said, whole = _message_in(error), json.dumps(error, ensure_ascii=False)
+    if status == 200 and isinstance(error, dict):
         code = str(error.get("code") or error.get("status"))
-        if status == 200 and re.fullmatch(r"[45][0-9][0-9]", code):
-            status = int(code)
+        status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else status
     if said.lstrip().startswith("<"):  # a proxy's error page
         said = whole = ""
-    if _THROTTLE in whole:
-        return Throttled(said, wait)
-    if status == 402 or _NO_BALANCE.search(whole):
+    is_our_fault = status < 500 and status != 429
+
+    if status == 402 or (_NO_BALANCE.search(whole) and _THROTTLE not in whole):
         what = "says the account's balance or quota is used up; top it up"
-    elif status == 401 or (status < 500 and status != 429 and _BAD_KEY.search(whole)):
-        what = "rejected the API key; check it"
+    elif status == 401 or (is_our_fault and _BAD_KEY.search(whole)):
+        return WrongKey(f"rejected the API key; check it (HTTP {status})", said=said, retry=False)
     elif status == 404 or _NO_MODEL.search(whole):
         what = "does not know this model or path; check the model's name and the base URL"
-    elif status < 500 and status != 429 and _TOO_LONG.search(whole):
+    elif is_our_fault and _TOO_LONG.search(whole):
         what = "has too small a context for this request; start a new thread or ask for less"
     elif status == 429:
-        return Throttled(said, wait)
-    elif status in (200, 408, 409, 425) or status >= 500:
-        return Fault(f"reported an error (HTTP {status})", said=said, wait=wait)
+        return Fault("is limiting requests", said=said)
+    elif status in (200, 408, 409) or status >= 500:
+        return Fault(f"reported an error (HTTP {status})", said=said)
     elif status < 400:
         what = "redirects elsewhere; check the base URL"
     else:
@@ -82,14 +119,14 @@ def refusal(status: int, body: Any, headers: Mapping[str, str] | None = None) ->
     return Fault(f"{what} (HTTP {status})", said=said, retry=False)
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    with suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+def _message_in(error: Any) -> str:
+    if not isinstance(error, dict):
+        return str(error)
+    message = error.get("message") or error.get("msg") or error.get("detail") or error
+    more = error.get("metadata")
+    if isinstance(more, dict) and more.get("raw"):
+        return f"{message}: {more['raw']}"  # OpenRouter's message is only "Provider returned error"
+    return str(message)
 
 
 def quoted(said: str, key: str) -> str:

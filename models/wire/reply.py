@@ -1,13 +1,12 @@
-"""One attempt's reply: a completion or its stream events in, a repaired message out."""
+"""One attempt's reply: a message or its chunks in, a repaired message out."""
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, UsageMetadata
 
-from toolrail.models.wire.calls import (
+from toolrail.models.repair.calls import (
     Draft,
     Json,
     check_calls,
@@ -15,13 +14,13 @@ from toolrail.models.wire.calls import (
     read_arguments,
     whole_characters,
 )
+from toolrail.models.repair.stream_filter import StreamFilter
+from toolrail.models.repair.text_calls import split_calls
+from toolrail.models.repair.thinking import CLOSER, OPENER, split_thinking
 from toolrail.models.wire.deltas import CallDeltas, join_reasoning
 from toolrail.models.wire.faults import Fault, refusal
 from toolrail.models.wire.request import CALL_EXTRAS, IN_TEXT, REASONING_FIELDS, ToolNames
-from toolrail.models.wire.responses import ResponseEvents
-from toolrail.models.wire.stream_filter import StreamFilter
-from toolrail.models.wire.text_calls import split_calls
-from toolrail.models.wire.thinking import CLOSER, OPENER, split_thinking
+from toolrail.models.wire.responses import Blocks
 
 _TOO_LONG = (
     "length",
@@ -34,52 +33,59 @@ _BROKE_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 _FILTERED = ("content_filter", "sensitive")
 
 
+CHOICE = "choice"  # response metadata: a completion's choice, as the provider sent it
+
+
 class Reply:
     def __init__(
-        self,
-        names: ToolNames,
-        history: Sequence[BaseMessage],
-        starts_thinking: bool,
-        responses: bool,
+        self, names: ToolNames, history: Sequence[BaseMessage], starts_thinking: bool
     ) -> None:
         self.finish_reason: str | None = None
         self._names, self._history = names, history
-        self._responses = ResponseEvents() if responses else None
         self._filter = StreamFilter(calls=bool(names.schemas), starts_thinking=starts_thinking)
         self._calls = CallDeltas(names.schemas)
+        self._blocks = Blocks()
         self._reasoning: dict[str, list[Any]] = {}
-        self._usage: Any = None
+        self._usage: UsageMetadata | None = None
         self._model: Any = None
 
-    def feed(self, event: Any) -> list[str]:
-        """Take a completion or a stream event, and return the text that can be shown by now."""
-        try:
-            if self._responses:
-                event = self._responses.as_completion(event)
-            choices = event.get("choices")
-            if event.get("error") or (not choices and event.keys() & {"code", "message", "msg"}):
-                raise refusal(200, event)
-            self._usage = event.get("usage") or self._usage
-            self._model = event.get("model") or self._model
-            text = self._read_choice(choices[0]) if choices else ""
-        except (AttributeError, LookupError, TypeError):
-            raise Fault("sent something that is not a chat completion") from None
+    @property
+    def is_finished(self) -> bool:
+        return self.finish_reason in ("stop", "tool_calls")
+
+    def feed(self, part: BaseMessage) -> list[str]:
+        """Take a reply or a chunk, and return the text that can be shown by now."""
+        noted = part.response_metadata
+        self._usage = getattr(part, "usage_metadata", None) or self._usage
+        self._model = noted.get("model_name") or self._model
+        if isinstance(part.content, list):  # from /responses
+            text = self._blocks.add(part.content)
+            if noted.get("status"):
+                self.finish_reason = (noted.get("incomplete_details") or {}).get("reason") or "stop"
+        else:
+            try:
+                text = self._read_choice(noted.get(CHOICE) or {})
+            except (AttributeError, TypeError):
+                raise Fault("sent something that is not a chat completion") from None
         return self._filter.feed([text]) if text else []
 
     def _read_choice(self, choice: Json) -> str:
-        self.finish_reason = str(choice.get("finish_reason") or "") or self.finish_reason
-        self._usage = choice.get("usage") or self._usage
-        if self.finish_reason in _BROKE_OFF:
-            broke_off = Fault(f"broke off its reply ({self.finish_reason})")
-            raise refusal(200, choice) if choice.get("error") else broke_off
-        whole = "delta" not in choice
-        part = choice.get("message" if whole else "delta") or {}
+        """Note a choice's calls, reasoning and finish, and return its text."""
+        is_whole = bool(choice.get("message"))
+        reason = choice.get("finish_reason") or ("stop" if is_whole else None)
+        self.finish_reason = reason or self.finish_reason
+        if choice.get("error"):
+            raise refusal(200, choice)
+        if reason in _BROKE_OFF:
+            raise Fault(f"broke off its reply ({reason})")
+
+        part = choice.get("message") or choice.get("delta") or {}
         for field in REASONING_FIELDS:
             if isinstance(part.get(field), str | list):
                 self._reasoning.setdefault(field, []).append(part[field])
         calls = part.get("tool_calls") or part.get("function_call") or []
         for index, call in enumerate([calls] if isinstance(calls, dict) else calls):
-            self._calls.add(call | {"index": index} if whole else call)
+            self._calls.add(call | {"index": index} if is_whole else call)
         content = part.get("content") or part.get("refusal") or ""
         if isinstance(content, list):
             return "".join(p if isinstance(p, str) else p.get("text") or "" for p in content)
@@ -91,36 +97,23 @@ class Reply:
         text = self._filter.text
         return bool(CLOSER.search(text) and not OPENER.search(text) and split_thinking(text)[0])
 
-    def message(self, as_object: bool) -> AIMessage:
-        """`as_object`: a schema was asked for, so the text is also read as JSON."""
-        cut = self.finish_reason in (None, *_TOO_LONG, *_FILTERED)
+    def message(self, wants_object: bool) -> AIMessage:
+        """The repaired reply. `wants_object`: a schema was asked for, so the text is parsed too."""
+        is_cut = self.finish_reason in (None, *_TOO_LONG, *_FILTERED)
         thinking, text = split_thinking(whole_characters(self._filter.text))
-        drafts = self._calls.drafts(cut)
-        if self._names.in_use:
-            text, written = split_calls(text, self._names.schemas)
-            drafts = drafts or written  # a server may parse a call and leave its text as well
-        parsed = None
-        if not drafts and (as_object or len(self._names.required) == 1):
-            with suppress(ValueError):
-                [parsed] = read_arguments(text)
-        if parsed is not None and not as_object:  # the required call's arguments, without the call
-            text, drafts = "", [Draft(self._names.required[0], parsed)]
+        text, drafts = self._text_and_calls(text, is_cut)
         if not drafts and not text.strip():
-            if self.finish_reason in _FILTERED:
-                raise Fault("withheld its reply (content filter)", retry=False)
-            spent = self.finish_reason in _TOO_LONG
-            raise Fault("ran out of tokens before answering" if spent else "sent an empty reply")
-        for draft in drafts:
-            draft.name = self._names.real(offered_name(draft.name, self._names.schemas))
-        valid, invalid = check_calls(drafts, self._names.schemas, self._history, cut)
-        metadata: Json = {"finish_reason": "length" if cut else "tool_calls" if drafts else "stop"}
+            raise self._why_empty()
+        valid, invalid = check_calls(drafts, self._names.schemas, self._history, is_cut)
+
+        metadata: Json = {"finish_reason": "tool_calls" if drafts else "stop"}
+        if is_cut:
+            metadata["finish_reason"] = "length"
         if self._model:
             metadata["model_name"] = whole_characters(str(self._model))
-        extra = {field: join_reasoning(parts) for field, parts in self._reasoning.items()}
-        if signatures := {draft.id: draft.extra for draft in drafts if draft.extra}:
-            extra[CALL_EXTRAS] = signatures
-        if as_object and parsed is not None:
-            extra["parsed"] = parsed
+        extra = self._to_send_back(drafts)
+        if wants_object and not drafts and _as_object(text) is not None:
+            extra["parsed"] = _as_object(text)
         if thinking and extra.get("reasoning_content"):
             extra["thinking"] = thinking
         elif thinking:
@@ -131,23 +124,43 @@ class Reply:
             invalid_tool_calls=invalid,
             additional_kwargs=extra,
             response_metadata=metadata,
-            usage_metadata=_usage(self._usage),
+            usage_metadata=self._usage,
         )
 
+    def _text_and_calls(self, text: str, is_cut: bool) -> tuple[str, list[Draft]]:
+        """The text without the calls that are written in it, and all calls under real names."""
+        names = self._names
+        drafts = self._calls.drafts(is_cut) + self._blocks.calls()
+        if names.in_use:
+            text, written = split_calls(text, names.schemas)
+            drafts = drafts or written  # a server may parse a call and leave its text as well
+        if not drafts and len(names.required) == 1:
+            arguments = _as_object(text)
+            if arguments is not None:  # the required call's arguments, without the call
+                text, drafts = "", [Draft(names.required[0], arguments)]
+        for draft in drafts:
+            draft.name = names.real(offered_name(draft.name, names.schemas))
+        return text, drafts
 
-def _usage(usage: Any) -> UsageMetadata | None:
-    def count(*path: str) -> int:
-        value = usage
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value if isinstance(value, int) else 0
+    def _to_send_back(self, drafts: list[Draft]) -> Json:
+        """The reasoning and signatures that providers want to see again."""
+        extra = {field: join_reasoning(parts) for field, parts in self._reasoning.items()}
+        signatures = {draft.id: draft.extra for draft in drafts if draft.extra}
+        if signatures:
+            extra[CALL_EXTRAS] = signatures
+        return extra | self._blocks.to_send_back()
 
-    sent, received = count("prompt_tokens"), count("completion_tokens")
-    if not sent + received:
+    def _why_empty(self) -> Fault:
+        if self.finish_reason in _FILTERED:
+            return Fault("withheld its reply (content filter)", retry=False)
+        if self.finish_reason in _TOO_LONG:
+            return Fault("ran out of tokens before answering")
+        return Fault("sent an empty reply")
+
+
+def _as_object(text: str) -> Json | None:
+    try:
+        [found] = read_arguments(text)
+    except ValueError:
         return None
-    result = UsageMetadata(input_tokens=sent, output_tokens=received, total_tokens=sent + received)
-    if cached := count("prompt_tokens_details", "cached_tokens"):
-        result["input_token_details"] = {"cache_read": cached}
-    if reasoning := count("completion_tokens_details", "reasoning_tokens"):
-        result["output_token_details"] = {"reasoning": reasoning}
-    return result
+    return found

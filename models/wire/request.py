@@ -15,7 +15,7 @@ from langchain_core.messages import (
     convert_to_openai_messages,
 )
 
-from toolrail.models.wire.calls import Json, schemas_of
+from toolrail.models.repair.calls import Json, schemas_of
 from toolrail.models.wire.responses import PHASE, REASONING_ITEMS
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", REASONING_ITEMS, PHASE)
@@ -69,6 +69,7 @@ class ToolNames:
 
 
 def wire_messages(messages: Sequence[BaseMessage], names: ToolNames) -> list[Json]:
+    """The history as JSON, with aliases for tools, and the reasoning that must go back."""
     converted = (_wire_message(message, names) for message in messages)
     # Providers refuse an assistant turn with nothing in it.
     return [m for m in converted if m["role"] != "assistant" or m["content"] or "tool_calls" in m]

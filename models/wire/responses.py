@@ -1,10 +1,13 @@
-"""OpenAI's Responses API in the terms of chat completions, so that one reader repairs both."""
+"""Keeping the commentary and reasoning of OpenAI's Responses out of the answer's text."""
 
-from toolrail.models.wire.calls import Json
+from typing import Any
+
+from langchain_core.messages import merge_content
+
+from toolrail.models.repair.calls import Draft, Json
 
 # In additional_kwargs, to go back: reasoning and commentary in their order, and the text's phase.
 REASONING_ITEMS, PHASE = "reasoning_items", "phase"
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 def as_input(message: Json) -> Json:
@@ -17,60 +20,42 @@ def as_input(message: Json) -> Json:
     return {"role": "assistant", "content": thoughts + text, "tool_calls": calls}
 
 
-class ResponseEvents:
-    """Commentary, which a model writes on its way to the answer, is kept out of the text."""
+class Blocks:
+    """The content blocks that `ChatOpenAI` makes of a response, whole or in chunks."""
 
     def __init__(self) -> None:
-        self._in_commentary = self._has_text = False
+        self._blocks: Any = []
 
-    def as_completion(self, event: Json) -> Json:
-        """A response or one of its events, as a completion."""
-        kind = event.get("type")
-        if kind == "response.output_item.added":
-            self._in_commentary = _is_commentary(event["item"])
-        is_text = kind in ("response.output_text.delta", "response.refusal.delta")
-        if is_text and not self._in_commentary:
-            self._has_text |= bool(event["delta"])
-            return {"choices": [{"delta": {"content": event["delta"]}}]}
-        if kind and kind not in _LAST_EVENTS:
-            return {"error": event} if kind == "error" else {}
-        return _completion(event["response"] if kind else event, self._has_text)
+    def add(self, blocks: list[Any]) -> str:
+        """Take more blocks, and return their part of the answer's text."""
+        self._blocks = merge_content(list(self._blocks), blocks)
+        commentary = {block.get("index") for block in self._blocks if _is_commentary(block)}
+        text = ""
+        for block in blocks:
+            continues_commentary = "index" in block and block["index"] in commentary
+            if not _is_commentary(block) and not continues_commentary:
+                text += block.get("text") or block.get("refusal") or ""
+        return text
 
+    def calls(self) -> list[Draft]:
+        blocks = [block for block in self._blocks if block["type"] == "function_call"]
+        return [Draft(block["name"], block["arguments"], block["call_id"]) for block in blocks]
 
-def _completion(response: Json, has_text: bool) -> Json:
-    """`has_text`: the text came as deltas."""
-    if response.get("error") or "output" not in response:
-        return response
-    items, usage = response["output"], response.get("usage") or {}
-    answers = [item for item in items if item["type"] == "message" and not _is_commentary(item)]
-    thoughts = [
-        _block(_text(item), item[PHASE]) if _is_commentary(item) else item
-        for item in items
-        if _is_commentary(item) or item.get("encrypted_content")
-    ]
-    message: Json = {
-        "content": "" if has_text else [_text(item) for item in answers],
-        "tool_calls": [i | {"id": i["call_id"]} for i in items if i["type"] == "function_call"],
-        REASONING_ITEMS: thoughts or None,
-        PHASE: answers[-1].get(PHASE) if answers else None,
-    }
-    reason = (response.get("incomplete_details") or {}).get("reason") or "stop"
-    return {
-        "model": response.get("model"),
-        "choices": [{"message": message, "finish_reason": reason}],
-        "usage": {
-            name.replace("input", "prompt").replace("output", "completion"): count
-            for name, count in usage.items()
-        },
-    }
+    def to_send_back(self) -> Json:
+        """The message's `additional_kwargs`."""
+        thoughts, fields = [], {}
+        for block in self._blocks:
+            if _is_commentary(block):
+                thoughts.append(_block(block["text"], block[PHASE]))
+            elif block.get("encrypted_content"):
+                thoughts.append({key: value for key, value in block.items() if key != "index"})
+            elif PHASE in block:
+                fields[PHASE] = block[PHASE]
+        return fields | {REASONING_ITEMS: thoughts} if thoughts else fields
 
 
-def _is_commentary(item: Json) -> bool:
-    return item.get(PHASE) == "commentary"
-
-
-def _text(item: Json) -> str:
-    return "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+def _is_commentary(block: Json) -> bool:
+    return block.get(PHASE) == "commentary"
 
 
 def _block(text: str, phase: str | None) -> Json:

@@ -14,6 +14,7 @@ import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
 
@@ -126,18 +127,22 @@ def _responses_problem(request):
 
 
 def output_message(text, phase=None):
-    return {"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]}
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": f"msg_{uuid4().hex}", "phase": phase, "content": content}
 
 
 def _response(reply, calls, stream):
     """The parts of a body from /responses."""
     text = [output_message(reply.text, reply.fields.get("phase"))]
     made = [
-        {"type": "function_call", "id": "fc", "call_id": c["id"], **c["function"]} for c in calls
+        {"type": "function_call", "id": f"fc_{c['id']}", "call_id": c["id"], **c["function"]}
+        for c in calls
     ]
     cut = reply.finish == "length"
     response = {
+        "id": "resp",
         "object": "response",
+        "status": "incomplete" if cut else "completed",
         "output": [*reply.fields.get("output", []), *(text if reply.text else []), *made],
         "error": None,
         "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
@@ -145,11 +150,14 @@ def _response(reply, calls, stream):
     }
     if not stream:
         return [json.dumps(response).encode()]
-    events = [{"type": "response.created", "response": {"output": []}}]
-    for item in response["output"]:
-        events += [{"type": "response.output_item.added", "item": item | {"content": []}}]
+    events = [{"type": "response.created", "response": {"id": "resp", "output": []}}]
+    for index, item in enumerate(response["output"]):
+        place = {"output_index": index, "item_id": item["id"], "content_index": 0}
+        opening = item | {"content": []} if "content" in item else item
+        events += [{"type": "response.output_item.added", "item": opening, **place}]
         written = "".join(part["text"] for part in item.get("content", []))
-        events += [{"type": "response.output_text.delta", "delta": c} for c in written]
+        events += [{"type": "response.output_text.delta", "delta": c, **place} for c in written]
+        events += [{"type": "response.output_item.done", "item": item, **place}]
     events += [
         {"type": "response.incomplete" if cut else "response.completed", "response": response}
     ]

@@ -7,7 +7,7 @@ import pytest
 from asking import MODES, calls_of, play
 from chat_server import Reply, call
 
-from toolrail.models.wire.calls import Draft, check_calls
+from toolrail.models.repair.calls import Draft, check_calls
 
 BEIJING = {"city": "北京"}
 

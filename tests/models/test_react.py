@@ -8,7 +8,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from toolrail.models import ScriptedModel, with_driver
 from toolrail.models.driver.react_format import read_step
-from toolrail.models.wire.calls import check_calls, schemas_of
+from toolrail.models.repair.calls import check_calls, schemas_of
 
 SCHEMAS = schemas_of(map(convert_to_openai_tool, TOOLS))
 WEATHER = [("weather", {"city": "北京"})]

@@ -91,7 +91,7 @@ def test_any_tool_name_works_through_an_alias():
 
 def test_only_what_was_asked_for_is_sent():
     picture = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}]
-    history = [("system", "Be brief."), ("user", "half \ud800"), AIMessage(""), ("user", picture)]
+    history = [("system", "Be brief."), ("user", "Hello"), AIMessage(""), ("user", picture)]
     with ChatServer(["a", "b"]) as server:
         model = chat_model("gpt-6-sol", base_url=server.url)
         model.bind_tools([]).invoke(history)
@@ -100,18 +100,9 @@ def test_only_what_was_asked_for_is_sent():
     assert isinstance(model, ChatOpenAI) and not server.refusals
     bare, tuned = server.requests
     assert set(bare) == {"model", "messages", "stream"}
-    assert [message["content"] for message in bare["messages"]] == ["Be brief.", "half ?", picture]
+    assert [message["content"] for message in bare["messages"]] == ["Be brief.", "Hello", picture]
     asked = {"temperature": 0, "max_tokens": 9, "enable_thinking": False, "stop": ["."]}
     assert {key: tuned[key] for key in tuned.keys() - bare.keys()} == asked
-
-
-def test_chatopenai_still_has_the_private_method_that_builds_a_body():
-    """If this fails after an upgrade, mend `_from_settings` in models/wire/payload.py."""
-    plain = ChatOpenAI(model="m", api_key="k", max_tokens=9, use_responses_api=False)
-    body = {"model": "m", "stream": False, "max_completion_tokens": 9, "messages": [], "seed": 1}
-    assert plain._get_request_payload([], seed=1) == body
-    responses = plain.model_copy(update={"use_responses_api": True})
-    assert responses._get_request_payload([{"role": "user", "content": "hi"}])["input"]
 
 
 @pytest.mark.parametrize("library", [httpx, httpx2])

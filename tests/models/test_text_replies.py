@@ -7,10 +7,10 @@ from asking import MODES, TOOLS, ask, calls_of, play
 from chat_server import ChatServer, Reply
 
 from toolrail.models import chat_model
-from toolrail.models.wire.calls import check_calls
-from toolrail.models.wire.stream_filter import StreamFilter
-from toolrail.models.wire.text_calls import split_calls
-from toolrail.models.wire.thinking import split_thinking
+from toolrail.models.repair.calls import check_calls
+from toolrail.models.repair.stream_filter import StreamFilter
+from toolrail.models.repair.text_calls import split_calls
+from toolrail.models.repair.thinking import split_thinking
 
 ARGS = '{"amount": 500, "days": 60}'
 JSON = f'{{"name": "penalty", "arguments": {ARGS}}}'

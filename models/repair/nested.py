@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolrail.models.wire.literals import Reader
+from toolrail.models.repair.literals import Reader
 
 Json = dict[str, Any]
 _MAX_DEPTH = 16  # of references and unions, which may go round in a circle

@@ -9,8 +9,8 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, BaseMessage, InvalidToolCall, ToolCall
 from langchain_core.messages.tool import invalid_tool_call, tool_call
 
-from toolrail.models.wire.literals import CUT_OFF, Reader, put
-from toolrail.models.wire.nested import decode_nested
+from toolrail.models.repair.literals import CUT_OFF, Reader, put
+from toolrail.models.repair.nested import decode_nested
 
 Json = dict[str, Any]
 Schemas = Mapping[str, Json]  # an offered tool's name -> the JSON schema of its parameters

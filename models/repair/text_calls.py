@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from typing import Any
 
-from toolrail.models.wire.calls import (
+from toolrail.models.repair.calls import (
     FENCE,
     UNNAMED,
     Draft,
@@ -15,8 +15,8 @@ from toolrail.models.wire.calls import (
     read_bare,
     read_call_style,
 )
-from toolrail.models.wire.literals import CUT_OFF, Reader, put
-from toolrail.models.wire.thinking import MAX_TAGS, in_code, starts_sentence
+from toolrail.models.repair.literals import CUT_OFF, Reader, put
+from toolrail.models.repair.thinking import MAX_TAGS, in_code, starts_sentence
 
 _OWNER = r"(?:[|｜]+DSML[|｜]+ ?|minimax:|seed:)?"
 _WRAPPER = (

@@ -3,8 +3,8 @@
 import re
 from itertools import accumulate, pairwise
 
-from toolrail.models.wire import text_calls, thinking
-from toolrail.models.wire.calls import whole_characters
+from toolrail.models.repair import text_calls, thinking
+from toolrail.models.repair.calls import whole_characters
 
 _MARKUP = re.compile(
     "|".join(p.pattern for p in (thinking.OPENER, thinking.CLOSER, text_calls.OPENER)),
