@@ -22,10 +22,10 @@ from pathlib import Path
 
 import numpy as np
 
+from toolrail.documents.readers.files import read_file
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.evaluation import read_corpus, read_queries
 from toolrail.retrievers.index.bm25 import K1, B, query_weights
-from toolrail.retrievers.readers.files import read_file
 from toolrail.retrievers.tokenizer import tokenize
 
 PASSAGES_PER_FILE = 50
@@ -98,9 +98,13 @@ def run_toolrail(folder, queries, sentences):
 
 
 def tokenized(folder):
-    contents = (read_file(file.name, file.read_bytes()) for file in folder.iterdir())
-    passages = [passage for content in contents for passage in content.passages]
-    return [p.id for p in passages], [list(map(sys.intern, tokenize(p.text))) for p in passages]
+    ids, terms = [], []
+    for file in folder.iterdir():
+        sections = read_file(file.name, file.read_bytes()).sections
+        for number, text in enumerate((t for cut in sections for t in cut.passages()), 1):
+            ids.append(f"{file.name}#{number}")
+            terms.append(list(map(sys.intern, tokenize(text))))
+    return ids, terms
 
 
 def run_rank_bm25(folder, queries):

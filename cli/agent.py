@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from toolrail.cli.progress import progress_bars
-from toolrail.graphs import Router, RunLog, handbuilt_agent, prebuilt_agent, rag_pipeline
+from toolrail.graphs import Router, handbuilt_agent, prebuilt_agent, rag_pipeline
 from toolrail.graphs.settings import Settings
 from toolrail.graphs.state import Graph
 from toolrail.models import chat_model
@@ -26,7 +26,7 @@ def build_agent(settings: Settings, checkpointer: BaseCheckpointSaver[Any]) -> A
         "limits": settings.limits,
         "checkpointer": checkpointer,
         "correct_figures": True,
-        "run_log": RunLog(settings.run_log) if settings.run_log else None,
+        "run_log": settings.log(),
     }
     rag = settings.graph == "rag"
     with progress_bars() as progress:

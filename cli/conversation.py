@@ -20,6 +20,7 @@ from toolrail.graphs.state import Graph
 from toolrail.graphs.turn.finish import summary
 from toolrail.graphs.workers import new_loop
 from toolrail.models.errors import validation_message
+from toolrail.text import whole_characters
 
 Decide = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -38,7 +39,7 @@ class Conversation:
         self._runner = asyncio.Runner(loop_factory=new_loop)
 
     def ask(self, question: str) -> dict[str, Any]:
-        question = question.encode(errors="replace").decode()
+        question = whole_characters(question)
         return self._play({"messages": [("user", question)]})
 
     def messages(self) -> list[AnyMessage]:

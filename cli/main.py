@@ -6,14 +6,12 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import fields, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toolrail.cli.arguments import parser
-
-if TYPE_CHECKING:
-    from toolrail.graphs.settings import Settings
+from toolrail.graphs.settings import Settings
+from toolrail.graphs.settings.declared import Flag, marked, split_list
 
 _INTERRUPTED = 130  # what shells report for Ctrl-C
 _FOR_OTHERS = ("serve", "eval_answers")
@@ -21,7 +19,8 @@ _WHAT_IS_LOADED = ("docs", "tools", "mcp", "sql", "only", "offline")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args, extra = (root := parser()).parse_known_args(argv)
+    root = parser()
+    args, extra = root.parse_known_args(argv)
     if extra:
         advice = "" if extra[0].startswith("-") else ". Put a text that has spaces in quotes."
         root.error(f"unrecognized arguments: {' '.join(extra)}{advice}")
@@ -48,16 +47,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.getLogger("toolrail").removeHandler(warnings)
 
 
-def settings_of(args: argparse.Namespace, **overrides: Any) -> "Settings":
-    from toolrail.graphs.settings import Settings, split_list
-
-    flags = {field.name: vars(args).get(field.name) for field in fields(Settings)}
-    flags["only"] = split_list(flags["only"] or "")
-    flags["docs"] = [*(args.folder if args.module == "index" else []), *(flags["docs"] or [])]
+def settings_of(args: argparse.Namespace, **overrides: Any) -> Settings:
+    """The settings that a command's flags, the environment and toolrail.toml add up to."""
+    flags = {name: getattr(args, name) for name, _ in marked(Flag)}
+    flags["only"] = split_list(",".join(flags["only"] or []))
+    if args.module == "index":
+        flags["docs"] = [*args.folder, *(flags["docs"] or [])]
     settings = Settings.from_env(**flags | overrides)
     # Groups bind the server's users. At the terminal, one may try other documents and tools.
     if args.module not in _FOR_OTHERS and any(flags[name] for name in _WHAT_IS_LOADED):
-        return replace(settings, groups={})
+        return settings.model_copy(update={"groups": {}})
     if settings.groups:
         settings.checked_groups()
     return settings

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import rich.progress
 
 from toolrail.cli.terminal import err
-from toolrail.retrievers.index.store import Progress
+from toolrail.documents.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 2
 

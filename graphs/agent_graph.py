@@ -7,7 +7,7 @@ question before the first node sees it.
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, aclosing, suppress
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.messages import convert_to_messages
 from langchain_core.runnables.config import merge_configs
@@ -23,15 +23,14 @@ from toolrail.graphs.turn.start import check_question
 
 def with_input_checks(graph: Graph, limits: Limits | None) -> Graph:
     """The same graph, as an `AgentGraph`. `create_agent` takes no class to compile to."""
-    graph.__class__ = AgentGraph
-    cast(AgentGraph, graph).limits = limits or Limits()
-    return graph
+    parts = {name: part for name, part in vars(graph).items() if not name.startswith("__")}
+    return AgentGraph(limits=limits or Limits(), **parts)
 
 
 class AgentGraph(CompiledStateGraph[Any, Any, Any, Any]):
     """Every way to run a graph goes through `stream` or `astream`."""
 
-    def __init__(self, *, limits: Limits, **parts: Any) -> None:  # for `copy`
+    def __init__(self, *, limits: Limits, **parts: Any) -> None:
         super().__init__(**parts)
         self.limits = limits
 

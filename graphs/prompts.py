@@ -3,7 +3,6 @@
 # How the agent gets more tools, and how it is told which. Old logs have the same words.
 OPEN_DOMAIN = "open_domain"
 FIND_TOOLS = "find_tools"
-NOW_OPEN = "You can now call: "
 
 AGENT = (
     "You are a careful assistant. Use the tools to look things up and to calculate, and never"

@@ -31,6 +31,7 @@ from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.retrievers.folders import note_files
+from toolrail.text import is_chinese
 from toolrail.tools.documents.notes import copy_notes, edition_notes
 from toolrail.tools.documents.results import citable, format_passages
 
@@ -152,5 +153,5 @@ def _as_plain_turn(message: AnyMessage) -> AnyMessage:
 
 def _nothing_found(messages: list[AnyMessage]) -> AIMessage:
     """With no passage a model could only guess, so none is asked."""
-    chinese = any("\u4e00" <= character <= "\u9fff" for character in questions(messages)[-1])
+    chinese = is_chinese(questions(messages)[-1])
     return AIMessage(_NOTHING_FOUND_CHINESE if chinese else _NOTHING_FOUND)

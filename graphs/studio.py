@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableLambda
 
-from toolrail.graphs import Router, RunLog, handbuilt_agent, prebuilt_agent, rag_pipeline
+from toolrail.graphs import Router, handbuilt_agent, prebuilt_agent, rag_pipeline
 from toolrail.graphs.settings import Settings
 from toolrail.models import chat_model
 
@@ -30,7 +30,7 @@ _prompt = _settings.instructions()
 _documents = _settings.documents() if _settings.docs else None
 _domains = _settings.domains(opened=_documents)
 _router = Router(_domains, _settings.embeddings())
-_log = RunLog(_settings.run_log) if _settings.run_log else None
+_log = _settings.log()
 _model = chat_model(_settings.model, driver=_settings.driver)
 _options: dict[str, Any] = {
     "system_prompt": _prompt,

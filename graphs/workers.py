@@ -5,11 +5,8 @@ hang runs on a daemon thread, which we can walk away from.
 """
 
 import asyncio
-import atexit
-import ctypes
 import os
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -20,13 +17,11 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_SECONDS_TO_UNWIND = 0.2
 _SECONDS_IDLE = 1
 
 # Starting a thread costs more than most of the work, so an idle one waits a moment for more.
 _Inbox = SimpleQueue[Callable[[], None]]
 _idle: list[_Inbox] = []
-_busy: set[threading.Thread] = set()
 watched: ContextVar[list[Future[Any]] | None] = ContextVar("watched", default=None)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
@@ -51,7 +46,7 @@ def spawn(work: Callable[..., T], *args: Any) -> Future[T]:
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)
-        else:  # outside the try: the program's exit may reach this thread as it wakes the caller
+        else:
             future.set_result(result)
 
     job = partial(copy_context().run, run)
@@ -73,26 +68,9 @@ def _serve(inbox: _Inbox) -> None:
                 _idle.remove(inbox)
                 return
             continue
-        _busy.add(threading.current_thread())
         job()
         del job
-        _busy.remove(threading.current_thread())
         _idle.append(inbox)
-
-
-@atexit.register
-def _unwind_workers() -> None:
-    """Before 3.14, Python aborts at exit if a daemon thread is inside Rust code, such as pydantic.
-
-    So work that is still running gets a SystemExit. Work that is blocked sleeps through it.
-    """
-    workers = list(_busy)
-    for worker in workers:
-        ident = ctypes.c_ulong(worker.ident or 0)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
-    deadline = time.monotonic() + _SECONDS_TO_UNWIND
-    for worker in filter(threading.Thread.is_alive, workers):
-        worker.join(deadline - time.monotonic())
 
 
 async def in_thread(work: Callable[..., T], *args: Any) -> T:

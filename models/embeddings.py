@@ -8,6 +8,7 @@ from langchain_core.embeddings import Embeddings
 
 from toolrail.models.environment import environment
 from toolrail.models.errors import ModelError
+from toolrail.text import whole_characters
 
 REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_TOKENS = 128  # what the model was trained on; the rest of a text is not read
@@ -55,7 +56,7 @@ class _Encoder:
 
     def embed(self, texts: list[str]) -> list[list[float]]:
         # A lone surrogate, as from a badly decoded file name, would stop the tokeniser.
-        clean = [text[:MAX_CHARACTERS].encode(errors="ignore").decode() for text in texts]
+        clean = [whole_characters(text[:MAX_CHARACTERS]) for text in texts]
         ids = [list(self.tokenizer.encode(text).ids) for text in clean]
         reply = self.runtime.request("POST", "/v1/embeddings", {"input": ids})
         if "data" not in reply:

@@ -49,15 +49,12 @@ def on_this_machine(url: str) -> bool:
 
 @lru_cache(maxsize=1)
 def _parse(data: bytes) -> Mapping[str, str]:
-    import chardet
     from dotenv import dotenv_values
 
-    # PowerShell's `>` saves UTF-16, and Notepad adds a BOM or, on Chinese Windows, uses GBK.
-    saved_as = ["utf-8", "utf-8-sig", "utf-16", "gb18030"]
-    found = chardet.detect(data, include_encodings=saved_as, no_match_encoding=None)
-    text = data.decode(found["encoding"], "replace") if found["encoding"] else "\0"
-    if "\0" in text:
-        raise ValueError("Cannot read .env as text. Save it as UTF-8.")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("Cannot read .env, which is not UTF-8. Save it as UTF-8.") from None
     return _filled(dotenv_values(stream=StringIO(text, newline=None)))
 
 

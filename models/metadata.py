@@ -23,6 +23,7 @@ class Metadata(TypedDict, total=False):
     sources: list[dict[str, Any]]
     files: list[str]  # of the documents, that it shows something of
     action: bool  # its tool is not known only to read
+    found_tools: list[str]  # that this search for tools has opened
     stored: str  # the key of the whole text, if this one is cut
     decided: dict[str, Any]  # a person's decision on the call
     edited_args: dict[str, Any]

@@ -1,4 +1,4 @@
-"""Files to passages, the index, and ranking by words and by meaning."""
+"""The index of a user's documents, and ranking by words and by meaning."""
 
 from typing import TYPE_CHECKING, Any
 

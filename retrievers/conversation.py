@@ -90,7 +90,7 @@ def passages_for(
             needed += _ranked(_sum([(1, fit), (_WHOLE_QUESTION, whole)]))[:1]
     needed = list(dict.fromkeys(needed))
     others = [i for i in ranked if i not in needed and total[i] >= weak * total[ranked[0]]]
-    others.sort(key=lambda id_: "older_edition" in found[id_].metadata)
+    others.sort(key=lambda id_: "has_later_namesake" in found[id_].metadata)
     rest = needed[1:] + others[: max(0, k - len(needed))]
     chosen = [found[id_] for id_ in needed[:1] + _ranked({i: total.get(i, 0) for i in rest})]
     # Each of the searches may have kept another copy of a passage.

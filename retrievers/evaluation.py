@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 
-from toolrail.retrievers.decoding import decode
-from toolrail.retrievers.index.store import Progress
+from toolrail.documents.decoding import decode
+from toolrail.documents.progress import Progress
 from toolrail.retrievers.knowledge_base import KnowledgeBase
 
 DEPTH = 10

@@ -2,8 +2,9 @@
 
 import re
 
-from toolrail.retrievers.splitting import split
-from toolrail.retrievers.tokenizer import HAN, ORDINAL, tokenize
+from toolrail.documents.splitting import split
+from toolrail.retrievers.tokenizer import ORDINAL, tokenize
+from toolrail.text import HAN
 
 _PIECES = re.compile(rf"(?P<ordinal>{ORDINAL.pattern})|[{HAN}]|(?:[^\W_{HAN}]|[\u0300-\u036f])+")
 

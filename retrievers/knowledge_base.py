@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -13,21 +14,23 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
+from toolrail.documents.folding import ordinary
+from toolrail.documents.progress import Progress
+from toolrail.documents.tables.catalog import CatalogEntry, catalog
 from toolrail.retrievers.database import Database
-from toolrail.retrievers.folders import Folders, Limit, limited_to, limits
+from toolrail.retrievers.folders import Folders, Limit, is_visible, limited_to, limits
 from toolrail.retrievers.index import ranking, store, wording
 from toolrail.retrievers.index.bm25 import Scorer
 from toolrail.retrievers.index.evidence import evidence
 from toolrail.retrievers.index.file_list import FileList
 from toolrail.retrievers.index.ranking import Hit, Ranking, Scores
 from toolrail.retrievers.index.schema import INDEX
-from toolrail.retrievers.index.store import IndexedFile, Progress
+from toolrail.retrievers.index.store import IndexedFile
 from toolrail.retrievers.index.vectors import Vectors, fuse
-from toolrail.retrievers.lookalikes import ordinary
 from toolrail.retrievers.sync import SyncReport, sync
-from toolrail.retrievers.tables.catalog import CatalogEntry, catalog
 from toolrail.retrievers.tokenizer import tokenize
 from toolrail.retrievers.walking import named_roots
+from toolrail.text import whole_characters
 
 if TYPE_CHECKING:
     from langchain_community.retrievers import BM25Retriever
@@ -100,9 +103,11 @@ class KnowledgeBase:
             for document in documents:
                 if not isinstance(document, Document):
                     raise ValueError("add_documents takes Documents. Wrap text as Document(text).")
-                ids.append(store.storable(store.document_id(document)))
+                ids.append(whole_characters(store.document_id(document)))
                 metadata = json.dumps({"source": ids[-1], **document.metadata}, default=str)
-                writer.put(store.Passage(ids[-1], store.storable(document.page_content), metadata))
+                writer.put(
+                    store.Passage(ids[-1], whole_characters(document.page_content), metadata)
+                )
             writer.finish()
         if self._vectors:
             self._vectors.fill(progress)
@@ -181,7 +186,7 @@ class KnowledgeBase:
     def tables(self) -> Iterator[list[CatalogEntry]]:
         """The tables in the documents. They do not change while the block lasts."""
         with self._database.reading() as db:
-            yield catalog(db)
+            yield catalog(db, partial(is_visible, under=limits()))
 
     def evidence(self, question: str) -> float:
         """From 0 to 1, how well a passage covers the question's words. 0.5 is worth a search."""

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from toolrail.documents.logged import collecting_warnings
+from toolrail.documents.progress import Progress
+from toolrail.documents.readers import files as readers
+from toolrail.documents.readers.files import Content
+from toolrail.documents.readers.sqlite import latest_bytes, log_stamp
+from toolrail.documents.tables import store as tables
 from toolrail.retrievers.database import Database
-from toolrail.retrievers.index.store import Progress, Writer
-from toolrail.retrievers.logged import collecting_warnings
-from toolrail.retrievers.readers import files as readers
-from toolrail.retrievers.readers.files import Content
-from toolrail.retrievers.readers.sqlite import latest_bytes, log_stamp
-from toolrail.retrievers.tables import store as tables
+from toolrail.retrievers.index.store import Writer
 from toolrail.retrievers.walking import Listing, walk
 
 _PASSAGES_PER_COMMIT = 4096
@@ -126,7 +127,7 @@ def _read_files(
         record, content = _read(name, data, stamp, known.get(name), progress)
         _note(report, name, known.get(name), record)
         batch.append((name, record, content))
-        pending += len(content.passages) if content else 0
+        pending += sum(len(section.spans) for section in content.sections) if content else 0
         # A kill then costs one batch, not the whole run.
         if pending >= _PASSAGES_PER_COMMIT or time.monotonic() - committed > _SECONDS_PER_COMMIT:
             _commit(database, batch, [])
@@ -193,7 +194,7 @@ def _commit(database: Database, batch: list[_Change], gone: list[str]) -> None:
                 )
             else:
                 db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (name, *record))
-                writer.replace_file(name, content.passages)
+                writer.replace_file(name, content.sections)
                 tables.replace_file(db, name, content.tables)
         for name in gone:
             db.execute("DELETE FROM files WHERE name = ?", (name,))

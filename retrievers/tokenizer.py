@@ -1,29 +1,23 @@
 """Text to search terms, the same way for passages and for queries."""
 
 import re
-import unicodedata
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any
 
 import Stemmer
 
-from toolrail.retrievers.lookalikes import ordinary
-from toolrail.retrievers.numerals import NUMERAL, from_chinese
+from toolrail.documents.folding import fold
+from toolrail.documents.numerals import NUMERAL, from_chinese
+from toolrail.text import HAN
 
 # Raise this when tokenize() changes: every index then rebuilds its postings.
 VERSION = 6
 
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_CHINESE = re.compile(f"[{HAN}]+")
 _ALPHANUMERIC = rf"[^\W_{HAN}]+"
 # Chinese text, or a word with all that is tied to it: KV-2215, v3.2.1, well-known.
 _RUNS = re.compile(rf"([{HAN}]+)|({_ALPHANUMERIC}(?:(?:[-‐–_^]|\.(?=\d)){_ALPHANUMERIC})*)")
 _PIECES = re.compile(r"\d+(?:\.\d+){0,7}|[^\W\d_]+")
 ORDINAL = re.compile(rf"第 ?({NUMERAL}|\d{{1,6}}) ?([条章节款项编篇卷册号届期])")
-_POWER = re.compile("(?<=[0-9])(?=⁻?[⁰¹²³⁴-⁹])")
-_FOOTNOTE_MARK = re.compile(r"(?<=[A-Za-z]{3})(?=[⁰¹²³⁴-⁹])")  # Acme², and not km²
-_ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
 _THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 
 # "it" is not among them: it is also a department.
@@ -38,17 +32,6 @@ _FUNCTION_WORDS = """
     是否 能否 有没有 是不是 还是 如果 那么 但是 因为 所以
 """
 _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
-
-
-def fold(text: str) -> str:
-    """Remove the differences that a search ignores: width, case, accents, variant forms."""
-    if text.isascii():
-        return text.lower()
-    text = _POWER.sub("^", ordinary(text))  # or else 10⁶ would become 106
-    text = _FOOTNOTE_MARK.sub(" ", text)
-    text = _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text).casefold())
-    text = unicodedata.normalize("NFC", text)
-    return _CHINESE.sub(lambda run: _simplifier().convert(run[0]), text)
 
 
 def tokenize(text: str) -> list[str]:
@@ -66,10 +49,6 @@ def tokenize(text: str) -> list[str]:
         elif other not in _STOP_WORDS:
             terms.append(_stem(other))
     return terms
-
-
-def is_chinese(term: str) -> bool:
-    return _CHINESE.match(term) is not None
 
 
 def _chinese_terms(run: str) -> list[str]:
@@ -103,10 +82,3 @@ def _code_terms(code: str) -> list[str]:
 def _stem(word: str) -> str:
     # A Stemmer must not be shared between threads, and a new one costs next to nothing.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
-
-
-@cache
-def _simplifier() -> Any:
-    from opencc import OpenCC
-
-    return OpenCC("t2s")

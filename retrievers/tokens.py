@@ -3,6 +3,8 @@
 import re
 import string
 
+from toolrail.text import whole_characters
+
 _PUNCTUATION = (string.punctuation + "\n").encode()
 _DIGITS = string.digits.encode()
 _SPACE_BEFORE_DIGIT = re.compile(rb" \d")
@@ -13,7 +15,7 @@ def count_tokens(text: str) -> int:
 
     Qwen and others spell numbers digit by digit, and join no space to a digit.
     """
-    data = text.encode(errors="replace")
+    data = whole_characters(text).encode()
     wide = (len(data) - len(text)) // 2
     digits = len(data) - len(data.translate(None, _DIGITS)) + len(_SPACE_BEFORE_DIGIT.findall(data))
     marks = len(data) - len(data.translate(None, _PUNCTUATION))

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from toolrail.graphs.config import SignIn
+from toolrail.graphs.settings.values import SignIn
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.workers import in_thread
 from toolrail.server.bodies import Refusal, read_body

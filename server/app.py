@@ -16,7 +16,6 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.settings import Settings
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.workers import in_thread
@@ -44,7 +43,7 @@ def create_app(assistant: Assistant, settings: Settings) -> Starlette:
     rights = Rights(settings.checked_groups(), assistant)
     runs = Runs(assistant, rights)
     conversations = Conversations(runs, settings.forget)
-    log = RunLog(settings.run_log) if settings.run_log else None
+    log = settings.log()
     index = _INDEX.read_text("utf-8").replace(">toolrail<", f">{html.escape(settings.title)}<")
     return Starlette(
         routes=[

@@ -14,13 +14,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from toolrail.documents.figures import read_figures
 from toolrail.graphs.turn.finish import summary
 from toolrail.models.metadata import Metadata
 from toolrail.server.access import Access
 from toolrail.server.assistant import Agent
 from toolrail.server.bodies import Refusal, read_body
 from toolrail.server.runs import LiveTurn, Runs
-from toolrail.tools.calculation.figures import read_figures
 
 MODEL = "toolrail"
 _NOTE = "\n\n> ⚠ "

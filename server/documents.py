@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from toolrail.graphs.groups import path_of, roots_of
+from toolrail.graphs.settings.groups import path_of, roots_of
 from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
 from toolrail.server.access import Access

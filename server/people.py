@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from starlette.requests import Request
 
-from toolrail.graphs.config import SignIn
+from toolrail.graphs.settings.values import SignIn
 from toolrail.server.bodies import Refusal
 
 SIGNED_IN = "person-"  # what the ids of signed-in people's threads start with

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from toolrail.graphs.groups import Groups
 from toolrail.graphs.outcomes import status_of
+from toolrail.graphs.settings.groups import Groups
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.turn.history import split_turns
 from toolrail.graphs.workers import in_thread

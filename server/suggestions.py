@@ -1,17 +1,15 @@
 """The questions that an empty page offers."""
 
-import re
 from itertools import chain, zip_longest
 from pathlib import PurePosixPath
 
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.tokenizer import HAN
 from toolrail.server.assistant import Agent
+from toolrail.text import is_chinese
 from toolrail.tools import builtin_domains
 
 _SHOWN = 4
 _FILES_READ = 20
-_CHINESE = re.compile(f"[{HAN}]")
 
 
 def suggestions(agent: Agent, closed: set[str], chinese: bool) -> list[str]:
@@ -23,7 +21,7 @@ def suggestions(agent: Agent, closed: set[str], chinese: bool) -> list[str]:
         lists.insert(0, _about_documents(agent.documents))
     stock = {example for domain in builtin_domains() for example in domain.examples}
     lists = [examples for examples in lists if set(examples) - stock] or lists
-    fitting = [[e for e in examples if bool(_CHINESE.search(e)) == chinese] for examples in lists]
+    fitting = [[e for e in examples if is_chinese(e) == chinese] for examples in lists]
     in_turn = chain.from_iterable(zip_longest(*(fitting if any(fitting) else lists)))
     return list(dict.fromkeys(filter(None, in_turn)))[:_SHOWN]
 
@@ -33,7 +31,7 @@ def _about_documents(documents: KnowledgeBase) -> list[str]:
     for name in [file.name for file in documents.files() if file.passages][:_FILES_READ]:
         headings = (passage.metadata.get("heading") for passage in documents.passages(name))
         topic = (next(headings, None) or PurePosixPath(name).stem).split(" > ")[0]
-        if _CHINESE.search(topic):
+        if is_chinese(topic):
             asked.append(f"“{topic}”讲了哪些要点？")
         else:
             asked.append(f"What are the main points of “{topic}”?")

@@ -10,10 +10,10 @@ from langgraph.types import Command
 from toolrail.graphs import RunLog, open_threads
 from toolrail.models import ScriptedModel
 from toolrail.retrievers import KnowledgeBase
-from toolrail.tools import with_examples
+from toolrail.tools import knowledge_domain, with_examples
 
 
-@pytest.fixture(params=["0.1.0", "0.2.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0", "0.3.0"])
 def stores(request, tmp_path):
     with zipfile.ZipFile(Path(__file__).parent / "released" / f"{request.param}.zip") as archive:
         archive.extractall(tmp_path)
@@ -60,9 +60,11 @@ def test_the_index(stores):
         assert [(d.id, d.page_content) for d in kb.search("年假")] == [
             ("leave.md#1", "年假\n每年十二天。")
         ]
+        read_document = knowledge_domain(kb).tools[2]
+        assert "每年十二天。" in read_document.invoke({"file": "leave.md"})
 
 
-@pytest.mark.parametrize("stores", ["0.2.0"], indirect=True)
+@pytest.mark.parametrize("stores", ["0.2.0", "0.3.0"], indirect=True)
 def test_the_examples_file(stores, shop):
     orders = with_examples(shop.domains, stores / "examples.json")[0]
     assert orders.tools[1].metadata["examples"] == ["把钱退给我"]

@@ -2,7 +2,7 @@
 
 from toolrail.retrievers import KnowledgeBase
 from toolrail.tools.calculation.calculator import calculator
-from toolrail.tools.contracts import overdue_penalty, penalty_tool
+from toolrail.tools.contracts import overdue_penalty, penalty_on_stated_terms
 from toolrail.tools.dates import add_days, current_date, days_between
 from toolrail.tools.domain import Domain
 from toolrail.tools.travel import attraction_tool, weather_tool
@@ -24,7 +24,7 @@ def builtin_domains(
         weather: "wttr" or "open-meteo".
         tavily_api_key: Search with Tavily. Defaults to TAVILY_API_KEY.
         searxng_url: Without a Tavily key, search with this SearXNG. Defaults to SEARXNG_URL.
-        documents: `overdue_penalty` shows their terms in place of using its sample ones.
+        documents: They may state other terms, so `overdue_penalty` then has no sample ones.
     """
     domains = [
         Domain(
@@ -41,7 +41,7 @@ def builtin_domains(
         Domain(
             "contracts",
             "Penalties for overdue contract payments.",
-            [penalty_tool(documents=documents) if documents else overdue_penalty],
+            [penalty_on_stated_terms if documents else overdue_penalty],
             examples=["What does paying late cost us?", "合同逾期要赔多少违约金"],
             companions=[calculator.name],
         ),
@@ -64,5 +64,6 @@ def builtin_domains(
         ]
     for domain in domains:
         # The penalty's terms are samples, so sharing its subject is not enough to be offered it.
-        domain.min_score = 0.5 if domain.name == "contracts" else 0.33
+        domain.is_sample = domain.name == "contracts"
+        domain.min_score = 0.5 if domain.is_sample else 0.33
     return domains

@@ -1,28 +1,25 @@
-"""The penalty for paying late: a daily rate on the principal, up to a cap."""
+"""An example tool: the penalty for paying late, at a daily rate and up to a cap."""
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
+from typing import NamedTuple
 
-from langchain_core.documents import Document
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.numerals import normalise, read_number
+from toolrail.documents.figures import read_figures
+from toolrail.documents.numerals import normalise, read_number
 from toolrail.tools.calculation.arithmetic import round_half_up
 from toolrail.tools.calculation.calculator import TextOrNumber, show_number
-from toolrail.tools.calculation.figures import read_figures
 from toolrail.tools.dates import Days
 from toolrail.tools.effects import READS
-from toolrail.tools.knowledge import citable, format_passages
 
-_SEARCHES = ("late overdue payment penalty per day", "逾期付款每日违约金滞纳金")
-_PASSAGE_SIZE = 3000
 _SAMPLE_RATE, _SAMPLE_CAP = "0.05%", "20%"
-_PENALTY = re.compile(
-    r"penalt|\blate\b|overdue|liquidated|违约金|滞纳金|罚[息金]|逾期|[迟延][延期]", re.I
+_ABOUT = (
+    'Compute the penalty (违约金) for a late payment, as in "80,000 is 12 days late: what is the'
+    ' penalty?".'
 )
+_SAY_SO = " No rate was given, so this uses sample terms: say so."
 _NOT_GIVEN = ("", "none", "null")
 _EXAMPLES = [
     "A payment of 80,000 is 12 days overdue. What is the penalty?",
@@ -39,27 +36,38 @@ _EXAMPLES = [
 ]
 
 
+class _Terms(NamedTuple):
+    """Both as shares of the principal."""
+
+    daily_rate: Fraction
+    cap: Fraction | None
+
+    def __str__(self) -> str:
+        rate = f"{show_number(self.daily_rate * 100)}% a day"
+        if self.cap is None:
+            return f"{rate}, with no cap"
+        return f"{rate}, capped at {show_number(self.cap * 100)}% of the principal"
+
+
 def penalty_tool(
-    *,
-    daily_rate: float | str | None = None,
-    cap: float | str | None = None,
-    documents: KnowledgeBase | None = None,
+    *, daily_rate: float | str | None = None, cap: float | str | None = None
 ) -> BaseTool:
     """An `overdue_penalty` tool for your own terms. Without them it uses sample terms, and says so.
 
     Args:
         daily_rate: The share of the principal that each day costs: "0.05%" or 0.0005.
         cap: The most that the penalty can be, as a share of the principal: "20%" or 0.2.
-        documents: If they state other terms, a call that names no rate gets those passages.
     """
     is_sample = daily_rate is None and cap is None
-    own_rate = _read(_SAMPLE_RATE if daily_rate is None else daily_rate, "daily rate")
-    own_cap = _read(_SAMPLE_CAP if cap is None else cap, "cap")
+    own = _Terms(
+        _read(_SAMPLE_RATE if daily_rate is None else daily_rate, "daily rate"),
+        _read(_SAMPLE_CAP if cap is None else cap, "cap"),
+    )
 
-    @tool(parse_docstring=True, response_format="content_and_artifact" if documents else "content")
+    @tool(parse_docstring=True)
     def overdue_penalty(
         amount: TextOrNumber, days: Days, daily_rate: TextOrNumber = "", cap: TextOrNumber = ""
-    ) -> str | tuple[str, list[Document]]:
+    ) -> str:
         """Compute the penalty.
 
         Args:
@@ -68,63 +76,59 @@ def penalty_tool(
             daily_rate: The rate a day with its % sign, only if one is stated.
             cap: The cap with its % sign, only if one is stated.
         """
-        try:
-            principal = _read(amount, "amount")
-            stated_rate = _stated(daily_rate, "daily rate", Fraction(1, 100))
-            limit = _stated(cap, "cap", Fraction(1))
-        except ValueError as error:
-            raise ToolException(str(error)) from None
-        if days < 0:
-            raise ToolException("The days overdue cannot be negative.")
-        rate = own_rate if stated_rate is None else stated_rate
-        if limit is None and not (is_sample and stated_rate is not None):
-            limit = own_cap  # the sample cap is no part of someone else's terms
-        share = rate * days if limit is None else min(rate * days, limit)
-        result = (
-            f"The penalty is {Decimal(show_number(round_half_up(principal * share, 2))):.2f} on"
-            f" {show_number(principal)} overdue for {days} day{'' if days == 1 else 's'}."
-            f" Rule: {_rule(rate, limit)}{'; the cap applies' if share < rate * days else ''}."
-        )
-        if stated_rate is not None:
-            return (result, []) if documents else result
-        if is_sample:
-            result += " No rate was given, so this uses sample terms: say so."
-        if not documents:
-            return result
-        if not (passages := _other_terms(documents, rate, share)):
-            return result, []
-        # A figure on sample terms, beside the real terms, would only be copied into the answer.
-        lead = "Not computed." if is_sample else result
-        advice = "The documents state other terms. Call again with the daily_rate and cap to use."
-        return f"{lead} {advice}\n\n{format_passages(passages)}", passages
+        stated_rate, stated_cap = _stated_terms(daily_rate, cap)
+        if stated_rate is not None and is_sample:  # the sample cap is no part of others' terms
+            return _penalty(amount, days, _Terms(stated_rate, stated_cap))
+        rate = own.daily_rate if stated_rate is None else stated_rate
+        result = _penalty(amount, days, _Terms(rate, own.cap if stated_cap is None else stated_cap))
+        return result + _SAY_SO if is_sample else result
 
-    overdue_penalty.description = (
-        'Compute the penalty (违约金) for a late payment, as in "80,000 is 12 days late: what is'
-        f' the penalty?". {"Sample" if is_sample else "Default"} terms: {_rule(own_rate, own_cap)}.'
-    )
+    overdue_penalty.description = f"{_ABOUT} {'Sample' if is_sample else 'Default'} terms: {own}."
     overdue_penalty.metadata = READS | {"examples": list(_EXAMPLES)}
     return overdue_penalty
 
 
-def _rule(rate: Fraction, cap: Fraction | None) -> str:
-    limit = (
-        "with no cap" if cap is None else f"capped at {show_number(cap * 100)}% of the principal"
-    )
-    return f"{show_number(rate * 100)}% a day, {limit}"
+@tool("overdue_penalty", description=_ABOUT, parse_docstring=True)
+def penalty_on_stated_terms(
+    amount: TextOrNumber, days: Days, daily_rate: TextOrNumber, cap: TextOrNumber = ""
+) -> str:
+    """The tool with no terms of its own, for someone whose documents may state theirs.
+
+    Args:
+        amount: The principal as the user wrote it, such as 80000 or 8万.
+        days: The number of days overdue.
+        daily_rate: The rate a day with its % sign, from the user or the documents.
+        cap: The cap with its % sign, only if one is stated.
+    """
+    rate, limit = _stated_terms(daily_rate, cap)
+    if rate is None:
+        raise ToolException("No daily_rate was given. Look it up in the documents, or ask for it.")
+    return _penalty(amount, days, _Terms(rate, limit))
 
 
-def _other_terms(documents: KnowledgeBase, rate: Fraction, share: Fraction) -> list[Document]:
-    """Passages with another rate, or what may be a lower cap. The model may never search."""
-    found = [passage for words in _SEARCHES for passage in documents.search(words)]
-    shares = [set(_shares_in(passage.page_content)) for passage in found]
-    agreeing = [s for s in shares if rate in s and not any(rate < other < share for other in s)]
-    stating = [passage for passage, stated in zip(found, shares, strict=True) if stated]
-    return [] if agreeing else citable(stating, size=_PASSAGE_SIZE)
+penalty_on_stated_terms.metadata = READS | {"examples": list(_EXAMPLES)}
 
 
-def _shares_in(text: str) -> Iterator[Fraction]:
-    for sentence in filter(_PENALTY.search, re.split(r"[。!?！？]|\.\s|\n\s*(?:\n|[-*] )", text)):
-        yield from (Fraction(f.value) for f in read_figures(sentence) if f.scale < 0)
+def _penalty(amount: str, days: int, terms: _Terms) -> str:
+    if days < 0:
+        raise ToolException("The days overdue cannot be negative.")
+    try:
+        principal = _read(amount, "amount")
+    except ValueError as error:
+        raise ToolException(str(error)) from None
+    uncapped = terms.daily_rate * days
+    share = uncapped if terms.cap is None else min(uncapped, terms.cap)
+    penalty = Decimal(show_number(round_half_up(principal * share, 2)))
+    overdue = f"{show_number(principal)} overdue for {days} day{'' if days == 1 else 's'}"
+    note = "; the cap applies" if share < uncapped else ""
+    return f"The penalty is {penalty:.2f} on {overdue}. Rule: {terms}{note}."
+
+
+def _stated_terms(daily_rate: str, cap: str) -> tuple[Fraction | None, Fraction | None]:
+    try:
+        return _stated(daily_rate, "daily rate", Fraction(1, 100)), _stated(cap, "cap", Fraction(1))
+    except ValueError as error:
+        raise ToolException(str(error)) from None
 
 
 def _stated(text: str, what: str, unclear_from: Fraction) -> Fraction | None:

@@ -8,13 +8,12 @@ from typing import Annotated
 from langchain_core.tools import ToolException, tool
 from pydantic import BeforeValidator
 
-from toolrail.retrievers.numerals import normalise
+from toolrail.documents.dates import find_dates
+from toolrail.documents.numerals import normalise
 from toolrail.tools.effects import READS
 
 _RELATIVE = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}
 _RELATIVE |= {"今天": 0, "今日": 0, "现在": 0, "明天": 1, "后天": 2, "昨天": -1, "前天": -2}
-# No 03/04/2026: it is March in one country and April in the next.
-_FORMATS = ["%Y %m %d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"]
 
 # A whole number, which may come as "30天" or "30 days".
 Days = Annotated[
@@ -104,13 +103,12 @@ def _read_date(text: str) -> date:
     clean = re.sub(r"\b(mon|tues|wednes|thurs|fri|satur|sun)day\b", "", clean).strip(", ")
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(clean.upper()).date()
-    words = " ".join(re.sub(r"[-/.,年月日号]|(?<=\d)(st|nd|rd|th)\b|\bof\b", " ", clean).split())
-    if not re.search(r"\d{4}", words) and not re.fullmatch(r"\d+\W\d+", clean):
-        year = date.today().year  # the result shows the year that was assumed
-        words = f"{words} {year}" if re.search("[a-z]", words) else f"{year} {words}"
-    for form in _FORMATS:
-        with contextlib.suppress(ValueError):
-            return datetime.strptime(words, form).date()
+    found = find_dates(clean.title())
+    # No 03/04/2026: it is March in one country and April in the next.
+    if len(found) == 1 and found[0].end - found[0].start == len(clean) and len(found[0].days) == 1:
+        year, month, day = found[0].days[0]
+        with contextlib.suppress(ValueError):  # the result shows a year that was assumed
+            return date(year or date.today().year, month, day or 0)
     raise ToolException(
         f'{text[:40]!r} is not a date. Write a real date as YYYY-MM-DD, or "today".'
     )

@@ -28,6 +28,7 @@ class Domain:
     """
 
     min_score = 0.0  # that the router asks of a built-in domain, beside a user's own
+    is_sample = False  # beside a user's own, the model hears of it only if the router opens it
     always_open = False  # set by `Settings`, for the user's documents and few tools
 
     def __init__(

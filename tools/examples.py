@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from toolrail.documents.decoding import read_text
 from toolrail.models.errors import validation_message
-from toolrail.retrievers.decoding import read_text
 from toolrail.tools.domain import Domain, Tools, as_domains, examples_of
 
 
@@ -50,14 +50,14 @@ class ExampleFile(BaseModel):
         path = path.resolve()
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            draft.write_text(text, encoding="utf-8", errors="replace")
+            draft.write_text(text, encoding="utf-8")
             draft.replace(path)
         except OSError as error:
             raise OSError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def with_examples(tools: Tools, file: str | os.PathLike[str]) -> list[Domain]:

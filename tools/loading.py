@@ -15,7 +15,6 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from toolrail.retrievers.decoding import CHINESE, decode
 from toolrail.tools.domain import Domain, LooseTools
 
 logger = logging.getLogger(__name__)
@@ -65,7 +64,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 def _run(path: Path) -> ModuleType:
-    code = compile(decode(path.read_bytes(), CHINESE), path, "exec", dont_inherit=True)
+    code = compile(path.read_bytes(), path, "exec", dont_inherit=True)
     # Registered under a name that no library has, since dataclasses and pydantic look it up.
     module = ModuleType("_toolrail_" + re.sub(r"\W", "_", str(path)))
     module.__file__ = str(path)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -24,10 +23,6 @@ class HttpError(ToolException):
         super().__init__(f"{service} {cause} (HTTP {status}). Try again later.")
         self.status = status
         self.body = body
-
-
-def is_chinese(text: str) -> bool:
-    return bool(re.search("[\u4e00-\u9fff]", text))
 
 
 def get_json(service: str, url: str, params: Mapping[str, str | float]) -> Any:

@@ -7,12 +7,13 @@ from typing import Annotated
 from langchain_core.documents import Document
 from langchain_core.tools import ToolException, tool
 
+from toolrail.documents.tables import hints, query
+from toolrail.documents.tables.combined import combined
+from toolrail.documents.tables.results import cited
+from toolrail.documents.tables.statements import QueryError
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.tables import hints, query, showing
-from toolrail.retrievers.tables.combined import combined
-from toolrail.retrievers.tables.results import cited
-from toolrail.retrievers.tables.statements import QueryError
 from toolrail.retrievers.tokenizer import tokenize
+from toolrail.tools.documents import table_descriptions
 
 # It names no table: they change with each sync, and a run may be allowed to see only some.
 _DESCRIPTION = (
@@ -59,7 +60,7 @@ class TableTool:
     def describe(self, passages: list[Document], searched: str) -> list[Document]:
         """The passages, with a description of each table that they come from."""
         with self._kb.tables() as entries:
-            return showing.with_tables(entries, passages, searched, self.tool.name)
+            return table_descriptions.with_tables(entries, passages, searched, self.tool.name)
 
     def listing(self) -> str:
         """For a search that found nothing: its words may just not be those of the tables."""

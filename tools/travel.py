@@ -7,7 +7,8 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, ToolException, tool
 from pydantic import BeforeValidator
 
-from toolrail.tools.services import LOOKS_UP_OUTSIDE, is_chinese
+from toolrail.text import is_chinese, whole_characters
+from toolrail.tools.services import LOOKS_UP_OUTSIDE
 from toolrail.tools.weather import SERVICES
 from toolrail.tools.web import search
 
@@ -86,7 +87,7 @@ Call get_weather first unless the user gave the weather.
 
 def _place(city: str) -> str:
     # wttr.in reads a leading ~, @ or : as a command, and no place as the caller's own location.
-    place = " ".join(city.encode(errors="ignore").decode().split()).lstrip("~@:/. ")
+    place = " ".join(whole_characters(city).split()).lstrip("~@:/. ")
     if len(place) > MAX_PLACE or not any(character.isalnum() for character in place):
         raise ToolException("Give the name of one city. Ask the user if you do not know which.")
     return place

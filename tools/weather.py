@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from langchain_core.tools import ToolException
 
-from toolrail.tools.services import HttpError, get_json, is_chinese, reading_reply
+from toolrail.text import is_chinese
+from toolrail.tools.services import HttpError, get_json, reading_reply
 
 WTTR_URL = "https://wttr.in"
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"

@@ -9,8 +9,9 @@ from langchain_core.tools import BaseTool, ToolException, tool
 from pydantic import Field, SecretStr
 
 from toolrail.models.environment import environment
+from toolrail.text import is_chinese, whole_characters
 from toolrail.tools import services
-from toolrail.tools.services import LOOKS_UP_OUTSIDE, HttpError, get_json, is_chinese, reading_reply
+from toolrail.tools.services import LOOKS_UP_OUTSIDE, HttpError, get_json, reading_reply
 
 TAVILY_URL = "https://api.tavily.com"
 MAX_QUERY = 400  # Tavily's limit
@@ -53,7 +54,7 @@ class WebRetriever(BaseRetriever):
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun
     ) -> list[Document]:
-        query = _shorten(query, MAX_QUERY).encode(errors="ignore").decode()
+        query = whole_characters(_shorten(query, MAX_QUERY))
         if not query:
             raise ToolException("The query is empty. Give a few words to search for.")
         key = self.tavily_api_key or ""

@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -49,7 +48,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
     kept = args.results or _unfinished(args, settings)
     rows = []
-    for case, result in _answers(cases, kept, args, replace(settings, run_log=None)):
+    for case, result in _answers(cases, kept, args, settings.model_copy(update={"run_log": False})):
         rows.append(row := grade(case, result))
         verdict = "right" if row["right"] else f"WRONG ({'; '.join(row['faults'])})"
         err.print(one_line(f"{len(rows)}/{len(cases)} {verdict}: {case.question}", 300))
@@ -84,7 +83,9 @@ def _answers(
 
     @lru_cache(maxsize=1)
     def agent_for(docs: str | None) -> Agent:
-        own = replace(settings, docs=args.file.parent / docs, groups={}) if docs else settings
+        own = settings
+        if docs:
+            own = settings.model_copy(update={"docs": [args.file.parent / docs], "groups": {}})
         return build_agent(own, InMemorySaver())
 
     def as_served(case: Case) -> Case:

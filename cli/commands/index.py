@@ -1,7 +1,7 @@
 """toolrail index: bring the index up to date, and say what changed."""
 
 import argparse
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
@@ -12,7 +12,6 @@ _OTHER_TYPES = ("not a supported type", "a picture")
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    settings = replace(settings, docs=[*args.folder, *(args.docs or [])] or settings.docs)
     with progress_bars() as progress:
         kb, report = settings.knowledge_base(progress)
     with kb:

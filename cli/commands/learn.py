@@ -5,7 +5,6 @@ import argparse
 from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.router.learning import learn
-from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.settings import Settings
 from toolrail.tools.examples import ExampleFile
 
@@ -13,13 +12,13 @@ _LATEST_RUNS = 10_000
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    if settings.run_log is None:
+    if not settings.run_log:
         raise ValueError("There is no log to learn from. Set TOOLRAIL_RUN_LOG=on.")
     path = settings.examples_file
     file = ExampleFile.read(path) if path.exists() else ExampleFile()
     with progress_bars() as progress:
         domains = settings.untaught_domains(progress)
-    runs = RunLog(settings.run_log).recent(_LATEST_RUNS)
+    runs = settings.stored_runs().recent(_LATEST_RUNS)
     if added := learn(runs, domains, file):
         file.write(path)
     if args.json:

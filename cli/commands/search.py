@@ -58,6 +58,4 @@ def _show(passage: Document, query: str) -> None:
     if copies := passage.metadata.get("copies"):
         more = f" and {len(copies) - _COPIES_SHOWN} more" if copies[_COPIES_SHOWN:] else ""
         notes.append(plain(f"also in: {', '.join(copies[:_COPIES_SHOWN])}{more}"))
-    if passage.metadata.get("older_edition"):
-        notes.append("another edition is above")
     print_passage(passage, text, notes)

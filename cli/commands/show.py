@@ -1,7 +1,6 @@
 """toolrail show: what was read from one file."""
 
 import argparse
-import json
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -11,10 +10,11 @@ from rich.text import Text
 from toolrail.cli.passages import as_json, print_passage
 from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import plain, print_json
+from toolrail.documents.decoding import Unreadable
+from toolrail.documents.progress import Progress
+from toolrail.documents.readers.files import read_file, refusal
 from toolrail.graphs.settings import Settings
-from toolrail.retrievers.decoding import Unreadable
-from toolrail.retrievers.index.store import Progress
-from toolrail.retrievers.readers.files import read_file, refusal
+from toolrail.retrievers.index.store import metadata_of
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
@@ -40,8 +40,12 @@ def _read(path: Path, progress: Progress) -> list[Document]:
         raise FileNotFoundError(f"There is no file {path}. Give its path, or its name with --docs.")
     if problem := refusal(path.name, path.stat().st_size):
         raise Unreadable(problem)
-    passages = read_file(path.name, path.read_bytes(), progress).passages
-    return [Document(p.text, id=p.id, metadata=json.loads(p.metadata)) for p in passages]
+    passages: list[Document] = []
+    for cut in read_file(path.name, path.read_bytes(), progress).sections:
+        for text in cut.passages():
+            id_ = f"{path.name}#{len(passages) + 1}"
+            passages.append(Document(text, id=id_, metadata=metadata_of(path.name, cut.section)))
+    return passages
 
 
 def _indexed(name: str, settings: Settings, progress: Progress) -> list[Document]:

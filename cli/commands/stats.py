@@ -7,7 +7,6 @@ from typing import Any
 
 from toolrail.cli.terminal import err, out, plain, print_json, show_table
 from toolrail.cli.trace import show_call, show_result, signature
-from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.runlog.stats import summarise
 from toolrail.graphs.settings import Settings
 
@@ -15,9 +14,9 @@ _EMPTY = "No runs are logged yet. `toolrail ask` and `toolrail chat` add them."
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    if settings.run_log is None:
+    if not settings.run_log:
         err.print("The run log is switched off (TOOLRAIL_RUN_LOG), so no runs are being added.")
-    log = RunLog(settings.run_log or settings.home / "runs.db")
+    log = settings.stored_runs()
     filters = _filters(args)
     if filters and (args.clear or args.run is not None or args.decisions):
         raise ValueError("The filters choose among runs, so they go only with --runs.")

@@ -5,7 +5,8 @@ import argparse
 from toolrail.cli.progress import progress_bars
 from toolrail.cli.terminal import one_line, out, print_json
 from toolrail.graphs.router.teaching import language_name, lessons, teach
-from toolrail.graphs.settings import Settings, split_list
+from toolrail.graphs.settings import Settings
+from toolrail.graphs.settings.declared import split_list
 from toolrail.models import chat_model
 from toolrail.tools.examples import ExampleFile
 

@@ -9,10 +9,12 @@ from urllib.parse import unquote
 from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
 
+from toolrail.documents.folding import fold
 from toolrail.graphs.approval.telling_words import telling_word
 from toolrail.graphs.outcomes import READ_RESULT
 from toolrail.models.metadata import metadata
-from toolrail.retrievers.tokenizer import HAN, fold, is_chinese, tokenize
+from toolrail.retrievers.tokenizer import tokenize
+from toolrail.text import HAN, is_chinese
 
 # A piece is a Chinese character, an address, a number, or a word.
 _PIECE = re.compile(

@@ -1,9 +1,11 @@
 """The single words that give something away: names, and words that few people use."""
 
 import re
-from functools import cache
 
-from toolrail.retrievers.tokenizer import HAN, fold, tokenize
+from toolrail.documents.folding import fold
+from toolrail.retrievers.frequencies import frequencies
+from toolrail.retrievers.tokenizer import tokenize
+from toolrail.text import HAN
 
 _WORD = re.compile(rf"[^\W\d_{HAN}]{{3,}}")
 _CHINESE = re.compile(f"[{HAN}]{{2,}}")
@@ -29,7 +31,7 @@ def _spaced_word(sent: str, private: str, typed: str) -> str | None:
         if fold(word) not in known or stems <= own:
             continue
         least = _COMMON if stems <= in_lower_case else _TOO_COMMON_FOR_A_NAME
-        if _frequencies("en").get(fold(word), 0) < least:
+        if frequencies("en").get(fold(word), 0) < least:
             return str(word)
     return None
 
@@ -45,13 +47,6 @@ def _chinese_word(sent: str, private: str, typed: str) -> str | None:
             if len(word) < 2 or word not in sent or word not in private or word in typed:
                 continue
             least = _TOO_COMMON_FOR_A_NAME if tag in _NAME_TAGS else _COMMON
-            if _frequencies("zh").get(word, 0) < least:
+            if frequencies("zh").get(word, 0) < least:
                 return str(word)
     return None
-
-
-@cache
-def _frequencies(language: str) -> dict[str, float]:
-    import wordfreq
-
-    return wordfreq.get_frequency_dict(language, wordlist="small")

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from toolrail.documents.decoding import read_text
 from toolrail.graphs.evaluation.values import Value, numbers_in
 from toolrail.models.errors import validation_message
-from toolrail.retrievers.decoding import read_text
 
 ANSWERED = ("answered", "return_direct", "no_documents")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]+)?")

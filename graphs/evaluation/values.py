@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
-from toolrail.tools.calculation.figures import read_figures
+from toolrail.documents.figures import read_figures
 
 Value = int | float | str
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
+from toolrail.documents.figures import SCALES, Figure
 from toolrail.graphs.figures.citations import check_citations
 from toolrail.graphs.figures.equations import follow_equations
 from toolrail.graphs.figures.layout import columns_in, counts_in, figures_in
@@ -17,7 +18,6 @@ from toolrail.graphs.figures.report import Traced, is_miscalculated, say, warnin
 from toolrail.graphs.figures.shown import shown_in
 from toolrail.graphs.figures.tracing import CHECK, Tracer
 from toolrail.models.metadata import metadata
-from toolrail.tools.calculation.figures import SCALES, Figure
 
 MAX_CHARACTERS = 500_000  # of an answer and what it is checked against
 MAX_NUMBERS = 20_000  # in an answer

@@ -7,9 +7,9 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from toolrail.documents.figures import Figure, read_figures
 from toolrail.graphs.figures.layout import figures_in
 from toolrail.graphs.figures.matching import Claim
-from toolrail.tools.calculation.figures import Figure, read_figures
 
 # They set how much comes back, and change no figure.
 _SETTING = re.compile(

@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import date
 from itertools import combinations, islice
 
+from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.matching import CURRENCIES, Claim, unit_of
 from toolrail.graphs.figures.report import Traced, traced
-from toolrail.tools.calculation.figures import Figure
 
 Known = tuple[Figure, Traced]
 _Term = tuple[float, str | None, Traced]  # a value, its unit and its origin

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from toolrail.tools.calculation.figures import read_figures
+from toolrail.documents.figures import read_figures
 
 _SQUARE = str.maketrans("【】［］〔〕", "[][][]")
 # A file's name may have brackets of its own, as 院办[2025]7号 has.

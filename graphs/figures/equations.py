@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate, pairwise
 
+from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.arguments import operands
 from toolrail.graphs.figures.matching import Claim
 from toolrail.graphs.figures.report import Traced, traced
 from toolrail.graphs.figures.tracing import Tracer
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import evaluate
-from toolrail.tools.calculation.figures import Figure
 
 _SIGNS = {
     r"^ ?\*\* ?$": "^",

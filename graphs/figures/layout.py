@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from itertools import pairwise
 
-from toolrail.retrievers.numerals import from_chinese
-from toolrail.tools.calculation.figures import SCALES, Figure, blanked, currency_in, read_figures
+from toolrail.documents.dates import blanked
+from toolrail.documents.figures import SCALES, Figure, currency_in, read_figures
+from toolrail.documents.numerals import from_chinese
 
 _SCALE = re.compile(
     r"(?<!\d )(?<![a-z\d])(thousand|million|billion)s?(?![a-z])|['’$€£] ?(000)"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from toolrail.tools.calculation.figures import Figure, read_figures
+from toolrail.documents.figures import Figure, read_figures
 
 _ROUNDING = Decimal("0.05")  # the most that it may change a value: 2万 is not 15,000
 _HEDGE_BEFORE = re.compile(

@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
+from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.arguments import factors_for
 from toolrail.graphs.figures.arithmetic import LARGE, Known, summed, worked_out
 from toolrail.graphs.figures.matching import CURRENCIES, Claim, unit_of
 from toolrail.graphs.figures.report import Traced, traced
 from toolrail.graphs.figures.tracing import Tracer
-from toolrail.tools.calculation.figures import Figure
 
 _MAX_FAILURES = 40  # after so many, no more figures are tried
 _NEAR = 8

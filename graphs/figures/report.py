@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from toolrail.text import is_chinese
+
 Traced = dict[str, Any]
 
 _ORIGINS = {"question": "the question", "earlier answer": "an earlier answer"}
@@ -84,11 +86,8 @@ def explain(figure: Traced) -> str:
 
 
 def say(key: str, question: str, *values: str) -> str:
-    """In Chinese if the question has more Chinese characters than other words."""
-    is_chinese = len(re.findall("[\u4e00-\u9fff]", question)) > len(
-        re.findall("[A-Za-z]+", question)
-    )
-    return _WORDS[key][is_chinese].format(*values)
+    """One of our sentences, in the question's language."""
+    return _WORDS[key][is_chinese(question)].format(*values)
 
 
 def warning(figures: Sequence[Traced], question: str) -> str:

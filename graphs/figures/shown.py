@@ -9,11 +9,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
+from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.arguments import is_sql
 from toolrail.graphs.figures.layout import counts_in, figures_in
 from toolrail.graphs.figures.report import warnings_in
 from toolrail.models.metadata import metadata
-from toolrail.tools.calculation.figures import Figure
 from toolrail.tools.documents.results import NOTES
 
 _EXAMPLE = re.compile(

@@ -9,6 +9,7 @@ from datetime import date
 from decimal import Decimal
 from operator import itemgetter
 
+from toolrail.documents.figures import Figure, read_figures
 from toolrail.graphs.figures.arguments import claims_in, factors_for, parts_of
 from toolrail.graphs.figures.arithmetic import Known, worked_out
 from toolrail.graphs.figures.layout import columns_in, scales_in
@@ -17,7 +18,6 @@ from toolrail.graphs.figures.report import Traced, shortened, traced
 from toolrail.graphs.figures.shown import Shown
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import evaluate
-from toolrail.tools.calculation.figures import Figure, read_figures
 
 CHECK = "check_figures"  # the call that sends a draft back
 _ORDER = ["question", "tool", "passage", "name", "arithmetic", "instructions", "earlier answer"]

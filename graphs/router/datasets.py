@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from langchain_core.tools import StructuredTool, ToolException
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
+from toolrail.documents.decoding import read_text
 from toolrail.graphs.router.evaluation import Labelled
 from toolrail.models.errors import validation_message
-from toolrail.retrievers.decoding import read_text
 from toolrail.tools.domain import Domain
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from toolrail.graphs.prompts import FIND_TOOLS, NOW_OPEN, OPEN_DOMAIN
+from toolrail.graphs.prompts import OPEN_DOMAIN
 from toolrail.graphs.router.text import is_fragment, is_small_talk, terms
 from toolrail.graphs.runlog.masking import MASK
 from toolrail.tools.domain import Domain, examples_of
@@ -23,7 +23,7 @@ def learn(
         question = " ".join(run["question"].split())
         if run["stop_reason"] not in ("answered", "return_direct") or not _stands_alone(question):
             continue
-        for name in _found_and_used(run):
+        for name in _found_and_used(run, domains):
             if name not in tools:
                 continue
             entry = file.tools.setdefault(name, Examples())
@@ -44,14 +44,16 @@ def _stands_alone(question: str) -> bool:
     return len(words) > 1 and len(question) <= _MAX_QUESTION
 
 
-def _found_and_used(run: dict[str, Any]) -> Iterator[str]:
+def _found_and_used(run: dict[str, Any], domains: Sequence[Domain]) -> Iterator[str]:
+    """The tools that worked, and that the agent had got by opening a domain or by a search."""
+    by_domain = {domain.name: [tool.name for tool in domain.tools] for domain in domains}
     found: set[str] = set()
     for step in run["steps"]:
         if step.get("status") != "ok":
             continue
         name = step.get("tool", "")
-        missed = name == OPEN_DOMAIN and step["args"].get("name") in run["missed"]
-        if missed or name.rstrip("_") == FIND_TOOLS:
-            found.update(str(step["result"]).partition(NOW_OPEN)[2].removesuffix(".").split(", "))
+        found.update(step.get("found_tools", []))
+        if name == OPEN_DOMAIN and step["args"].get("name") in run["missed"]:
+            found.update(by_domain.get(step["args"]["name"], []))
         elif name in found:
             yield name

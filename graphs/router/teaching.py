@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolrail.graphs.router.ask_model import without_thinking
-from toolrail.retrievers.tokenizer import HAN
+from toolrail.text import is_chinese
 from toolrail.tools.domain import Domain, LooseTools, examples_of, is_large
 from toolrail.tools.examples import ExampleFile, Examples, digest
 
@@ -122,7 +122,7 @@ def _shown(name: str, description: str) -> str:
 
 def _has(examples: list[str], language: str) -> bool:
     """Only these two languages are told by their script. Any other is taken to be missing."""
-    return language in {"Chinese" if re.search(f"[{HAN}]", e) else "English" for e in examples}
+    return language in {"Chinese" if is_chinese(e) else "English" for e in examples}
 
 
 def _requests_in(reply: str) -> list[str]:

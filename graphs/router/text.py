@@ -8,7 +8,8 @@ from functools import lru_cache
 import Stemmer
 from langchain_core.tools import BaseTool
 
-from toolrail.retrievers.tokenizer import HAN, fold
+from toolrail.documents.folding import fold
+from toolrail.text import HAN
 from toolrail.tools.domain import Domain, examples_of
 
 # Each term's weight, and the word of the text that it stands for.

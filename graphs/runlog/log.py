@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from toolrail.graphs.runlog.masking import masked
 from toolrail.retrievers.database import Database, Format
+from toolrail.text import whole_characters
 
 MAX_TEXT = 4000
 
@@ -131,7 +132,7 @@ class RunLog:
         """Store what a person thinks of an answer. None takes that back."""
         if rating not in ("up", "down", None):
             raise ValueError(f"A rating is 'up', 'down' or None, not {rating!r}.")
-        comment = _storable(masked(comment, MAX_TEXT)) if rating else ""
+        comment = whole_characters(masked(comment, MAX_TEXT)) if rating else ""
         row = (self.get(run_id)["run_id"], rating, comment)
         with self._open() as database, database.writing() as db:
             db.execute("REPLACE INTO feedback VALUES (?, ?, ?)", row)
@@ -232,17 +233,16 @@ def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
     ).lastrowid
     for step in trace["steps"]:
         status = step.get("status")
-        error = None if status == "ok" else _storable(" ".join(str(step["result"]).split())[:200])
-        call = (run, _storable(str(step.get("tool"))), status, step.get("seconds"), error)
+        error = (
+            None
+            if status == "ok"
+            else whole_characters(" ".join(str(step["result"]).split())[:200])
+        )
+        call = (run, whole_characters(str(step.get("tool"))), status, step.get("seconds"), error)
         db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", call)
     db.execute("INSERT INTO traces VALUES (?, ?)", (run, _dated(trace)))
 
 
 def _dated(record: dict[str, Any]) -> str:
     now = datetime.now().astimezone().isoformat(timespec="seconds")
-    return _storable(json.dumps({"time": now, **record}, ensure_ascii=False, default=str))
-
-
-def _storable(text: str) -> str:
-    """SQLite refuses half of a surrogate pair."""
-    return text.encode(errors="replace").decode()
+    return whole_characters(json.dumps({"time": now, **record}, ensure_ascii=False, default=str))

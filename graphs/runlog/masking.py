@@ -37,7 +37,7 @@ def masked(value: Any, max_text: int) -> Any:
     """
     value = _plain_data(value, [])
     secrets = {*_own_keys(), *_named_secrets(value)}
-    secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
+    secrets |= {quote(secret, safe="") for secret in secrets}
     longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST), key=len, reverse=True)
 
     def clean_text(text: str) -> str:

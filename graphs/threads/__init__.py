@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from toolrail.documents.extras import install_hint
 from toolrail.graphs.threads.sqlite import SqliteThreads
 from toolrail.graphs.threads.store import ThreadStore
-from toolrail.retrievers.extras import install_hint
 
 
 def open_threads(location: str | os.PathLike[str]) -> ThreadStore:

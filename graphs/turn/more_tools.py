@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from langchain_core.tools import BaseTool, StructuredTool
 
-from toolrail.graphs.prompts import NOW_OPEN, OPEN_DOMAIN
+from toolrail.graphs.prompts import OPEN_DOMAIN
 from toolrail.tools.domain import Domain, is_large
 
 _MAX_LISTED = 20  # domains; the list is paid for on every call
@@ -25,7 +25,7 @@ def opener(closed: Sequence[Domain]) -> BaseTool:
         domain = next(domain for domain in closed if domain.name == name)
         idle = set(domain.idle())
         names = [tool.name for tool in domain.tools if tool.name not in idle]
-        return f"Opened {name}. {NOW_OPEN}{', '.join(names)}."
+        return f"Opened {name}. You can now call: {', '.join(names)}."
 
     lines = [f"- {domain.name}: {domain.description[:_SUMMARY_CHARACTERS]}" for domain in closed]
     choice = {"name": {"type": "string", "enum": [domain.name for domain in closed]}}
@@ -53,5 +53,5 @@ def finder(name: str, domains: tuple[str, ...] = ()) -> BaseTool:
 
 def search_result(new: Sequence[str]) -> str:
     if new:
-        return f"{NOW_OPEN}{', '.join(new)}."
+        return f"You can now call: {', '.join(new)}."
     return "No further tool matches. Use an open tool, or try other words, or English."

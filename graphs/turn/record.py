@@ -54,4 +54,6 @@ def timed_steps(turn: list[AnyMessage]) -> Iterator[tuple[dict[str, Any], float]
                 }
                 if metadata(result).get("action"):
                     step["action"] = True
+                if metadata(result).get("found_tools"):
+                    step["found_tools"] = metadata(result)["found_tools"]
                 yield step | {"result": result.text}, metadata(result).get("seconds", 0.0)

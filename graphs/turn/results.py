@@ -14,6 +14,7 @@ from toolrail.graphs.outcomes import READ_RESULT
 from toolrail.graphs.runlog.masking import without_keys
 from toolrail.graphs.turn.history import first_tokens
 from toolrail.models.metadata import metadata
+from toolrail.text import whole_characters
 
 _STORED_CHARACTERS = 20_000_000  # for all conversations together; the oldest results go first
 
@@ -50,7 +51,7 @@ class Pager:
         return self._limits.for_context(state["turn"].get("model_context")).result_tokens
 
     def cut(self, result: ToolMessage, tokens: int) -> None:
-        text = _as_text(result.content).encode(errors="replace").decode() or "(no output)"
+        text = whole_characters(_as_text(result.content)) or "(no output)"
         text = without_keys(text)
         if result.name != READ_RESULT and len(first_tokens(text, tokens)) < len(text):
             text = _within_store(text)

@@ -32,6 +32,8 @@ class Toolset:
         self._names = {domain.name: [tool.name for tool in domain.tools] for domain in domains}
         self._always = [domain.name for domain in always_open(domains)]
         self._loose = [domain.name for domain in few_loose(domains)]
+        has_own = any(not domain.min_score for domain in domains)
+        self._unlisted = {domain.name for domain in domains if domain.is_sample and has_own}
         self._router = router or Router(domains)
         self._opener = lru_cache(maxsize=256)(opener)
         self.tools = {OPEN_DOMAIN: self._opener(tuple(domains))}
@@ -90,9 +92,10 @@ class Toolset:
         names = self._in_order(self._open(opened, turn), turn.get("order", []))["offered"]
         offered += [ours[name] for name in names if name in ours]
         here = {*names, *turn.get("idle", ())}
-        closed = tuple(self._domains[d] for d in allowed if not here.issuperset(self._names[d]))
+        listed = [name for name in allowed if name not in self._unlisted]
+        closed = tuple(self._domains[d] for d in listed if not here.issuperset(self._names[d]))
         if closed and self._searches(allowed):
-            search = finder(self._finder, tuple(allowed))
+            search = finder(self._finder, tuple(listed))
             return [*offered, search] if self._finder in ours else offered
         return [*offered, self._opener(closed)] if closed and OPEN_DOMAIN in ours else offered
 
@@ -145,8 +148,10 @@ class Toolset:
         if name == self._finder:
             if (found := turn.get("found", {}).get(call["id"])) is None:
                 return failure(call, "invalid", "Give `query`: a few words for what you need.")
-            text = search_result([tool for tool in found if self._domains_with(tool, allowed)])
-            return ToolMessage(text, name=name, tool_call_id=call["id"])
+            found = [tool for tool in found if self._domains_with(tool, allowed)]
+            result = ToolMessage(search_result(found), name=name, tool_call_id=call["id"])
+            metadata(result)["found_tools"] = found
+            return result
         if name == OPEN_DOMAIN:
             return self._no_such_domain(call, allowed)
         domains = self._domains_with(name, allowed)

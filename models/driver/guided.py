@@ -28,6 +28,7 @@ from toolrail.models.driver.guided_turn import Transcript, read_turn
 from toolrail.models.errors import ModelError
 from toolrail.models.metadata import Metadata, metadata
 from toolrail.models.repetition import before_loop
+from toolrail.text import is_chinese
 
 Reply = Generator[str, None, AIMessage]  # yields the answer's text as it grows
 MaybeCall = Generator[str, None, AIMessage | None]
@@ -125,7 +126,7 @@ class _GuidedCall:
     def decide(self, tools: list[Schema], tool_choice: Any, must_call: Sequence[str]) -> Reply:
         turn, prompt = self._turn, prompts.with_tools(self._turn, tools)
         has_called = any(step.thought for step in turn.steps)
-        thought = schema.thought(has_called, prompts.is_chinese(turn.question))
+        thought = schema.thought(has_called, is_chinese(turn.question))
         if tool_choice not in (None, False, "auto"):
             chosen = [tool for tool in tools if tool["name"] == tool_choice] or tools
             return (yield from self._ask(prompt, schema.calls(chosen, thought)))
@@ -207,7 +208,7 @@ class _GuidedCall:
             _MISSED: "unknown" in self._fields,
         }
         for wordings in filter(doubts.get, doubts):
-            warning = wordings[prompts.is_chinese(turn.question)].format(", ".join(absent))
+            warning = wordings[is_chinese(turn.question)].format(", ".join(absent))
             metadata(answer).setdefault("warnings", []).append(warning)
 
     def _ask(self, prompt: list[BaseMessage], steps: list[Schema]) -> Reply:

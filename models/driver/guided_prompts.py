@@ -14,6 +14,7 @@ from toolrail.models.driver.guided_examples import CHINESE, ENGLISH, RULES
 from toolrail.models.driver.guided_numbers import compared, in_digits
 from toolrail.models.driver.guided_schema import FREE_TEXT, SEARCH, Schema, look_ups, parameters
 from toolrail.models.driver.guided_turn import GuidedStep, Transcript, shorten
+from toolrail.text import is_chinese
 
 TOOLS_BYTES = 6000
 REMINDER_BYTES = 700
@@ -55,12 +56,6 @@ def without_tools(turn: Transcript, messages: list[BaseMessage]) -> list[BaseMes
     ask = f"Answer in {language} from what is above, and say what is still unknown."
     request = HumanMessage(f"{_request(turn, map(_result, turn.steps))}\n{ask}")
     return [SystemMessage(turn.system), request] if turn.system else [request]
-
-
-def is_chinese(text: str) -> bool:
-    """More Chinese than English, and no kana: a Chinese name does not make a question Chinese."""
-    words = len(re.findall("[a-z]{2,}", text))
-    return len(re.findall("[\u4e00-\u9fff]", text)) > words and not re.search("[ぁ-ヿ]", text)
 
 
 def _fixed(turn: Transcript, tools: Sequence[Schema]) -> SystemMessage:

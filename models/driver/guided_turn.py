@@ -46,7 +46,7 @@ class Transcript:
 
     def add(self, call: GuidedStep, result: ToolMessage) -> None:
         """Earlier results keep their size, or the model would have to read them again."""
-        used = sum(len(step.result.encode(errors="replace")) for step in self.steps)
+        used = sum(len(step.result.encode()) for step in self.steps)
         whole, notes = str(result.text), metadata(result)
         if not call.thought:
             self.absent += re.findall('"(.+?)"', "".join(_ABSENT.findall(whole)))
@@ -87,5 +87,5 @@ def read_turn(messages: Sequence[BaseMessage]) -> Transcript:
 
 def shorten(text: str, size: int) -> str:
     text = text.replace("<|", "< |")  # or it could pose as the chat template's markers
-    data = text.encode(errors="replace")
+    data = text.encode()
     return text if len(data) <= size else data[:size].decode(errors="ignore") + "…"

@@ -79,7 +79,7 @@ class Runtime:
     @contextmanager
     def _response(self, method: str, route: str, body: Any) -> Iterator[httpx.Response]:
         self.start()
-        content = json.dumps(body, ensure_ascii=False).encode(errors="replace") if body else None
+        content = json.dumps(body) if body else None
         try:
             with self._client.stream(method, route, content=content) as response:
                 yield response

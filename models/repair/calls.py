@@ -11,6 +11,7 @@ from langchain_core.messages.tool import invalid_tool_call, tool_call
 
 from toolrail.models.repair.literals import CUT_OFF, Reader, put
 from toolrail.models.repair.nested import decode_nested
+from toolrail.text import whole_characters
 
 Json = dict[str, Any]
 Schemas = Mapping[str, Json]  # an offered tool's name -> the JSON schema of its parameters
@@ -147,8 +148,3 @@ def offered_name(name: str, schemas: Schemas) -> str:
     """`name` without what models put round it, as in `functions.get_weather:0`."""
     bare = re.sub(r"^(functions|tools?|default_api)[.:]|:\d+$|<\|.*|\(\)$", "", name.strip())
     return bare if name not in schemas and bare in schemas else name.strip()
-
-
-def whole_characters(text: str) -> str:
-    """`text` with half characters replaced, since no store or terminal can hold one."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -4,7 +4,7 @@ import re
 from itertools import accumulate, pairwise
 
 from toolrail.models.repair import text_calls, thinking
-from toolrail.models.repair.calls import whole_characters
+from toolrail.text import whole_characters
 
 _MARKUP = re.compile(
     "|".join(p.pattern for p in (thinking.OPENER, thinking.CLOSER, text_calls.OPENER)),

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from toolrail.models.repair.calls import Draft, Json, Schemas, read_arguments, whole_characters
+from toolrail.models.repair.calls import Draft, Json, Schemas, read_arguments
+from toolrail.text import whole_characters
 
 
 @dataclass

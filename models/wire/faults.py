@@ -8,7 +8,7 @@ import httpx
 import httpx2
 import openai
 
-from toolrail.models.repair.calls import whole_characters
+from toolrail.text import whole_characters
 
 # What the SDK raises, lets through from a stream, or runs into on a body of the wrong shape.
 SDK_ERRORS = (openai.APIError, httpx.HTTPError, httpx2.HTTPError, TimeoutError, ValueError)
@@ -98,8 +98,12 @@ def refusal(status: int, body: Any) -> Fault:
         status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else status
     if said.lstrip().startswith("<"):  # a proxy's error page
         said = whole = ""
-    is_our_fault = status < 500 and status != 429
+    return _by_cause(status, said, whole)
 
+
+def _by_cause(status: int, said: str, whole: str) -> Fault:
+    """`said` is the error's message, and `whole` all of it, with any code."""
+    is_our_fault = status < 500 and status != 429
     if status == 402 or (_NO_BALANCE.search(whole) and _THROTTLE not in whole):
         what = "says the account's balance or quota is used up; top it up"
     elif status == 401 or (is_our_fault and _BAD_KEY.search(whole)):

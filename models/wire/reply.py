@@ -12,7 +12,6 @@ from toolrail.models.repair.calls import (
     check_calls,
     offered_name,
     read_arguments,
-    whole_characters,
 )
 from toolrail.models.repair.stream_filter import StreamFilter
 from toolrail.models.repair.text_calls import split_calls
@@ -21,6 +20,7 @@ from toolrail.models.wire.deltas import CallDeltas, join_reasoning
 from toolrail.models.wire.faults import Fault, refusal
 from toolrail.models.wire.request import CALL_EXTRAS, IN_TEXT, REASONING_FIELDS, ToolNames
 from toolrail.models.wire.responses import Blocks
+from toolrail.text import whole_characters
 
 _TOO_LONG = (
     "length",

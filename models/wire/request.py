@@ -17,6 +17,7 @@ from langchain_core.messages import (
 
 from toolrail.models.repair.calls import Json, schemas_of
 from toolrail.models.wire.responses import PHASE, REASONING_ITEMS
+from toolrail.text import whole_characters
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", REASONING_ITEMS, PHASE)
 CALL_EXTRAS = "extra_content"  # additional_kwargs: Gemini's signature for each call's id
@@ -44,7 +45,7 @@ class ToolNames:
             return name
         if name not in self._aliases:
             stem = "_".join(re.findall(r"[a-zA-Z0-9]+", name))[:40] or "tool"
-            digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
+            digest = hashlib.sha256(name.encode()).hexdigest()[:8]
             alias = f"{stem}_{digest}"
             while alias in self.schemas or alias in self._real:
                 alias += "_"
@@ -83,7 +84,7 @@ def _wire_message(message: BaseMessage, names: ToolNames) -> Json:
         return {"role": "tool", "tool_call_id": message.tool_call_id, "content": text}
     if isinstance(message.content, str) and isinstance(message, HumanMessage | SystemMessage):
         role = "user" if isinstance(message, HumanMessage) else "system"
-        return {"role": role, "content": message.content}
+        return {"role": role, "content": whole_characters(message.content)}
     return convert_to_openai_messages([message])[0]
 
 

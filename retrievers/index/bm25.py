@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolrail.retrievers.index import postings
-from toolrail.retrievers.tokenizer import is_chinese
+from toolrail.text import is_chinese
 
 K1 = 1.0
 B = 0.9

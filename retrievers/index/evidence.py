@@ -7,9 +7,11 @@ from functools import cache
 
 import numpy as np
 
+from toolrail.documents.folding import fold
 from toolrail.retrievers.index import store
 from toolrail.retrievers.index.bm25 import Scorer
-from toolrail.retrievers.tokenizer import fold, is_chinese, tokenize
+from toolrail.retrievers.tokenizer import tokenize
+from toolrail.text import is_chinese
 
 _MAX_CHARACTERS = 1000
 _CANDIDATES = 5

@@ -11,6 +11,7 @@ from toolrail.retrievers.database import Database
 from toolrail.retrievers.editions import Edition, date_in_text, document_of, edition_in_name
 from toolrail.retrievers.folders import Limit, is_visible
 from toolrail.retrievers.index import store
+from toolrail.retrievers.index.stretches import Stretch, stretches
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _DATED_PASSAGES = 5  # a document's date stands near its start or its end
@@ -50,6 +51,15 @@ class FileList:
         with self._database.reading() as db:
             return store.of_file(db, name) or store.get(db, self._added.get(name, []))
 
+    def stretches(self, name: str) -> list[Stretch]:
+        """A file's text in order, cut where its passages end."""
+        if not is_visible(name, self._under):
+            return []
+        with self._database.reading() as db:
+            found = stretches(db, name)
+        # Added documents have no sections, nor has a file that an earlier release read.
+        return found or [Stretch(passage) for passage in self.passages(name)]
+
     def ends(self, name: str, count: int = 1) -> list[Document]:
         """A file's first and last passages, without reading those between."""
         total = self.counts.get(name, 0)
@@ -63,7 +73,7 @@ class FileList:
     def titles(self) -> dict[str, str]:
         """Each file's first heading, or else its first line."""
         firsts = {self._added.get(name, [f"{name}#1"])[0]: name for name in self.counts}
-        query = f"SELECT id, text, metadata FROM passages WHERE id {_AMONG}"
+        query = f"SELECT id, text, metadata FROM texts WHERE id {_AMONG}"
         titles = dict.fromkeys(self.counts, "")
         with self._database.reading() as db:
             for id_, text, metadata in db.execute(query, (json.dumps(list(firsts)),)):
@@ -73,7 +83,7 @@ class FileList:
         return titles
 
     def characters(self, name: str) -> int:
-        query = "SELECT sum(length(text)) FROM passages WHERE file = ?"
+        query = "SELECT sum(length(lead) + length(text)) FROM sections WHERE file = ?"
         with self._database.reading() as db:
             (size,) = db.execute(query, (name,)).fetchone()
         return size or sum(len(passage.page_content) for passage in self.passages(name))

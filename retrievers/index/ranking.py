@@ -38,7 +38,7 @@ class Hit:
     is_synced: bool
     score: float
     copies: list["Hit"] = field(default_factory=list)
-    is_older: bool = False  # a newer edition matches as well
+    is_older: bool = False  # a like-named file with a later date matches as well
 
 
 def copy_key(file: str, text: str) -> str:
@@ -76,7 +76,7 @@ class Ranking:
 
     def of(self, rows: NDArray[np.intp], scores: Scores) -> list[Hit]:
         found = self._db.execute(
-            "SELECT row, id, text, file, CASE WHEN file IS NULL THEN metadata END FROM passages"
+            "SELECT row, id, text, file, CASE WHEN file IS NULL THEN metadata END FROM texts"
             " WHERE row IN (SELECT value FROM json_each(?))",
             (json.dumps(rows.tolist()),),
         )
@@ -180,7 +180,7 @@ def documents(db: sqlite3.Connection, hits: Iterable[Hit]) -> list[Document]:
             if copies := sorted({copy.file for copy in hit.copies} - {hit.file}):
                 document.metadata["copies"] = copies
             if hit.is_older:
-                document.metadata["older_edition"] = True
+                document.metadata["has_later_namesake"] = True
             found.append(document)
     return found
 

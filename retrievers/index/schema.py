@@ -23,5 +23,18 @@ _VERSION_2 = (
     "CREATE INDEX tables_by_file ON tables (file, name)",
 )
 _VERSION_3 = ("ALTER TABLE files ADD COLUMN warnings TEXT",)  # a JSON list, or NULL for none
+_VERSION_4 = (
+    # A file's text. `lead` starts each of its passages. `header` and `cells` are its grid, if any.
+    """CREATE TABLE sections (id INTEGER PRIMARY KEY, file TEXT NOT NULL, lead TEXT NOT NULL,
+        metadata TEXT NOT NULL, text TEXT NOT NULL, header TEXT, cells TEXT)""",
+    "CREATE INDEX sections_by_file ON sections (file)",
+    # A passage is a place in a section. One with no section has its own text and metadata.
+    "ALTER TABLE passages ADD COLUMN section INTEGER",
+    "ALTER TABLE passages ADD COLUMN start INTEGER",
+    "ALTER TABLE passages ADD COLUMN stop INTEGER",
+    """CREATE VIEW texts AS SELECT row, p.id, p.file, coalesce(s.metadata, p.metadata) AS metadata,
+        coalesce(lead || substr(s.text, start + 1, stop - start), p.text) AS text
+        FROM passages p LEFT JOIN sections s ON s.id = section""",
+)
 
-INDEX = Format("index", 0x74726B62, [_VERSION_1, _VERSION_2, _VERSION_3], wait=600)
+INDEX = Format("index", 0x74726B62, [_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4], wait=600)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,13 +12,24 @@ import numpy as np
 from langchain_core.documents import Document
 from numpy.typing import NDArray
 
+from toolrail.documents.splitting import CutSection, Section
 from toolrail.retrievers import tokenizer
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.folders import Limit, is_visible, limits
 from toolrail.retrievers.index import postings
+from toolrail.text import whole_characters
 
-Progress = Callable[[str, int, int], None]
-"""Called with the stage ("Reading", "OCR" or "Embedding"), the number done and the total."""
+_ADD_SECTION = (
+    "INSERT INTO sections (file, lead, metadata, text, header, cells) VALUES (?, ?, ?, ?, ?, ?)"
+)
+_ADD_PASSAGE = (
+    "INSERT INTO passages (id, section, start, stop, file, text, metadata)"
+    " VALUES (?, ?, ?, ?, ?, '', '')"
+)
+_MOVE_PASSAGE = (
+    "UPDATE passages SET id = ?, section = ?, start = ?, stop = ?, text = '', metadata = ''"
+    " WHERE row = ?"
+)
 
 
 class Passage(NamedTuple):
@@ -42,9 +53,9 @@ def document_id(document: Document) -> str:
     return f"{document.metadata.get('source') or 'doc'}#{digest}"
 
 
-def storable(text: str) -> str:
-    """SQLite refuses the lone surrogates that broken PDFs and JSON can hold."""
-    return text.encode(errors="replace").decode()
+def metadata_of(file: str, section: Section) -> dict[str, str | int]:
+    """What each passage of a section has as its metadata."""
+    return {"source": file, "heading": section.heading, **section.place}
 
 
 class Writer:
@@ -55,38 +66,53 @@ class Writer:
         self._last_row = db.execute("SELECT coalesce(max(row), 0) FROM passages").fetchone()[0]
         self._deleted: list[int] = []
 
-    def put(self, passage: Passage, file: str | None = None) -> None:
-        """Add a passage, or replace the one with its id."""
+    def put(self, passage: Passage) -> None:
+        """Add a passage that is from no file, or replace the one with its id."""
         old = self._db.execute("SELECT row, text, file FROM passages WHERE id = ?", (passage.id,))
-        for old_row, text, old_file in old.fetchall():
-            if (text, old_file) == (passage.text, file):
-                self._db.execute(
-                    "UPDATE passages SET metadata = ? WHERE row = ?", (passage.metadata, old_row)
-                )
+        for row, text, file in old.fetchall():
+            if text == passage.text and file is None:
+                query = "UPDATE passages SET metadata = ? WHERE row = ?"
+                self._db.execute(query, (passage.metadata, row))
                 return
-            self._delete(old_row)
-        self._db.execute(
-            "INSERT INTO passages (id, text, metadata, file) VALUES (?, ?, ?, ?)", (*passage, file)
-        )
+            self._delete(row)
+        self._db.execute("INSERT INTO passages (id, text, metadata) VALUES (?, ?, ?)", passage)
 
-    def replace_file(self, file: str, passages: Iterable[Passage]) -> None:
-        """A passage whose text is as before keeps its row, and so its postings and vectors."""
+    def replace_file(self, file: str, sections: Iterable[CutSection]) -> None:
+        """Store a file's sections, with its passages as `file#1`, `file#2` and so on.
+
+        A passage whose text is as before keeps its row, and so its postings and vectors.
+        """
         old = defaultdict(list)
-        for row, text in self._db.execute("SELECT row, text FROM passages WHERE file = ?", (file,)):
+        for row, text in self._db.execute("SELECT row, text FROM texts WHERE file = ?", (file,)):
             old[text].append(row)
         # Free the ids, since an insertion shifts the numbers of all that follows it.
         self._db.execute("UPDATE passages SET id = char(0) || row WHERE file = ?", (file,))
-        for passage in passages:
-            if old.get(passage.text):
-                self._db.execute(
-                    "UPDATE passages SET id = ?, metadata = ? WHERE row = ?",
-                    (passage.id, passage.metadata, old[passage.text].pop()),
-                )
-            else:
-                self.put(passage, file)
+        self._db.execute("DELETE FROM sections WHERE file = ?", (file,))
+        number = 0
+        for section in sections:
+            section_id = self._add_section(file, section)
+            for text, (start, stop) in zip(section.passages(), section.spans, strict=True):
+                number += 1
+                place = (f"{file}#{number}", section_id, start, stop)
+                if old.get(text):
+                    self._db.execute(_MOVE_PASSAGE, (*place, old[text].pop()))
+                else:
+                    self._add_passage(file, place)
         for rows in old.values():
             for row in rows:
                 self._delete(row)
+
+    def _add_section(self, file: str, cut: CutSection) -> int | None:
+        section, grid = cut.section, cut.section.grid
+        rows = (grid.header, grid.cells) if grid else (None, None)
+        values = (file, cut.lead, json.dumps(metadata_of(file, section)), section.text, *rows)
+        return self._db.execute(_ADD_SECTION, values).lastrowid
+
+    def _add_passage(self, file: str, place: tuple[str, int | None, int, int]) -> None:
+        taken = self._db.execute("SELECT row FROM passages WHERE id = ?", place[:1]).fetchone()
+        if taken:  # by an added document
+            self._delete(taken[0])
+        self._db.execute(_ADD_PASSAGE, (*place, file))
 
     def finish(self) -> None:
         postings.remove(self._db, (row for row in self._deleted if row <= self._last_row))
@@ -137,11 +163,11 @@ def best(db: sqlite3.Connection, scores: NDArray[np.float64], k: int) -> list[Do
 
 def get(db: sqlite3.Connection, ids: Sequence[str]) -> list[Document]:
     """The passages with these ids, in their order. Unknown and hidden ones are left out."""
-    query, under = "SELECT text, metadata, file FROM passages WHERE id = ?", limits()
+    query, under = "SELECT text, metadata, file FROM texts WHERE id = ?", limits()
     return [
         Document(text, id=id_, metadata=json.loads(metadata))
         for id_ in ids
-        for text, metadata, file in db.execute(query, (storable(id_),))
+        for text, metadata, file in db.execute(query, (whole_characters(id_),))
         if not under or is_visible(file or source_in(metadata), under)
     ]
 
@@ -164,7 +190,9 @@ def files(db: sqlite3.Connection) -> list[IndexedFile]:
 def of_file(db: sqlite3.Connection, name: str) -> list[Document]:
     if not is_visible(name):
         return []
-    rows = db.execute("SELECT id, text, metadata FROM passages WHERE file = ?", (storable(name),))
+    rows = db.execute(
+        "SELECT id, text, metadata FROM texts WHERE file = ?", (whole_characters(name),)
+    )
     ordered = sorted(rows, key=lambda row: int(row[0].rpartition("#")[2]))
     return [Document(text, id=id_, metadata=json.loads(about)) for id_, text, about in ordered]
 
@@ -176,7 +204,7 @@ def source_in(metadata: str) -> str:
 
 def _terms_after(db: sqlite3.Connection, after: int) -> Iterator[tuple[int, list[str]]]:
     """A passage's terms, and those of its file's path: often only that says whose lease it is."""
-    query = "SELECT row, text, file FROM passages WHERE row > ? ORDER BY row"
+    query = "SELECT row, text, file FROM texts WHERE row > ? ORDER BY row"
     for row, text, file in db.execute(query, (after,)):
         terms = tokenizer.tokenize(text)
         yield row, terms + [term for term in _path_terms(file or "") if term not in terms]

@@ -11,18 +11,19 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
+from toolrail.documents.progress import Progress
+from toolrail.documents.splitting import SIZE
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.index import store
-from toolrail.retrievers.index.store import Progress
-from toolrail.retrievers.splitting import SIZE
+from toolrail.text import whole_characters
 
 _WEIGHT_OF_WORDS = 0.75
 _BATCH = 32
 _PART_OVERLAP = 15
 _PROBE = "Which model is this? 这是哪个模型？"
 _UNEMBEDDED = (
-    "FROM passages WHERE row > ? AND text != '' AND NOT EXISTS "
-    "(SELECT 1 FROM vectors WHERE vectors.row = passages.row AND model = ?)"
+    "FROM texts WHERE row > ? AND text != '' AND NOT EXISTS "
+    "(SELECT 1 FROM vectors WHERE vectors.row = texts.row AND model = ?)"
 )
 
 
@@ -54,7 +55,7 @@ class Vectors:
             self._filled_revision = revision
 
     def embed_query(self, query: str) -> NDArray[np.float32]:
-        return _unit(self._embeddings.embed_query(store.storable(query)))
+        return _unit(self._embeddings.embed_query(whole_characters(query)))
 
     def similarities(
         self, db: sqlite3.Connection, query: NDArray[np.float32], size: int

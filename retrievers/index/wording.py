@@ -8,23 +8,21 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from toolrail.documents.folding import fold
+from toolrail.retrievers.frequencies import frequencies
 from toolrail.retrievers.index.bm25 import Scorer
 from toolrail.retrievers.index.evidence import is_common
-from toolrail.retrievers.tokenizer import HAN, fold, tokenize
+from toolrail.retrievers.tokenizer import tokenize
+from toolrail.text import HAN, is_chinese, spaced_words
 
 _MAX_CHARACTERS = 600
 _MAX_READ = 300  # passages that hold all the characters of a word
 _SAMPLE = 60
+_EVERYDAY = 2e-5  # as a share of all words that are written: about the 4,000 commonest
 _RUNS = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+(?:-\d+)*)")
-_HAN = re.compile(f"[{HAN}]")
-_WORD = re.compile(rf"(?<![^\W{HAN}])[^\W\d_{HAN}]{{2,}}(?![^\W{HAN}]|-\d)")
 # Words that say what to do with the documents, and not what to find in them.
 _REQUESTS = """
-    according amount anyone anything between compare current describe detail differ difference
-    different doc document explain file folder information latest maximum mention minimum newest
-    three four five six seven eight nine ten eleven twelve twenty hundred thousand half both
-    docx md pdf pptx txt xlsx csv html
-    overview policy question rule someone summarise summarize summary themselves itself total
+    doc docx md pdf pptx txt xlsx csv html differ folder overview summarise summarize
     知识库 文档 文件 文件夹 资料 内容 问题 情况 区别 差别 规定 标准 公司 时候 东西 意思
     要点 总数
 """
@@ -38,7 +36,7 @@ def missing_words(db: sqlite3.Connection, scorer: Scorer, query: str) -> list[st
 
     missing = []
     for word in dict.fromkeys(_subject_words(query[:_MAX_CHARACTERS])):
-        if _HAN.match(word):
+        if is_chinese(word):
             # Words are cut differently in different sentences, and 年假 is short for 年休假.
             folded = fold(word)
             characters = [term for term in tokenize(word) if len(term) == 1] or [folded]
@@ -48,9 +46,21 @@ def missing_words(db: sqlite3.Connection, scorer: Scorer, query: str) -> list[st
                 continue
             if not any(spelling.search(fold(_text(db, row))) for row in rows):
                 missing.append(word)
-        elif not len(holders(tokenize(word)[-1])):
+        elif not len(holders(_telling_term(word))):
             missing.append(word)
     return missing
+
+
+def _telling_term(word: str) -> str:
+    """A word's stem, or a code's last piece: FY2023 is found wherever 2023 is."""
+    terms = tokenize(word)
+    numbers = [term for term in terms if term.isdecimal()]
+    return numbers[-1] if numbers else terms[-1]
+
+
+def is_everyday(word: str) -> bool:
+    """Whether documents could well say the same without this English word."""
+    return frequencies("en").get(fold(word), 0) > _EVERYDAY
 
 
 def languages(db: sqlite3.Connection, within: NDArray[np.bool_]) -> set[str]:
@@ -65,9 +75,9 @@ def languages(db: sqlite3.Connection, within: NDArray[np.bool_]) -> set[str]:
 
 def language_of(text: str) -> str:
     """Chinese or English. It is empty for other scripts, and for bare numbers."""
-    words = _WORD.findall(text)
-    if len(_HAN.findall(text)) > len(words):
+    if is_chinese(text):
         return "Chinese"
+    words = spaced_words(text)
     return "English" if 2 * sum(map(str.isascii, words)) > len(words) else ""
 
 
@@ -82,9 +92,9 @@ def _subject_words(query: str) -> list[str]:
         elif other[2:] and not other[0].isdigit() and not other.endswith(("ly", "ed")):
             words.append(other)
     requests = set(tokenize(_REQUESTS)).union(_REQUESTS.split())
-    terms = {word: [fold(word)] if _HAN.match(word) else tokenize(word)[-1:] for word in words}
+    terms = {word: [fold(word)] if is_chinese(word) else tokenize(word)[-1:] for word in words}
     return [w for w in words if any(t not in requests and not is_common(t) for t in terms[w])]
 
 
 def _text(db: sqlite3.Connection, row: int) -> str:
-    return str(db.execute("SELECT text FROM passages WHERE row = ?", (int(row),)).fetchone()[0])
+    return str(db.execute("SELECT text FROM texts WHERE row = ?", (int(row),)).fetchone()[0])

@@ -54,7 +54,7 @@ def test_a_flag_wins_and_then_the_environment(config, monkeypatch):
     monkeypatch.chdir(config.parent)
     filed = settings("serve")
     assert (filed.model, filed.offline, filed.port, filed.graph) == ("filed", True, 9, "rag")
-    assert filed.run_log is None
+    assert filed.log() is None
 
     monkeypatch.setenv("TOOLRAIL_MODEL", "exported")
     monkeypatch.setenv("TOOLRAIL_OFFLINE", "off")
@@ -125,3 +125,7 @@ def test_a_folder_is_named_as_in_citations_or_by_its_path(config, docs, folder, 
     config.write_text(f'docs = {docs}\n[groups.everyone]\nfolders = ["{folder}"]', "utf-8")
     groups = settings("serve", "--config", config).checked_groups()
     assert groups.rights(groups.of("ann"), []).get("allowed_folders") == allowed
+
+
+def test_every_command_takes_every_settings_flag():
+    assert settings("index", "--offline").offline

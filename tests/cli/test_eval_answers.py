@@ -5,7 +5,6 @@ import pytest
 from chat_server import Reply, call
 
 from toolrail.cli.main import main
-from toolrail.graphs import RunLog
 from toolrail.graphs.evaluation.values import states
 from toolrail.graphs.settings import Settings
 
@@ -109,7 +108,7 @@ def test_a_logged_run_becomes_a_case(serve, tmp_path):
     assert main(["ask", "Calculate 6*7", "--offline"]) == 0
     assert main(["eval", "answers", str(tmp_path / "new.jsonl"), "--add-run", "1"]) == 0
     assert json.loads((tmp_path / "new.jsonl").read_text()) == {
-        "id": f"run-{RunLog(Settings.from_env().run_log).get(1)['run_id']}",
+        "id": f"run-{Settings.from_env().log().get(1)['run_id']}",
         "question": "Calculate 6*7",
         "expect": [42],
         "tools": ["calculator"],
@@ -139,7 +138,7 @@ def test_a_doubted_run_needs_the_operators_value(serve, tmp_path, capsys, doubt)
     serve(lambda request: answer)
     for question in ("Hello", "What is the cap?"):
         assert main(["ask", question, "--offline", "--thread", "t"]) == 0
-    log = RunLog(Settings.from_env().run_log)
+    log = Settings.from_env().log()
     run_id = log.recent(1)[0]["run_id"]
     log.rate(run_id, "down" if doubt == "was rated down" else "up")
 

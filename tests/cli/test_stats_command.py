@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from toolrail.cli.main import main
-from toolrail.graphs.runlog import Run, RunLog
+from toolrail.graphs.runlog import Run
 from toolrail.graphs.settings import Settings
 
 
@@ -22,7 +22,7 @@ def logged():
             steps=[failed | {"result": "HTTP 503"}],
             input_tokens=600,
         )
-        RunLog(Settings.from_env().run_log).record(run)
+        Settings.from_env().log().record(run)
 
 
 def stats(capsys, *flags):
@@ -86,7 +86,7 @@ def test_stats_loads_no_model_library(logged):
     ],
 )
 def test_runs_are_filtered(capsys, flags, found):
-    log = RunLog(Settings.from_env().run_log)
+    log = Settings.from_env().log()
     log.record(Run("Hotel cap?", run_id="a", user="ann"))
     log.record(Run("Leave?", run_id="b", user="bo", warnings=["12 has no source."]))
     log.record(Run("And?", "Hotels: 9.", run_id="c", caller="ann", warnings=["9 has no source."]))
@@ -97,7 +97,7 @@ def test_runs_are_filtered(capsys, flags, found):
 
 
 def test_a_rating_is_shown_and_is_erased_with_the_log(logged, capsys):
-    log = RunLog(Settings.from_env().run_log)
+    log = Settings.from_env().log()
     log.rate(2, "down", "Wrong city; my token=abcdef123456")
     assert "Ratings: down 1" in stats(capsys)
     assert "Wrong city; my token=***" in stats(capsys, "--run", log.get(2)["run_id"])

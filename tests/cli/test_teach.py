@@ -9,7 +9,7 @@ from agents import play
 from chat_server import Reply
 
 from toolrail.cli.main import main
-from toolrail.graphs import Router, RunLog
+from toolrail.graphs import Router
 from toolrail.graphs.settings import Settings
 from toolrail.models import ScriptedModel
 from toolrail.tools import load_tools, with_examples
@@ -175,7 +175,7 @@ def ask(build):
     def turn(question, *replies):
         settings = Settings.from_env()
         model = ScriptedModel([*replies, "Done."])
-        play(build(model, settings.domains(), run_log=RunLog(settings.run_log)), question)
+        play(build(model, settings.domains(), run_log=settings.log()), question)
         return model.requests[0].tools
 
     return turn
@@ -198,7 +198,7 @@ def test_a_domain_that_the_agent_opened_is_learnt(build, capsys):
     settings, question = Settings.from_env(), "Work out these numbers for the tardy tenant"
     opened = [call("open_domain", name="contracts"), call("overdue_penalty", amount=9, days=2)]
     model = ScriptedModel([*opened, "Done."])
-    play(build(model, settings.domains(), run_log=RunLog(settings.run_log)), question)
+    play(build(model, settings.domains(), run_log=settings.log()), question)
     assert run(capsys, "learn")["learnt"] == [{"tool": "overdue_penalty", "question": question}]
 
 

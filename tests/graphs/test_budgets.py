@@ -50,7 +50,7 @@ def test_another_conversation_cannot_page_a_result(build):
     [
         ("报告" * 1_000_000, "报告" * 1_000_000, "报告"),
         ("locked", threading.Lock(), "locked"),
-        ("half \ud83d a pair", None, "half ? a pair"),
+        ("half \ud83d a pair", None, "half \ufffd a pair"),
         ("", None, "(no output)"),
         (
             [{"type": "text", "text": "a"}, {"type": "image", "base64": "A" * 10**6}],

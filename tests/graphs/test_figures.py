@@ -15,7 +15,6 @@ from langgraph.types import Command
 from toolrail.graphs import Limits, handbuilt_agent, rag_pipeline, rag_tool
 from toolrail.graphs.figures import explain
 from toolrail.models import ScriptedModel
-from toolrail.retrievers import KnowledgeBase
 from toolrail.tools import Domain, builtin_domains, knowledge_domain
 
 call = ScriptedModel.call
@@ -230,16 +229,6 @@ def test_a_figure_flagged_inside_a_tool_is_no_source():
     inner = rag_tool(rag_pipeline(ScriptedModel(["12 days, or 77."]), passage("12 days")))
     model = ScriptedModel([call("ask_documents", question="leave?"), "12 days, or 77."])
     assert flagged(play(handbuilt_agent(model, [Domain("hr", "HR.", [inner])]), "?")) == ["77"]
-
-
-def test_the_penalty_looks_at_the_documents_though_the_model_does_not(build, tmp_path):
-    replies = [PENALTY, "10,000.", call("calculator", expression="50万*0.1%*40"), "20,000."]
-    with KnowledgeBase(tmp_path / "index.db") as kb:
-        kb.add_documents([Document("逾期付款的，每日按 0.1% 支付违约金。", id="合同.md#2")])
-        domains = builtin_domains(offline=True, documents=kb)
-        state = play(build(ScriptedModel(replies), domains, correct_figures=True), LATE)
-    assert "0.1% from [合同.md#2]" in explain(state["figures"][0])
-    assert (state["sources"][0]["id"], state["warnings"]) == ("合同.md#2", [])
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import pytest
-from agents import calls, play, statuses
+from agents import Shop, calls, play, statuses
+from langchain.agents.middleware import wrap_model_call
 from langgraph.checkpoint.memory import InMemorySaver
 
-from toolrail.graphs import Router
+from toolrail.graphs import Router, prebuilt_agent
 from toolrail.graphs.settings import Settings
 from toolrail.models import ScriptedModel
 from toolrail.tools import builtin_domains
@@ -83,3 +84,20 @@ def test_a_search_up_front_still_needs_the_documents_vote(build, tmp_path):
 def test_the_sample_penalty_needs_real_evidence_beside_own_tools(shop, question, opens):
     route = Router([*shop.domains, *builtin_domains()]).route(question)
     assert ("contracts" in route.domains) is opens
+
+
+def test_the_sample_tool_is_not_advertised_beside_ones_own():
+    def listed(domains):
+        seen = []
+
+        @wrap_model_call
+        def look(request, handler):
+            seen.extend(tool.description for tool in request.tools)
+            return handler(request)
+
+        agent = prebuilt_agent(ScriptedModel(["Hi."]), domains, middleware=[look])
+        agent.invoke({"messages": [("user", "Hello")]})
+        return "- contracts:" in "".join(seen)
+
+    assert listed(builtin_domains(offline=True))
+    assert not listed([*builtin_domains(offline=True), *Shop().domains])

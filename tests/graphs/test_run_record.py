@@ -19,7 +19,7 @@ from langgraph.types import Command
 from toolrail.cli.main import main
 from toolrail.graphs import Router, RunLog, rag_pipeline, rag_tool
 from toolrail.graphs.runlog import Run
-from toolrail.graphs.stats import summarise
+from toolrail.graphs.runlog.stats import summarise
 from toolrail.models import ScriptedModel
 
 

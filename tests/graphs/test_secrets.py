@@ -61,7 +61,7 @@ def test_a_users_tool_file_reads_the_key_and_the_terminal_hides_it(dotenv, tmp_p
 def test_a_file_that_is_no_text_is_named(dotenv, capsys):
     dotenv.write_bytes(bytes(range(256)))
     assert main(["stats"]) == 1
-    assert "Cannot read .env as text" in capsys.readouterr().err
+    assert "Save it as UTF-8" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")

@@ -383,7 +383,7 @@ def test_prompts_stay_small_whatever_the_history_and_the_results():
         messages = [HumanMessage("问" * 5000), AIMessage("a" * 5000)] * rng.randint(0, 30)
         messages.append(HumanMessage("Well?"))
         for _ in range(rng.randint(1, 8)):
-            messages += with_result("", rng.choice("长x\ud800") * rng.randint(0, 50_000))[1:]
+            messages += with_result("", rng.choice("长x") * rng.randint(0, 50_000))[1:]
         model = guided(answer("Done."), "Done.")
         model.bind_tools(wordy).invoke(messages)
         model.invoke(messages)

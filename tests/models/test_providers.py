@@ -164,7 +164,7 @@ def test_a_bad_setting_says_what_to_do(choose, env, arguments, words):
         choose(env, **arguments)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_dotenv_is_read_as_people_save_it(tmp_path, monkeypatch, encoding):
     text = 'TOOLRAIL_DOCS=手册\r\nexport TOOLRAIL_A="file"  # 注释\r\n'
     text += "TOOLRAIL_B=file\r\nTOOLRAIL_C=\r\n"

@@ -30,4 +30,4 @@ def read(kb, folder):
 
 @pytest.fixture
 def without_ocr(monkeypatch):
-    monkeypatch.setattr("toolrail.retrievers.readers.pdf.ocr.is_installed", lambda: False)
+    monkeypatch.setattr("toolrail.documents.readers.pdf.ocr.is_installed", lambda: False)

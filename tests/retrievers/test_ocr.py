@@ -8,7 +8,7 @@ from PIL import Image
 from pypdf import PdfReader, PdfWriter
 from sample_files import drawn, pdf, saved, texts
 
-from toolrail.retrievers.readers.pdf import ocr
+from toolrail.documents.readers.pdf import ocr
 
 pytestmark = pytest.mark.slow
 

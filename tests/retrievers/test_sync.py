@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 from langchain_core.documents import Document
 
+from toolrail.documents.readers import files as readers
 from toolrail.retrievers import KnowledgeBase, SyncReport, sync, tokenizer
-from toolrail.retrievers.readers import files as readers
 
 
 def ids(kb, query):

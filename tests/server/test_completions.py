@@ -103,7 +103,7 @@ def test_beside_private_text_no_earlier_answer_is_sent_outside(workshop, serve, 
         tools.write('book.metadata = {"sends_outside": True}\n')
         tools.write('pay.metadata = {"private": True}\n' * (private == "tool"))
     earlier = {"role": "assistant", "content": "She earns 48,200 yuan (source: pay.md)."}
-    with served(**in_workshop(workshop), docs=private == "documents" and HANDBOOK) as url:
+    with served(**in_workshop(workshop), docs=HANDBOOK if private == "documents" else None) as url:
         reply = complete(url, "What does Ann earn?", earlier, "Book it")
     assert workshop.ran == [] and "book needs approval" in reply.warnings[0]
 

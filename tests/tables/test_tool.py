@@ -6,10 +6,10 @@ import pytest
 from agents import calls, play
 from langchain_core.runnables import RunnableLambda
 
+from toolrail.documents.tables import query
 from toolrail.models import ScriptedModel
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.folders import limited_to
-from toolrail.retrievers.tables import query
 from toolrail.tools import knowledge_domain
 
 CONTRACTS = "编号,客户,合同金额(元),签订日期,状态\n" + "".join(

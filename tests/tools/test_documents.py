@@ -263,12 +263,12 @@ def test_the_newest_edition_comes_first_unless_a_year_is_asked_for(desk, names):
     office = desk({name: policy(2021 + at) for at, name in enumerate(names)})
     text = office.search("What is the hotel limit now?")
     assert files_in(text)[0] == names[-1]
-    assert f"Editions, newest first: {names[-1]}" in text
+    assert f"by their dates: {names[-1]}" in text
     assert re.search(r"limit is (\d+)", office.search("hotel limit 2022"))[1] == "522"
     model = ScriptedModel(["525."])
     state = play(rag_pipeline(model, office.kb), "What is the hotel limit?")
     assert state["sources"][0]["source"] == names[-1]
-    assert "Editions" in model.requests[0].messages[-1].text
+    assert "by their dates" in model.requests[0].messages[-1].text
 
 
 def test_versions_count_as_numbers_and_one_can_be_asked_for(desk):
@@ -282,7 +282,7 @@ def test_files_of_other_names_are_ordered_by_date_but_not_called_editions(desk):
     text = office.search("hotel limit")
     assert files_in(text) == ["zenith.md", "acme.md"]
     assert "zenith.md (2023-03-01), acme.md (2021-03-01)" in text
-    assert "Editions" not in text
+    assert "by their dates" not in text
     assert files_in(office.search("acme hotel limit"))[0] == "acme.md"
 
 
@@ -317,6 +317,21 @@ def test_a_rare_word_that_is_in_no_document_is_named(desk):
     assert 'No document has "KV-2216"' in office.search("hire KV-2216")
     for query in ("叉車每天多少钱", "员工年假", "Summarise hiring forklifts", "kv2215"):
         assert NOTES not in office.search(query)
+
+
+@pytest.mark.parametrize("query", ["forklift hire straight away", "hire in May", "hire in FY2023"])
+def test_an_everyday_word_is_not_missed(desk, query):
+    assert NOTES not in desk({"a.md": "Forklift hire in 2023 costs 300."}).search(query)
+
+
+def test_a_file_is_read_with_nothing_lost_and_nothing_twice(desk):
+    rng = random.Random(0)
+    for _ in range(5):
+        words = rng.choices(["la la. ", "条款。", "\n\n", "a", " ", "Clause 7 holds; "], k=3000)
+        text = "".join(words) + "ab " * rng.randint(0, 900)
+        stretches = desk({"a.txt": text}).kb.file_list().stretches("a.txt")
+        read = "".join(stretch.document.page_content for stretch in stretches)
+        assert "".join(read.split()) == "".join(text.split())
 
 
 def test_another_language_is_named_unless_meaning_is_searched(desk):

@@ -128,10 +128,16 @@ def test_a_file_may_list_its_tools(write, choice):
     assert names(load_tools(write(source))) == {"tools": ["ping"]}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_files_as_windows_saves_them(write, encoding):
     (domain,) = load_tools(write(ONE.replace("\n", "\r\n").encode(encoding), "我的 tools.py"))
     assert domain.tools[0].description == "测试 the line."
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_a_file_that_python_cannot_read_is_named_with_the_cure(write, encoding):
+    with pytest.raises(ValueError, match="Save the file as UTF-8"):
+        load_tools(write(ONE.encode(encoding)))
 
 
 def test_each_file_imports_its_own_siblings(write):

@@ -1,7 +1,6 @@
 from datetime import date, timedelta
 
 import pytest
-from langchain_core.documents import Document
 from langchain_core.tools import ToolException
 
 from toolrail.retrievers import KnowledgeBase
@@ -94,23 +93,6 @@ def test_unclear_terms_are_refused(terms, cause):
         overdue_penalty.invoke({"amount": 10000, "days": 5, **terms})
 
 
-@pytest.mark.parametrize(
-    ("text", "differs"),
-    [
-        ("A late payment costs 0.1% a day, capped at 20%.", True),
-        ("逾期付款的，按日万分之三计收违约金。", True),
-        ("逾期每天按 0.05% 计收违约金，总额不超过本金的 1%。", True),
-        ("逾期每天按 0.05% 计收违约金，总额不超过本金的 10%。", False),
-        ("Overdue: 0.05% per day. A deposit of 1% is due in 5 days.", False),
-    ],
-)
-def test_sample_terms_give_way_to_those_of_the_documents(tmp_path, text, differs):
-    with KnowledgeBase(tmp_path / "index.db") as kb:
-        kb.add_documents([Document(text, id="terms.md#1")])
-        result = penalty_tool(documents=kb).invoke({"amount": "50万", "days": 40})
-    assert (f"[terms.md#1] {text}" in result, "10000.00" in result) == (differs, not differs)
-
-
 def test_negative_terms_are_refused():
     with pytest.raises(ValueError, match="daily rate cannot be negative"):
         penalty_tool(daily_rate=-0.1)
@@ -156,3 +138,11 @@ def test_add_days_goes_both_ways():
 def test_an_impossible_or_ambiguous_date_is_refused(text):
     with pytest.raises(ToolException, match="YYYY-MM-DD"):
         TOOLS["add_days"].invoke({"start": text, "days": 1})
+
+
+def test_beside_documents_there_are_no_sample_terms(tmp_path):
+    with KnowledgeBase(tmp_path / "index.db") as kb:
+        [penalty] = builtin_domains(offline=True, documents=kb)[1].tools
+    with pytest.raises(ToolException, match="Look it up in the documents"):
+        penalty.invoke({"amount": "50万", "days": 40, "daily_rate": ""})
+    assert "20000.00" in penalty.invoke({"amount": "50万", "days": 40, "daily_rate": "0.1%"})

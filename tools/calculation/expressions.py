@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from toolrail.retrievers.numerals import (
+from toolrail.documents.numerals import (
     MAX_DIGITS,
     NUMBER,
     UNGROUPED_NUMBER,

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from toolrail.retrievers.tables.columns import literal
+from toolrail.documents.tables.columns import literal
 from toolrail.tools.database.backends import SQLite
 from toolrail.tools.database.connection import Session, StatementError
 from toolrail.tools.database.schema import LiveColumn, LiveTable

@@ -12,9 +12,9 @@ from typing import Any
 from sqlalchemy import URL, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from toolrail.retrievers.extras import install_hint
-from toolrail.retrievers.tables.results import MAX_ROWS
-from toolrail.retrievers.tokenizer import HAN
+from toolrail.documents.extras import install_hint
+from toolrail.documents.tables.results import MAX_ROWS
+from toolrail.text import HAN
 from toolrail.tools.database.backends import BACKENDS, Backend, MySQL, PostgreSQL, Rows, SQLite
 
 _FORMS = (

@@ -6,8 +6,8 @@ from itertools import islice
 
 from sqlglot import exp
 
-from toolrail.retrievers.tables.columns import literal
-from toolrail.retrievers.tables.names import nearest, nearest_hint
+from toolrail.documents.tables.columns import literal
+from toolrail.documents.tables.names import nearest, nearest_hint
 from toolrail.tools.database.connection import Session, StatementError
 from toolrail.tools.database.schema import LiveColumn, LiveTable
 from toolrail.tools.database.sensitive import is_personal

@@ -9,8 +9,8 @@ from langchain_core.documents import Document
 from langchain_core.tools import ToolException
 from sqlglot.errors import ErrorLevel, SqlglotError
 
-from toolrail.retrievers.tables.behind import rows_behind
-from toolrail.retrievers.tables.results import ROWS_BEHIND, Result, cited
+from toolrail.documents.tables.behind import rows_behind
+from toolrail.documents.tables.results import ROWS_BEHIND, Result, cited
 from toolrail.tools.database import hints
 from toolrail.tools.database.connection import LiveDatabase, Session, StatementError
 from toolrail.tools.database.guard import Guard

@@ -10,8 +10,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from toolrail.retrievers.tables.columns import literal
-from toolrail.retrievers.tables.names import nearest_hint
+from toolrail.documents.tables.columns import literal
+from toolrail.documents.tables.names import nearest_hint
 from toolrail.tools.database.backends import SQLite
 from toolrail.tools.database.connection import LiveDatabase, Session, StatementError
 from toolrail.tools.database.sensitive import is_personal, is_secret

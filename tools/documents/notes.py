@@ -8,7 +8,7 @@ from langchain_core.documents import Document
 from toolrail.retrievers.editions import Edition
 from toolrail.retrievers.index.file_list import FileList
 from toolrail.retrievers.index.ranking import without_figures
-from toolrail.retrievers.index.wording import language_of
+from toolrail.retrievers.index.wording import is_everyday, language_of
 from toolrail.retrievers.knowledge_base import Matches
 from toolrail.tools.documents.results import shortened, some
 
@@ -22,8 +22,9 @@ def wording_notes(query: str, matches: Matches) -> list[str]:
     if own and others and own not in matches.languages and not is_found:
         return [f"The documents are in {others[0]}: search with {others[0]} words."]
     notes = []
-    if matches.missing:
-        words = " or ".join(f'"{shortened(word, 40)}"' for word in matches.missing[:3])
+    missing = [word for word in matches.missing if not is_everyday(word)]
+    if missing:
+        words = " or ".join(f'"{shortened(word, 40)}"' for word in missing[:3])
         doubt = ", so these passages may be about something else" if matches.hits else ""
         notes.append(f"No document has {words}{doubt}.")
     if own and others and not matches.hits:
@@ -45,7 +46,7 @@ def edition_notes(passages: Sequence[Document], files: FileList, most: int = 5) 
     lookalikes = defaultdict(list)
     for name, text in {p.metadata["source"]: p.page_content for p in passages[::-1]}.items():
         if editions := files.editions(name):
-            notes[f"Editions, newest first: {_dated(editions, most)}."] = None
+            notes[f"Like-named files, by their dates: {_dated(editions, most)}."] = None
         else:
             lookalikes[without_figures(text)].append(name)
     for names in lookalikes.values():

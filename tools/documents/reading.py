@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from langchain_core.documents import Document
 from langchain_core.tools import ToolException
 
+from toolrail.documents.folding import fold
 from toolrail.retrievers.file_names import spaced
 from toolrail.retrievers.index.file_list import FileList
-from toolrail.retrievers.tokenizer import fold
+from toolrail.retrievers.index.stretches import headings_of, laid_out
 from toolrail.retrievers.tokens import count_tokens
-from toolrail.tools.documents.layout import headings_of, in_order
 from toolrail.tools.documents.results import (
     Result,
     counted,
@@ -35,17 +35,18 @@ def whole_file(name: str, files: FileList, tokens: int) -> list[Document]:
     """All of a file if it fits, and otherwise nothing."""
     if files.counts[name] * _LEAST_TOKENS > tokens:
         return []
-    passages = list(in_order(files.passages(name)))
+    passages = list(laid_out(files.stretches(name)))
     return passages if size_of(passages) <= tokens else []
 
 
 def read_file(
     name: str, files: FileList, start: str, tokens: int, suffix: str, notes: Sequence[str]
 ) -> Result:
-    passages = files.passages(name)
+    stretches = files.stretches(name)
+    passages = [stretch.document for stretch in stretches]
     first = _find(passages, start.strip(), name) if start.strip() else 0
     room = tokens - _NOTE_TOKENS - count_tokens("\n".join([name, *notes]))
-    ahead = list(in_order(passages[first : first + max(1, room // _LEAST_TOKENS)]))
+    ahead = list(laid_out(stretches[first : first + max(1, room // _LEAST_TOKENS)]))
     shown = fitting(ahead, room)
     outline = ""
     if len(shown) < len(passages) and not start.strip():

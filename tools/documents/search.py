@@ -112,7 +112,7 @@ class Search:
     def _ties(self, query: str, hits: list[Hit], found: list[Document]) -> list[Document]:
         """Other files that match as well as the best does. Three of eight would pass for all."""
         seen = {passage.metadata["source"] for passage in found}
-        level = [hit for hit in hits if hit.score >= _TIE * hits[0].score and not hit.is_older]
+        level = [hit for hit in hits if hit.score >= _TIE * hits[0].score]
         others = [hit for hit in _first_of_each_file(level) if hit.file not in seen]
         room = self.tokens // 2 - size_of(found)
         if sum(count_tokens(hit.id + hit.text) for hit in others) > room:

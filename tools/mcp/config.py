@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from toolrail.retrievers.decoding import decode
+from toolrail.documents.decoding import decode
 
 MAX_BYTES = 1_000_000
 SWITCHES = ("disabled", "enabled", "isActive")

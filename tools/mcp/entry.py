@@ -13,8 +13,8 @@ from typing import Any
 
 from dotenv import dotenv_values
 
+from toolrail.documents.decoding import decode
 from toolrail.models.environment import environment
-from toolrail.retrievers.decoding import decode
 from toolrail.tools.mcp.config import SWITCHES
 
 TOOL_LISTS = ("disabledTools", "excludeTools", "includeTools")

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from langchain_core.tools import BaseTool, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from toolrail.documents.extras import install_hint
 from toolrail.models.environment import on_this_machine
-from toolrail.retrievers.extras import install_hint
 from toolrail.tools.domain import Domain
 from toolrail.tools.mcp.config import read_servers
 from toolrail.tools.mcp.entry import TOOL_LISTS, ServerConfig, is_url, read_entry

@@ -12,7 +12,7 @@ from fastmcp import FastMCP
 from fastmcp.utilities.openapi import HTTPRoute
 from mcp.types import ToolAnnotations
 
-from toolrail.retrievers.decoding import decode
+from toolrail.documents.decoding import decode
 from toolrail.tools.mcp.connection import Connection
 from toolrail.tools.mcp.entry import is_url
 

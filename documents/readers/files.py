@@ -1,0 +1,161 @@
+"""A file's bytes to sections and tables, by the file's extension."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from toolrail.documents.decoding import Unreadable, decode
+from toolrail.documents.folding import ordinary
+from toolrail.documents.progress import Progress
+from toolrail.documents.readers.delimited import csv_sections
+from toolrail.documents.readers.mail import mail_sections
+from toolrail.documents.readers.markdown import markdown_blocks
+from toolrail.documents.readers.office import OLE_MARK
+from toolrail.documents.readers.outline import Part, sections
+from toolrail.documents.readers.pdf import ocr
+from toolrail.documents.readers.records import json_sections
+from toolrail.documents.readers.sheets import xls_sections, xlsx_sections
+from toolrail.documents.readers.slides import pptx_blocks
+from toolrail.documents.readers.sqlite import sqlite_sections
+from toolrail.documents.readers.webpage import html_blocks
+from toolrail.documents.readers.word.document import docx_blocks
+from toolrail.documents.splitting import CutSection, Rows, Section, cut
+from toolrail.documents.tables.store import Stored, prepare
+from toolrail.text import whole_characters
+
+# Raise this when a file would give other passages than before: every file is then read again.
+VERSION = 10
+MAX_FILE_BYTES = 50 * 2**20
+MAX_PASSAGES = 200_000
+
+# Each takes the content and the file's name without its extension, which heads a table.
+_READERS: dict[str, Callable[[bytes, str], Iterable[Part]]] = {
+    "md": lambda data, title: sections(markdown_blocks(decode(data), title)),
+    "txt": lambda data, _: [Section(decode(data))],
+    "html": lambda data, title: sections(html_blocks(decode(data), title)),
+    "docx": lambda data, _: sections(docx_blocks(data)),
+    "pptx": lambda data, _: sections(pptx_blocks(data)),
+    "csv": csv_sections,
+    "xlsx": xlsx_sections,
+    "xls": xls_sections,
+    "json": json_sections,
+    "sqlite": sqlite_sections,
+}
+_PICTURES = ["png", "jpg", "tiff", "bmp", "webp"]
+_KINDS = ["pdf", *_READERS, "eml", *_PICTURES]
+_ALIASES = {"markdown": "md", "text": "txt", "htm": "html", "tsv": "csv", "xlsm": "xlsx"}
+_ALIASES |= {"jsonl": "json", "ndjson": "json"} | dict.fromkeys(["db", "db3", "sqlite3"], "sqlite")
+_ALIASES |= {"jpeg": "jpg", "tif": "tiff"}
+_CONVERTIBLE = dict.fromkeys(["doc", "wps", "rtf", "odt"], "docx")
+_CONVERTIBLE |= dict.fromkeys(["ppt", "dps", "odp"], "pptx") | {"et": "xlsx", "ods": "xlsx"}
+
+# These tell programmers about the file's styles or markup, which are not read anyway.
+warnings.filterwarnings("ignore", module=r"openpyxl\.|soupsieve")
+warnings.filterwarnings("ignore", module=r"toolrail\.documents\.readers\.(webpage|visibility)")
+
+
+class Content(NamedTuple):
+    sections: list[CutSection]
+    tables: list[Stored]
+
+
+def version(name: str) -> str:
+    """Changes when the same bytes would give other passages, as once OCR is installed."""
+    return (
+        f"{VERSION}+ocr" if _kind(name) in ("pdf", "eml") and ocr.is_installed() else str(VERSION)
+    )
+
+
+def refusal(name: str, size: int) -> str | None:
+    """Why a file is not worth opening, if it is not."""
+    if modern := _CONVERTIBLE.get(_kind(name)):
+        return (
+            f"not a supported type; save it as {modern.upper()} in Office or WPS,"
+            f" or convert it with `soffice --headless --convert-to {modern} FILE`"
+        )
+    if _kind(name) not in _KINDS:
+        return f"not a supported type; save it as one of {', '.join(_KINDS)}"
+    if _kind(name) in _PICTURES and not ocr.is_installed():
+        return f"a picture; to read its text, {ocr.INSTALL}"
+    if size > MAX_FILE_BYTES:
+        return f"too large: over {MAX_FILE_BYTES >> 20} MB; split it"
+    return None
+
+
+def read_file(name: str, data: bytes, progress: Progress | None = None) -> Content:
+    """All that a file holds. Raises Unreadable with the reason, if it holds nothing of use."""
+    found: list[CutSection] = []
+    tables = []
+    passages = 0
+    with _as_unreadable(name):
+        for part in _parts(name, data, progress):
+            if not isinstance(part, Section):
+                tables.append(part)
+                continue
+            for section in cut(_cleaned(part)):
+                found.append(section)
+                passages += len(section.spans)
+            if passages > MAX_PASSAGES:
+                raise Unreadable(f"too large: over {MAX_PASSAGES:,} passages; split it")
+        if not passages:
+            raise Unreadable("no text in it")
+        return Content(found, prepare(name, tables))
+
+
+def _cleaned(section: Section) -> Section:
+    def clean(text: str) -> str:  # SQLite's text functions stop at a NUL
+        return whole_characters(ordinary(text)).replace("\0", "")
+
+    grid = section.grid and Rows(clean(section.grid.header), clean(section.grid.cells))
+    return Section(clean(section.text), clean(section.heading), section.place, grid)
+
+
+def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
+    if problem := refusal(name, len(data)) or (not data and "empty"):
+        raise Unreadable(problem)
+    kind, title = _kind(name), PurePosixPath(name).stem
+    if kind == "xls":
+        kind = _named_xls(data)
+    with _as_unreadable(name):
+        if kind == "pdf":
+            from toolrail.documents.readers.pdf.document import pdf_blocks  # loads PDFium
+
+            yield from sections(pdf_blocks(data, title, progress))
+        elif kind in _PICTURES:
+            from toolrail.documents.readers.pdf.document import picture_blocks
+
+            yield from sections(picture_blocks(data, progress))
+        elif kind == "eml":
+            yield from mail_sections(data, title, partial(_parts, progress=progress))
+        else:
+            yield from _READERS[kind](data, title)
+
+
+def _named_xls(data: bytes) -> str:
+    """Banks and ERP systems give this extension to whatever Excel will open."""
+    start = data[: 2**16].replace(b"\0", b"").lower()
+    if data.startswith(b"PK"):
+        return "xlsx"
+    if data.startswith((OLE_MARK, b"\x09")) or b"<workbook" in start or b"mime-version" in start:
+        return "xls"
+    return "html" if b"<table" in start else "csv" if re.search(b"[\t,;].*[\r\n]", start) else "xls"
+
+
+@contextmanager
+def _as_unreadable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Unreadable, ImportError):  # a broken installation is not a broken file
+        raise
+    except Exception as error:  # parsers fail in every way on a damaged file
+        detail = " ".join(str(error).split())[:100] or type(error).__name__
+        raise Unreadable(f"damaged, or not a {_kind(name).upper()} file ({detail})") from error
+
+
+def _kind(name: str) -> str:
+    extension = name.rpartition(".")[2].lower() if "." in name else ""
+    return _ALIASES.get(extension, extension)

@@ -1,0 +1,64 @@
+"""Tables with a line under each row, and none between the columns."""
+
+from bisect import bisect
+from collections import defaultdict
+from itertools import pairwise
+
+from toolrail.documents.readers.pdf.geometry import Rule, Word, by_baseline, phrases
+
+_MIN_RULES = 4
+_ROW = 2.5  # ems beyond the outermost rule, in which a first or a last row may stand
+
+
+def missing_rules(words: list[Word], across: list[Rule]) -> tuple[list[Rule], list[Rule]]:
+    """The lines across and down that would close the grid, where cells wrap.
+
+    Without wrapped cells each line of text is a row, and white space alone gives the table.
+    """
+    alike = defaultdict(list)
+    for rule in across:
+        alike[round(rule.start / 3), round(rule.end / 3)].append(rule)
+    more_across, down = [], []
+    for rules in (rules for rules in alike.values() if len(rules) >= _MIN_RULES):
+        left, right, ys = rules[0].start, rules[0].end, sorted(rule.place for rule in rules)
+        bands: list[list[Word]] = [[] for _ in range(len(ys) + 1)]
+        for word in (word for word in words if left - 2 < word.left < right):
+            bands[bisect(ys, word.y - 0.3 * word.size)].append(word)
+        above, *rows, below = [[phrases(line) for line in by_baseline(band)] for band in bands]
+        edges = _gaps([cell for row in rows for line in row for cell in line])
+        if not edges or not _are_records(rows, edges):
+            continue
+        top, bottom = ys[0], ys[-1]
+        if above and _is_row(line := above[-1], top, edges):
+            top = line[0].y - line[0].size
+        if below and _is_row(line := below[0], bottom, edges):
+            bottom = line[0].y + 0.3 * line[0].size
+        more_across += [Rule(y, left, right) for y in (top, bottom)]
+        down += [Rule(x, top, bottom) for x in (left, *edges, right)]
+    return more_across, down
+
+
+def _gaps(cells: list[Word]) -> list[float]:
+    """The middle of each strip that no text crosses."""
+    gaps, reach = [], min((cell.left for cell in cells), default=0.0)
+    for cell in sorted(cells, key=lambda cell: cell.left):
+        if cell.left > reach + 0.5 * cell.size:
+            gaps.append((reach + cell.left) / 2)
+        reach = max(reach, cell.right)
+    return gaps
+
+
+def _are_records(rows: list[list[list[Word]]], edges: list[float]) -> bool:
+    """Some cells have several lines, but one column has a single line in every row."""
+    columns = [[bisect(edges, cell.left) for line in row for cell in line] for row in rows]
+    has_key = any(all(row.count(at) == 1 for row in columns) for at in range(len(edges) + 1))
+    return has_key and any(len(row) > 1 for row in rows)
+
+
+def _is_row(line: list[Word], rule: float, edges: list[float]) -> bool:
+    columns = [bisect(edges, x) for cell in line for x in (cell.left, cell.right)]
+    keeps_to_columns = columns[::2] == columns[1::2] and all(
+        a < b for a, b in pairwise(columns[::2])
+    )
+    is_near = abs(line[0].y - rule) < _ROW * line[0].size
+    return is_near and keeps_to_columns and 2 * len(line) > len(edges) + 1

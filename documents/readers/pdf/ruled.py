@@ -1,0 +1,262 @@
+"""Tables whose cells are parted by lines."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import groupby
+
+from toolrail.documents.readers.pdf.banded import missing_rules
+from toolrail.documents.readers.pdf.geometry import (
+    FIGURE,
+    SOFT_HYPHEN,
+    WIDE,
+    PlacedTable,
+    Rule,
+    Word,
+    by_baseline,
+    phrases,
+    text_of,
+    unwrapped,
+)
+from toolrail.documents.tables.cells import Merged
+
+Cell = tuple[int, int]  # row, column
+Lines = list[tuple[float, str]]  # a cell's, each with its baseline
+Characters = Callable[[Word], list[Word]]
+
+_NEAR = 2.5  # points between lines that are meant to be one, or to touch
+_MAX_RULES = 600
+_MAX_CELLS = 20_000
+_RECORDS = 5
+_LABEL = 25  # characters
+
+
+def ruled_tables(
+    words: list[Word], across: list[Rule], down: list[Rule], characters: Characters
+) -> tuple[list[PlacedTable], list[Word]]:
+    """The tables, and the words outside them."""
+    across, down = _joined(across), _joined(down)
+    if len(across) + len(down) > _MAX_RULES:
+        return [], words
+    tables, nets = [], _nets(across, down)
+    crossed = {rule for net in nets for rule in net[0]}
+    free = [rule for rule in across if rule not in crossed]
+    more, uprights = missing_rules(words, free)
+    grids = [_Grid(*net) for net in [*nets, *_nets(_joined(free + more), uprights)]]
+    for grid in sorted(grids, key=lambda grid: grid.ys[-1] - grid.ys[0]):  # inner ones first
+        if len(grid.xs) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
+            continue
+        rows = grid.rows([word for word in words if grid.holds(word)], characters)
+        # A frame with a line down it may only hold two columns of prose.
+        is_frame = len(rows) < 3 and any(len(cell) > 1000 for row in rows for cell in row)
+        if not is_frame and any(len(row) - row.count("") > 1 for row in rows):
+            tables.append(PlacedTable(rows, grid.xs, grid.ys[0], grid.ys[-1]))
+            words = [word for word in words if not grid.holds(word)]
+    return tables, words
+
+
+def _joined(rules: list[Rule]) -> list[Rule]:
+    """Lines are often drawn a cell at a time, or twice."""
+    places = _distinct([rule.place for rule in rules])
+    snapped = (rule._replace(place=places[bisect(places, rule.place) - 1]) for rule in rules)
+    whole: list[Rule] = []
+    for rule in sorted(snapped):
+        if whole and whole[-1].place == rule.place and rule.start <= whole[-1].end + _NEAR:
+            whole[-1] = whole[-1]._replace(end=max(whole[-1].end, rule.end))
+        else:
+            whole.append(rule)
+    return whole
+
+
+def _distinct(places: list[float]) -> list[float]:
+    kept: list[float] = []
+    for place in sorted(places):
+        if not kept or place - kept[-1] > _NEAR:
+            kept.append(place)
+    return kept
+
+
+def _nets(across: list[Rule], down: list[Rule]) -> list[tuple[list[Rule], list[Rule]]]:
+    """The sets of lines that touch one another."""
+    nets: list[tuple[set[Rule], list[Rule]]] = []
+    for upright in down:
+        crossed = {a for a in across if _covers(a, upright.place) and _covers(upright, a.place)}
+        touching = [net for net in nets if net[0] & crossed]
+        if crossed:
+            nets = [net for net in nets if not net[0] & crossed]
+            uprights = [upright, *(rule for net in touching for rule in net[1])]
+            nets.append((crossed.union(*(net[0] for net in touching)), uprights))
+    return [(list(crossed), uprights) for crossed, uprights in nets]
+
+
+def _covers(rule: Rule, place: float, slack: float = _NEAR) -> bool:
+    return rule.start - slack <= place <= rule.end + slack
+
+
+class _Grid:
+    def __init__(self, across: list[Rule], down: list[Rule]) -> None:
+        # The ends count as edges, for tables with open sides and rows that a page cuts.
+        self.xs, self.ys = _edges(down, across), _edges(across, down)
+        self._across, self._down = _by_edge(across, self.ys), _by_edge(down, self.xs)
+
+    def holds(self, word: Word) -> bool:
+        x, y = _centre(word)
+        return self.xs[0] < x < self.xs[-1] and self.ys[0] < y < self.ys[-1]
+
+    def rows(self, words: list[Word], characters: Characters) -> list[list[str]]:
+        if not words:
+            return []
+        owners = self._owners()
+        held: dict[Cell, list[Word]] = defaultdict(list)
+        for word in words:
+            row = bisect(self.ys, _centre(word)[1]) - 1
+            for column, piece in self._pieces(word, row, characters):
+                held[owners[row, column]].append(piece)
+        spans: dict[Cell, int] = {owner: column for (_, column), owner in owners.items()}
+        for cell in [cell for cell in held if spans[cell] > cell[1]]:
+            if parts := self._unruled_cells(held[cell]):
+                del held[cell]
+                held.update({(cell[0], column): part for column, part in parts.items()})
+                own = {(cell[0], at): (cell[0], at) for at in range(cell[1], spans[cell] + 1)}
+                owners |= own
+                spans |= {square: square[1] for square in own}
+        lines = {c: _lines(held[c], self.xs[c[1]], self.xs[spans[c] + 1]) for c in held}
+        rows = []
+        for row in range(len(self.ys) - 1):
+            cells = [owners[row, column] for column in range(len(self.xs) - 1)]
+            if any(cell[0] == row and cell in lines for cell in cells):
+                band = [lines.get(c, []) if c[1] == at else [] for at, c in enumerate(cells)]
+                records = _records(band, only_if=2 if len(self.ys) <= 5 else 4)
+                rows += [
+                    [Merged(text) if c[0] < row else text for c, text in zip(cells, r, strict=True)]
+                    for r in records
+                ]
+        return rows
+
+    def _unruled_cells(self, words: list[Word]) -> dict[int, list[Word]]:
+        """By column, where only some rows have upright rules and the others keep to them."""
+        parts = defaultdict(list)
+        rows = [phrases(row) for row in by_baseline(words)]
+        for phrase in (phrase for row in rows for phrase in row):
+            column = bisect(self.xs, phrase.left + 1) - 1
+            is_spaced = len(phrase.text) == 1 and WIDE.match(phrase.text)  # 合     计
+            if is_spaced or not 0 <= column == bisect(self.xs, phrase.right - 1) - 1:
+                return {}
+            parts[column].append(phrase)
+        return parts if len(parts) > 1 and len(rows[0]) > 1 else {}
+
+    def _owners(self) -> dict[Cell, Cell]:
+        """For each square of the grid, the top left square of the cell that it is part of."""
+        owners: dict[Cell, Cell] = {}
+        for row in range(len(self.ys) - 1):
+            for column in range(len(self.xs) - 1):
+                x = (self.xs[column] + self.xs[column + 1]) / 2
+                if column and not self._is_parted(row, column):
+                    owners[row, column] = owners[row, column - 1]
+                elif row and not any(_covers(rule, x, 0) for rule in self._across[row]):
+                    above = owners[row - 1, column]
+                    owners[row, column] = above if above[1] == column else (row, column)
+                else:
+                    owners[row, column] = row, column
+        return owners
+
+    def _is_parted(self, row: int, edge: int) -> bool:
+        y = (self.ys[row] + self.ys[row + 1]) / 2
+        return any(_covers(rule, y, 0) for rule in self._down[edge])
+
+    def _pieces(self, word: Word, row: int, characters: Characters) -> Iterator[tuple[int, Word]]:
+        """A word and its column, or its parts if it is two cells' text with no gap between."""
+
+        def column(x: float) -> int:
+            return bisect(self.xs, x, 1, len(self.xs) - 1) - 1
+
+        first, last = column(word.left + 1), column(word.right - 1)
+        if not any(self._is_parted(row, edge) for edge in range(first + 1, last + 1)):
+            yield column(_centre(word)[0]), word
+            return
+        each = characters(word)
+        edges = self.xs[first + 1 : last + 1]
+        if any(one.left + 1 < edge < one.right - 1 for one in each for edge in edges):
+            yield first, word  # it runs over the rule, as a long text in a spreadsheet does
+            return
+        for at, group in groupby(each, lambda one: column(_centre(one)[0])):
+            run = list(group)
+            yield (
+                at,
+                run[0]._replace(text="".join(one.text for one in run).strip(), right=run[-1].right),
+            )
+
+
+def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
+    places = sorted({rule.place for rule in rules})
+    start, end = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
+    before, after = start < places[0] - 2 * _NEAR, end > places[-1] + 2 * _NEAR
+    return [start] * before + places + [end] * after
+
+
+def _by_edge(rules: list[Rule], edges: list[float]) -> dict[int, list[Rule]]:
+    found = defaultdict(list)
+    for rule in rules:
+        found[bisect(edges, rule.place) - 1].append(rule)
+    return found
+
+
+def _centre(word: Word) -> tuple[float, float]:
+    return (word.left + word.right) / 2, word.y - 0.3 * word.size
+
+
+def _lines(words: list[Word], left: float, right: float) -> Lines:
+    """A number or an address that was too long for its cell is put together again."""
+    lines: Lines = []
+    was_full = False
+    for row in by_baseline(words):
+        text = text_of(row)
+        start = lines[-1][1].replace(SOFT_HYPHEN, "-") if lines else ""
+        if (was_full or start.endswith("-")) and is_rest_of(start, text):
+            lines[-1] = lines[-1][0], start + text
+        else:
+            lines.append((row[0].y, text))
+        spare = (right - left) - (row[-1].right - row[-1].left)
+        was_full = spare < 12 + 0.7 * row[-1].size  # Word pads each side by 5.4 points
+    return lines
+
+
+def is_rest_of(start: str, rest: str) -> bool:
+    """Whether a cell's next line finishes a number or an address."""
+    token = start.rpartition(" ")[2]
+    if re.search(r"@|://", token):
+        return True
+    if not (re.search(r"\d[,.]?$", token) and re.match(r"[\d,.%]|[A-Z]+\d*$", rest)):
+        return False
+    if FIGURE.fullmatch(token) and FIGURE.fullmatch(rest):  # or are they two, one under the other?
+        is_whole = re.fullmatch(r"-?\d{1,3}(,\d{3})*(\.\d+)?%?|-?\d+(\.\d+)?%?", token + rest)
+        is_cut = re.search(r"[.,]$|,\d\d?$", token) or len(rest) < len(token) - 1
+        return bool(is_whole and is_cut and len(token) > 3)
+    return len(token) > 5
+
+
+def _are_short_and_level(band: Sequence[Lines]) -> bool:
+    """Records of words. Cells that wrap seldom have so many lines, and all the same number."""
+    first, *others = band
+    if len(first) < _RECORDS or any(len(text) > _LABEL for _, text in first):
+        return False
+    return all(len(cell) == len(first) for cell in others)
+
+
+def _records(band: Sequence[Lines], only_if: int) -> list[list[str]]:
+    """One row, or several where that many labels each have their figures and no rule between."""
+    figures = [[y for y, text in cell if FIGURE.fullmatch(text)] for cell in band[1:]]
+    starts = max(figures, key=len)
+    if len(starts) < only_if and _are_short_and_level(band):
+        starts = [y for y, _ in band[0]]
+    if len(starts) < only_if or not all(any(abs(y - s) < 2 for y, _ in band[0]) for s in starts):
+        return [[reduce(unwrapped, (text for _, text in cell), "") for cell in band]]
+    starts = sorted({*starts, *(y for y, _ in band[0] if all(abs(y - s) >= 2 for s in starts))})
+    rows = [[""] * len(band) for _ in starts]
+    for column, cell in enumerate(band):
+        for y, text in cell:
+            row = rows[max(bisect(starts, y + 2) - 1, 0)]
+            row[column] = unwrapped(row[column], text)
+    return rows

@@ -1,0 +1,179 @@
+"""The words of a page, from PDFium. A call for each character would cost more than all else, so
+only a word's ends are looked up, unless they show that something is odd between them."""
+
+import ctypes
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pypdfium2.raw as pdfium
+
+from toolrail.documents.readers.outline import superscript
+from toolrail.documents.readers.pdf.geometry import SOFT_HYPHEN, WIDE, Word
+from toolrail.text import whole_characters
+
+_WORD = re.compile(f"[^\\s{SOFT_HYPHEN}]+{SOFT_HYPHEN}?")
+_DIGITS = re.compile(r"(?<=.)\d+")  # that may be a power, or a footnote's mark
+_NO_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
+_GLYPH_NAMES = re.compile(r"(?:/[A-Za-z]{1,5}[0-9A-F]{2,5}){3}|\(cid:\d+\)")
+_LEGIBLE = re.compile(r"\W?(?:[A-Z]?[a-z]*[aeiouy][a-z]*|\d[\d,.]*)\W{0,2}")
+_BOLD = re.compile(rb"bold|black|heavy|demi|medi\b|simhei|cmbx|sfbx", re.IGNORECASE)
+_STROKED = 2  # the render mode with which Word makes a Chinese font bold
+_SAMPLES = 25
+
+
+class TextLayer:
+    def __init__(self, textpage: Any) -> None:
+        self._page = textpage.raw
+        self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        self._box, self._matrix = pdfium.FS_RECTF(), pdfium.FS_MATRIX()
+        count = textpage.count_chars()
+        text = textpage.get_text_range(errors="replace") if count > 0 else ""
+        if len(text) != count:  # it has left out or merged some, so positions would be off
+            codes = (pdfium.FPDFText_GetUnicode(self._page, at) for at in range(count))
+            text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        self._text = re.sub("(?<=[\\w])[\x02\ufffe](?=\\w)", SOFT_HYPHEN, text)
+        self._spans = [found.span() for found in _WORD.finditer(self._text)]
+        self._sample = [start for start, _ in self._spans[:: len(self._spans) // _SAMPLES + 1]]
+        turns = Counter(turn for at in self._sample if (turn := self._type(at)[1]) is not None)
+        self._turn = max(turns, key=turns.__getitem__, default=0)
+        self.is_garbled = False
+
+    def upright(self, x: float, y: float) -> tuple[float, float]:
+        """A place as the reader has it, who turns the page to suit most of its text."""
+        return ((x, -y), (y, x), (-x, y), (-y, -x))[self._turn]
+
+    def words(self) -> list[Word]:
+        """In the order of drawing, without overprinted repeats, watermarks and garbage."""
+        found: list[Word] = []
+        printed: dict[str, list[Word]] = defaultdict(list)
+        for word in self._placed(self._legible_spans()):
+            near = 0.2 * word.size
+            twins = printed[word.text][-200:]
+            if not any(abs(t.y - word.y) < near > abs(t.left - word.left) for t in twins):
+                printed[word.text].append(word)
+                found.append(word)
+        return [word for word in map(_cleaned, found) if word.text]
+
+    def characters(self, word: Word) -> list[Word]:
+        """Where each character of a word is, to cut it where a table's rule runs through it."""
+        if not self._text.startswith(word.text, word.at):
+            return [word]
+        return [self._character(at, word.size) for at in range(word.at, word.at + len(word.text))]
+
+    def is_bold(self, word: Word) -> bool:
+        name = ctypes.create_string_buffer(200)
+        pdfium.FPDFText_GetFontInfo(self._page, word.at, name, len(name), None)
+        drawn = pdfium.FPDFText_GetTextObject(self._page, word.at)
+        return (
+            bool(_BOLD.search(name.value))
+            or pdfium.FPDFTextObj_GetTextRenderMode(drawn) == _STROKED
+        )
+
+    def _legible_spans(self) -> list[tuple[int, int]]:
+        """A font with no map to Unicode gives its own codes, which seldom spell anything."""
+        text, spans = self._text, self._spans
+        unmapped = []
+        if any(pdfium.FPDFText_HasUnicodeMapError(self._page, at) for at in self._sample):
+            unmapped = [s for s in spans if pdfium.FPDFText_HasUnicodeMapError(self._page, s[0])]
+            # A bullet from a symbol font may stand right before good text.
+            unmapped = [
+                s for s in unmapped if pdfium.FPDFText_HasUnicodeMapError(self._page, s[1] - 1)
+            ]
+        legible = sum(end - at for at, end in unmapped if _LEGIBLE.fullmatch(text, at, end))
+        garbage = set(unmapped) if 2 * legible < sum(end - at for at, end in unmapped) else set()
+        if _GLYPH_NAMES.search(text) or _NO_CHARACTER.search(re.sub(r"\s", "", text)):
+            garbage |= {(at, end) for at, end in spans if _is_garbage(text[at:end])}
+        lost = sum(end - at for at, end in garbage)
+        self.is_garbled = lost > 0.3 * sum(end - at for at, end in spans)
+        return [span for span in spans if span not in garbage]
+
+    def _placed(self, spans: list[tuple[int, int]]) -> Iterator[Word]:
+        height, size, turn = -1.0, 1.0, None
+        for start, end in spans:
+            text = self._text[start:end]
+            left, y = self._origin(start)
+            right, own_height = self._end(end - 1)
+            if abs(own_height - height) > 0.01:
+                height, (size, turn) = own_height, self._type(start)
+                size = size if 0.4 * height < size < 2.5 * height else max(height, 1)
+            if turn is None:  # a slanting watermark
+                continue
+            word = Word(text, left, right, y, size, start, self._is_close(start))
+            ems = len(text) / 2 if text.isascii() else (len(text) + len(WIDE.findall(text))) / 2
+            is_even = 0.6 * ems < (right - left) / size < 1.4 * ems + 1
+            if turn != self._turn:
+                yield word._replace(right=left + size)
+            elif len(text) < 2 or (is_even and not self._has_power(word)):
+                yield word
+            else:
+                yield from self._one_by_one(word)
+
+    def _is_close(self, start: int) -> bool:
+        """PDFium adds a space for the gap that Word leaves between Chinese and Latin text."""
+        is_by_chinese = start > 1 and WIDE.search(self._text, start - 2, start + 1)
+        return bool(is_by_chinese and pdfium.FPDFText_IsGenerated(self._page, start - 1))
+
+    def _has_power(self, word: Word) -> bool:
+        ends = (word.at + digits.end() - 1 for digits in _DIGITS.finditer(word.text))
+        return any(word.y - self._origin(at)[1] > 0.2 * word.size for at in ends)
+
+    def _one_by_one(self, whole: Word) -> Iterator[Word]:
+        """The words in a run of characters that overprint, leap, or rise to a power."""
+        size, word, last = whole.size, None, None
+        for one in self.characters(whole):
+            if word and last:
+                rise, gap = (word.y - one.y) / size, (one.left - word.right) / size
+                is_in_place = math.dist((one.left, one.y), (last.left, last.y)) < 0.15 * size
+                is_repeat = is_in_place and one.text == last.text
+                is_ligature = is_in_place and one.left == last.left
+                is_ligature = is_ligature and (not is_repeat or one.text == "f")
+                if is_repeat and not is_ligature:
+                    continue
+                if is_ligature or (-0.3 < gap < 0.5 and -0.5 < rise < 0.7):
+                    is_power = rise > 0.2 and one.text in "-−0123456789"
+                    text = word.text + (superscript(one.text) if is_power else one.text)
+                    word, last = word._replace(text=text, right=one.right), one
+                    continue
+                yield word
+            word = last = one if word else one._replace(is_close=whole.is_close)
+        if word:
+            yield word
+
+    def _character(self, at: int, size: float) -> Word:
+        left, y = self._origin(at)
+        return Word(self._text[at], left, self._end(at)[0], y, size, at)
+
+    def _origin(self, at: int) -> tuple[float, float]:
+        pdfium.FPDFText_GetCharOrigin(self._page, at, self._x, self._y)
+        return self.upright(self._x.value, self._y.value)
+
+    def _end(self, at: int) -> tuple[float, float]:
+        """A character's right edge, and its font's height."""
+        box = self._box
+        pdfium.FPDFText_GetLooseCharBox(self._page, at, box)
+        if self._turn % 2:
+            return box.top if self._turn == 1 else -box.bottom, box.right - box.left
+        return -box.left if self._turn else box.right, box.top - box.bottom
+
+    def _type(self, at: int) -> tuple[float, int | None]:
+        """A character's size, and its quarter turns unless it slants."""
+        matrix = self._matrix
+        pdfium.FPDFText_GetMatrix(self._page, at, matrix)
+        size = abs(pdfium.FPDFText_GetFontSize(self._page, at)) * math.hypot(matrix.c, matrix.d)
+        turns = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
+        return size, round(turns) % 4 if abs(turns - round(turns)) < 0.12 else None
+
+
+def _is_garbage(word: str) -> bool:
+    return bool(_GLYPH_NAMES.search(word)) or 2 * len(_NO_CHARACTER.findall(word)) > len(word) > 1
+
+
+def _cleaned(word: Word) -> Word:
+    if word.text.isprintable():
+        return word
+    # Where a character takes two UTF-16 units, they come one at a time.
+    text = whole_characters(word.text)
+    return word._replace(text=_NO_CHARACTER.sub("", text))

@@ -1,0 +1,104 @@
+"""A file's sections, and the passages that they are cut into.
+
+A section holds the text. A passage is only a place in one, chosen near the size limit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+SIZE = 500
+OVERLAP = 70  # at most; it is made of whole sentences
+_HEADING_SIZE = 120
+_SECTION_SIZE = 8000  # a passage is cut out of its section whenever it is fetched
+
+# Where to cut, best first: a sentence's end, a line's, a clause's, a word's, and anywhere.
+_SEPARATORS = [
+    r"""[。！？]+[”’」』）)"]*\s*|[.!?]+[”’"')\]]*\s+|\n\s*\n""",
+    r"\n",
+    r"[；，、：]|[;,:]\s+",
+    r"\s+",
+    "",
+]
+
+
+@dataclass
+class Rows:
+    """Rows as they are read in order: the names of the columns once, and then only the cells."""
+
+    header: str
+    cells: str
+
+
+@dataclass
+class Section:
+    """Text under one heading.
+
+    Attributes:
+        place: Where it is in the file: a page, a sheet, rows.
+        grid: For rows, whose text repeats the columns' names so that each can be found.
+    """
+
+    text: str
+    heading: str = ""
+    place: dict[str, str | int] = field(default_factory=dict)
+    grid: Rows | None = None
+
+
+class CutSection(NamedTuple):
+    """A section with its passages, each from a start to a stop in its text."""
+
+    section: Section
+    lead: str  # the line that starts each passage, so that it can be found and read on its own
+    spans: list[tuple[int, int]]
+
+    def passages(self) -> list[str]:
+        return [self.lead + self.section.text[start:stop] for start, stop in self.spans]
+
+
+def cut(section: Section) -> Iterator[CutSection]:
+    """The section with its passages. A very long one becomes several, and an empty one none."""
+    heading = section.heading
+    if not section.text.strip():
+        if len(heading) > _HEADING_SIZE:  # the heading is all the text that there is
+            yield CutSection(replace(section, text=heading), "", _spans(heading, SIZE))
+        elif heading:
+            yield CutSection(replace(section, text=""), heading, [(0, 0)])
+        return
+    if len(heading) > _HEADING_SIZE:
+        heading = "…" + heading[-_HEADING_SIZE:]
+    lead = f"{heading}\n" if heading else ""
+    texts = split(section.text, _SECTION_SIZE, overlap=0)
+    for text in texts:
+        part = replace(section, text=text, grid=section.grid if len(texts) == 1 else None)
+        yield CutSection(part, lead, _spans(text, room_under(heading)))
+
+
+def room_under(heading: str) -> int:
+    """How many characters of a passage this heading leaves for the text."""
+    return SIZE - min(len(heading), _HEADING_SIZE + 1) - bool(heading)
+
+
+def split(text: str, size: int = SIZE, overlap: int = OVERLAP) -> list[str]:
+    """Pieces of up to `size` characters, with no space at their ends."""
+    if len(text) <= size:
+        return [text.strip()] if text.strip() else []
+    from langchain_text_splitters import RecursiveCharacterTextSplitter  # slow to import
+
+    splitter = RecursiveCharacterTextSplitter(
+        _SEPARATORS, "end", is_separator_regex=True, chunk_size=size, chunk_overlap=overlap
+    )
+    return splitter.split_text(text)
+
+
+def _spans(text: str, size: int) -> list[tuple[int, int]]:
+    """Where the pieces of a text start and stop. The last one stops where the text does."""
+    spans: list[tuple[int, int]] = []
+    stop = 0
+    for piece in split(text, size):
+        start = text.index(piece, max(stop - OVERLAP, stop - len(piece), 0))
+        stop = start + len(piece)
+        spans.append((start, stop))
+    if stop < len(text):  # in a text that repeats itself, pieces are found too early
+        spans += [(at, min(at + size, len(text))) for at in range(stop, len(text), size)]
+    return spans

@@ -1,0 +1,126 @@
+"""Rows and cells that only arrange a list: headings, group names, and lines left to fill in."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from toolrail.documents.tables.cells import Cells, Merged, Row, marked
+from toolrail.documents.tables.headers import filled
+from toolrail.documents.tables.totals import Totals, has_total_label
+from toolrail.documents.tables.values import MISSING, is_amount, is_figure
+
+_ZERO = re.compile(r"[^\w\s]{0,2} ?0+(?:[.,:]0+)* ?[%元€]?")
+_SERIAL = re.compile(r"(\D{0,6}?)(\d{1,12})\.?")
+_NUMBERED_HEADING = re.compile(r"[(（]?[一二三四五六七八九十]+[)）、].+|.+[:：]")
+_DITTO = {"〃", '"', "”", "同上", "ditto", "Ditto"}
+_GROUP_COLUMNS = 4
+
+
+def empty_rows(rows: Sequence[Row]) -> list[int]:
+    """Those with no more than the next serial number and zeros, where records have more."""
+    empty, records = [], []
+    for at, (number, cells) in enumerate(rows):
+        rest = cells[1:] if at and _follows(cells[0], rows[at - 1][1][0]) else cells
+        if "" in cells and all(map(_says_nothing, rest)):
+            empty.append((number, cells))
+        else:
+            records.append(cells)
+    if not empty or not records:
+        return []
+    usual = [at for at, cells in enumerate(zip(*records, strict=True)) if _is_usual(cells)]
+    return [number for number, cells in empty if not all(cells[at] for at in usual)]
+
+
+def heading_rows(rows: Sequence[Row]) -> list[int]:
+    """A lone name over fuller rows. It may also be a record with nothing else filled in, so it
+    needs the looks of a heading, or others like it that divide the table from its first row."""
+    lone = [at for at, (_, cells) in enumerate(rows) if is_lone_name(cells)]
+    found = [at for at in lone if at + 1 < len(rows)]
+    if not found or 2 * len(lone) > len(rows):
+        return []
+    is_divided = found[0] == 0 and len(found) > 1 and found == lone
+    is_divided &= all(b - a > 1 for a, b in pairwise(found))
+    if is_divided and (len(rows[0][1]) > 2 or len(rows) >= 3 * len(found)):
+        return [rows[at][0] for at in found]
+    return [rows[at][0] for at in found if _looks_like_heading(rows[at][1])]
+
+
+def is_lone_name(cells: Cells) -> bool:
+    """Some exports repeat a cell that is merged across."""
+    if not any(cells[:2]) or (cells[-1] and cells[-1] != cells[0]):
+        return False
+    names = set(filled(cells))
+    if len(names) > 1 or (len(cells) == 2 and cells[1]):
+        return False
+    name = names.pop()
+    return not (is_figure(name) or isinstance(name, Merged) or has_total_label(cells))
+
+
+def sections(rows: Sequence[Row], headings: dict[int, str]) -> dict[int, str]:
+    """The heading over each row."""
+    over, title = {}, ""
+    for number, _ in rows:
+        over[number] = title = headings.get(number, title)
+    return over
+
+
+def leading_labels(rows: Sequence[Row], totals: Totals, filled_down: list[int]) -> dict[int, str]:
+    """A subtotal over its rows names their group, unless a column does."""
+    leading = [] if filled_down else [row for row in rows if row[0] in totals.leading]
+    return {number: filled(cells)[0] for number, cells in leading}
+
+
+def fill_down(rows: Sequence[Row], others: Collection[int], totals: Totals) -> list[int]:
+    """Copies a name that only its group's first row has into the rest. Returns the columns."""
+    skipped = {*others, *(totals.rows - totals.leading)}
+    body = [cells for number, cells in rows if number not in skipped]
+    for above, cells in pairwise(body):
+        if not _DITTO.isdisjoint(cells):
+            cells[:] = [a if c in _DITTO else c for a, c in zip(above, cells, strict=True)]
+    columns: list[int] = []
+    for at in range(min(len(body[0]) - 1, _GROUP_COLUMNS) if body else 0):
+        column = [cells[at] for cells in body]
+        if all(cell.isdigit() or not cell for cell in column) and at == 0:
+            continue  # the rows' or the groups' numbers
+        if not _names_groups(column) or (columns and not _is_nested(body, at, columns[-1])):
+            break
+        columns.append(at)
+    for at in reversed(columns):
+        for above, cells in pairwise(body):
+            cells[at] = cells[at] or above[at]
+    return columns
+
+
+def _names_groups(column: Cells) -> bool:
+    """Where a name is written twice running, a blank cell means that there is none."""
+    if not column[0] or 5 * column.count("") < len(column) or any(map(is_amount, set(column))):
+        return False
+    return not any(a and a == b for a, b in pairwise(column))
+
+
+def _is_nested(rows: list[Cells], at: int, outer: int) -> bool:
+    """An inner group starts with each outer one. So does a remark, but then no name follows."""
+    follows = all(cells[at + 1] or cells[at] for cells in rows) and not any(
+        is_amount(cells[at + 1]) for cells in rows[:50]
+    )
+    return follows and all(cells[at] for cells in rows if cells[outer])
+
+
+def _says_nothing(cell: str) -> bool:
+    return bool(MISSING.fullmatch(cell) or _ZERO.fullmatch(cell))
+
+
+def _follows(cell: str, above: str) -> bool:
+    this, last = _SERIAL.fullmatch(cell), _SERIAL.fullmatch(above)
+    return bool(this and last and this[1] == last[1] and int(this[2]) == int(last[2]) + 1)
+
+
+def _is_usual(column: Sequence[str]) -> bool:
+    return 5 * column.count("") <= len(column)
+
+
+def _looks_like_heading(cells: Cells) -> bool:
+    own = filled(cells)
+    if len(own) > 2 or any(cell.is_prominent for cell in marked(cells)):
+        return True
+    return bool(_NUMBERED_HEADING.fullmatch(own[0]))

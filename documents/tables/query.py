@@ -1,0 +1,166 @@
+"""One read-only query, run in a database in memory that holds only the tables that it names."""
+
+import re
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
+
+import sqlglot
+
+from toolrail.documents.tables import hints, statements
+from toolrail.documents.tables.behind import rows_behind
+from toolrail.documents.tables.catalog import CatalogEntry, find
+from toolrail.documents.tables.combined import combined
+from toolrail.documents.tables.coverage import Coverage
+from toolrail.documents.tables.functions import Cell, add_functions
+from toolrail.documents.tables.meaning import Query, exact_sql
+from toolrail.documents.tables.names import is_spelling
+from toolrail.documents.tables.results import MAX_ROWS, ROWS_BEHIND, Result
+from toolrail.documents.tables.statements import QueryError
+
+MAX_SECONDS = 10
+_MAX_SQL = 10_000  # characters
+_MAX_TEXT = 2**20  # bytes of one value
+_MAX_TABLES = 100
+_READING = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+
+
+class Answer(NamedTuple):
+    result: Result
+    places: list[dict[str, Any]]  # the metadata of each file that was read
+    behind: Result | None
+
+
+def run(entries: list[CatalogEntry], sql: str) -> Answer:
+    if not entries:
+        raise QueryError("The documents hold no table. Answer from their text.")
+    if len(sql) > _MAX_SQL:
+        raise QueryError(f"The query is too long: the limit is {_MAX_SQL} characters.")
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        try:
+            return _Run(db, entries, statements.tokens_of(sql)).answer()
+        except (sqlglot.errors.SqlglotError, RecursionError) as error:
+            raise QueryError("The query could not be checked. Write it more simply.") from error
+
+
+class _Run:
+    """SQLite itself says which tables a query needs: each that it misses is loaded in turn."""
+
+    def __init__(
+        self, db: sqlite3.Connection, entries: list[CatalogEntry], tokens: list[str]
+    ) -> None:
+        self._db, self._tokens = db, tokens
+        self._wholes = combined(entries)
+        self._entries = [*entries, *self._wholes]
+        self._loaded: dict[str, CatalogEntry] = {}  # by the name in the query, in lower case
+        self._refused: list[str] = []
+        self._deadline = time.monotonic() + MAX_SECONDS
+        add_functions(db, self._refused)
+
+    def answer(self) -> Answer:
+        sql = self._prepared()
+        query = Query(sqlglot.parse_one(sql, read="sqlite"), self._loaded)
+        behind = None
+        with self._reading():
+            try:
+                result = self._fetch(exact_sql(query) or sql, MAX_ROWS + 1)
+                is_empty = not result.rows or (len(result.rows) == 1 and not any(result.rows[0]))
+                filters = hints.about_filters(self._db, query, is_empty)
+            except (sqlite3.Error, UnicodeError) as error:
+                if self._refused:
+                    raise QueryError(hints.about_text(self._refused[0], query)) from error
+                raise QueryError(self._explanation(str(error))) from error
+            self._deadline = time.monotonic() + MAX_SECONDS
+            coverage = Coverage(self._db, query)
+            notes, checks = [*coverage.notes(self._wholes), *filters], coverage.checks()
+            with suppress(sqlite3.Error):
+                if rows := rows_behind(query.tree):
+                    behind = self._fetch(rows.limit(ROWS_BEHIND).sql("sqlite"), ROWS_BEHIND)
+        places = [place for entry in self._loaded.values() for place in entry.places()]
+        return Answer(result._replace(notes=notes, checks=checks), places, behind)
+
+    def _prepared(self) -> str:
+        """The query as SQLite accepts it, with its tables loaded."""
+        words = [token.lower() for token in self._tokens if token.strip(" (")]
+        if words[:1] not in (["select"], ["with"]):
+            raise QueryError(self._explanation("not authorized"))
+        tried = set()
+        while True:
+            sql = "".join(self._tokens).rstrip("; ")
+            try:
+                with self._reading():
+                    self._db.execute(f"EXPLAIN {sql}").close()
+                return sql
+            except (sqlite3.Error, UnicodeError) as error:
+                if str(error) in tried or not self._repair(str(error)):
+                    raise QueryError(self._explanation(str(error))) from error
+                tried.add(str(error))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        self._db.set_authorizer(_authorize)
+        self._db.set_progress_handler(lambda: time.monotonic() > self._deadline, 10_000)
+        length = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_TEXT)
+        self._db.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 500)
+        try:
+            yield
+        finally:
+            self._db.set_authorizer(None)
+            self._db.set_progress_handler(None, 0)
+            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, length)
+
+    def _fetch(self, sql: str, count: int) -> Result:
+        with closing(self._db.execute(sql)) as cursor:
+            columns = [column[0] for column in cursor.description]
+            return Result(columns, [tuple(map(_bounded, row)) for row in islice(cursor, count)])
+
+    def _repair(self, error: str) -> bool:
+        kind, _, name = error.partition(": ")
+        if kind == "no such table" and (entry := find(self._entries, name)):
+            if len(self._loaded) >= _MAX_TABLES or time.monotonic() > self._deadline:
+                raise QueryError("The query names too many tables. Ask for fewer at a time.")
+            if name == entry.name or "." not in name:
+                entry.copy_to(self._db, name)
+                self._loaded[name.lower()] = entry
+            else:  # sales.csv would be the table csv of the database sales
+                self._tokens = statements.renamed_file(self._tokens, name, entry.name)
+            return True
+        name = name if name in map(statements.unquoted, self._tokens) else name.rpartition(".")[2]
+        columns = {column.name for e in self._loaded.values() for column in e.about.columns}
+        real = [c for c in columns if is_spelling(name, c) or is_spelling(f"{name}(元)", c)]
+        if kind == "no such column" and len(real) == 1:
+            self._tokens = statements.renamed(self._tokens, name, real[0])
+            return True
+        return False
+
+    def _explanation(self, error: str) -> str:
+        if error == "interrupted":
+            return f"The query was stopped after {MAX_SECONDS} seconds. Make it simpler."
+        if re.search("not authorized|prohibited|authorization denied|one statement", error):
+            error = "Only one SELECT on the documents' tables is allowed"
+        words = [statements.unquoted(token) for token in self._tokens if not token.isspace()]
+        names = (word for before, word in pairwise(words) if before.lower() in ("from", "join"))
+        named = self._loaded.values() or filter(None, (find(self._entries, n) for n in names))
+        return hints.about_error(error, self._entries, list(dict.fromkeys(named)))
+
+
+def _authorize(action: int, table: str | None, function: str | None, *_: str | None) -> int:
+    is_internal = (table or "").lower().startswith(("sqlite_", "pragma_"))
+    is_unsafe = action == sqlite3.SQLITE_FUNCTION and function in (
+        "load_extension",
+        "fts3_tokenizer",
+    )
+    allowed = action in _READING and not is_internal and not is_unsafe
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+def _bounded(cell: Cell) -> Cell:
+    return cell[:10_000] if isinstance(cell, str | bytes) else cell

@@ -1,3 +1,0 @@
-"""A released import path."""
-
-from toolrail.graphs.approval import NotPending as NotPending

@@ -1,5 +1,0 @@
-"""The released import path of `runlog.stats`."""
-
-from toolrail.graphs.runlog.stats import summarise
-
-__all__ = ["summarise"]
