@@ -98,7 +98,7 @@ def report(name, offer, rows, whole):
     recall, counts, shares = [], [], []
     for row in rows:
         offered = offer(row["query"])
-        labels = [tool.metadata["label"] for tool in offered if tool.metadata]
+        labels = [tool.metadata["label"] for tool in offered if "label" in tool.metadata]
         recall.append(statistics.fmean(tool in labels for tool in row["tools"]))
         counts.append(len(labels))
         shares.append(tokens(offered) / whole)

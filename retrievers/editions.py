@@ -27,6 +27,7 @@ _MARKS = re.compile(
     r"|(?<![a-z])(?:copy(?: of)?|final|draft|new|old|latest|current|revised|updated|archived?"
     r"|superseded|edition|version|fy)(?![a-z])"
 )
+_SENTENCE_END = re.compile(r"[。；;\n]|(?<=[a-z\d]{4})\. ")
 _DATES_A_DOCUMENT = re.compile(
     r"施行|执行|生效|实施|发布|修订|印发|更新|版|日期"
     r"|effect|in force|\bdated?\b|issued|revised|updated|published|adopted|version|edition"
@@ -49,27 +50,45 @@ def document_of(name: str) -> str:
     """What the editions of a file share: its path without dates, versions and the like."""
     path = fold(name.rpartition(".")[0] or name)
     path = _VERSION.sub(" ", blanked(path, [span for span, _ in _dated_spans(path)]))
-    *folders, stem = (" ".join(re.findall(r"[^\W_]+", _MARKS.sub(" ", p))) for p in path.split("/"))
+    *folders, stem = map(_bare_words, path.split("/"))
     return "/".join([*filter(None, folders), stem])
 
 
+def _bare_words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", _MARKS.sub(" ", name)))
+
+
 def edition_in_name(name: str) -> Edition:
+    """The date that stands nearest to the file in its path, and the last version number there."""
     path = fold(name.rpartition(".")[0] or name)
-    dates = next(filter(None, map(dates_in, reversed(path.split("/")))), [()])
-    numbers = "".join([("", ""), *_VERSION.findall(path)][-1]).split(".")
-    version = [int(n) if n.isdecimal() else int(from_chinese(n) or 0) for n in numbers if n]
-    return Edition(max(dates), tuple(version))
+    date: Date = ()
+    for part in path.split("/"):
+        date = max(dates_in(part), default=date)
+    version: tuple[int, ...] = ()
+    for found in _VERSION.finditer(path):
+        numbers = (found[1] or found[2]).split(".")
+        version = tuple(int(n) if n.isdecimal() else from_chinese(n) for n in numbers)
+    return Edition(date, version)
 
 
 def date_in_text(text: str) -> Date:
-    """When a document says that it was issued or took effect, or else its first whole date."""
-    sentences = [(s, dates_in(s)) for s in re.split(r"[。；;\n]|(?<=[a-z\d]{4})\. ", fold(text))]
-    stated = [dates[0] for s, dates in sentences if dates and _DATES_A_DOCUMENT.search(s)]
-    others = (d for at, (_, dates) in enumerate(sentences) for d in dates if d[1:] or not at)
-    return max(stated) if stated else next(others, ())
+    """When a document says that it was issued or took effect, or else its first date.
+
+    A bare year counts as that only in the first sentence, which is mostly the title.
+    """
+    stated, others = [], []
+    for position, sentence in enumerate(_SENTENCE_END.split(fold(text))):
+        dates = dates_in(sentence)
+        if dates and _DATES_A_DOCUMENT.search(sentence):
+            stated.append(dates[0])
+        others += [date for date in dates if len(date) > 1 or position == 0]
+    if stated:
+        return max(stated)
+    return others[0] if others else ()
 
 
 def dates_in(text: str) -> list[Date]:
+    """The dates and bare years of a text or a name, in order."""
     return [date for _, date in _dated_spans(fold(text))]
 
 
