@@ -6,6 +6,22 @@ if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
 
 
+class Working(TypedDict):
+    """How a guided model came to its answer, for the person to read."""
+
+    quotes: list[str]  # what it took from passages and results, in its own words
+    steps: list[str]  # one line for each; code has redone the sums that it could read
+
+
+class SearchFacts(TypedDict, total=False):
+    """What a search of the documents knows beside its passages."""
+
+    missing_words: list[str]  # of the query, that no document has
+    unread_files: int  # that match nearly as well as the best, and of which nothing is shown
+    language: str  # to search in, if the documents are not in the query's
+    advice: list[str]  # the sentences of the result that tell a model how to search on
+
+
 class Metadata(TypedDict, total=False):
     # On a question.
     stopped: bool  # its turn never ended
@@ -13,6 +29,7 @@ class Metadata(TypedDict, total=False):
     prefetched: bool  # the router made these calls, and no model
     small_model: bool  # wrote it, so a call that may change something waits for approval
     thought: dict[str, str]  # the guided driver's, which later steps see again
+    working: Working
     unsupported: list[str]  # an answer's flagged figures, which are no source for a later one
     # On a reply or a result.
     warnings: list[str]  # doubts of its own, which join the turn's
@@ -21,6 +38,7 @@ class Metadata(TypedDict, total=False):
     seconds: float
     nested_tokens: dict[str, int]  # what models used inside the tool
     sources: list[dict[str, Any]]
+    search: SearchFacts
     files: list[str]  # of the documents, that it shows something of
     action: bool  # its tool is not known only to read
     found_tools: list[str]  # that this search for tools has opened
