@@ -74,7 +74,7 @@ def knowledge_domain(
     """
     suffix = "" if name == "knowledge" else "_" + _identifier(name)
     about = "Search " + (description or "the user's documents").rstrip(".。") + "."
-    sql = TableTool(source, f"query_tables{suffix}") if tables else None
+    sql = TableTool(source, suffix) if tables else None
     evidence = None
     if isinstance(source, KnowledgeBase):
         tools = [
@@ -170,6 +170,7 @@ def _passage_tool(kb: KnowledgeBase, suffix: str) -> BaseTool:
             f" or read_document{suffix} for a whole file."
         )
 
+    read_passage.metadata = {"offer_when": "no_passages"}
     return read_passage
 
 
@@ -193,6 +194,7 @@ def _document_tool(kb: KnowledgeBase, suffix: str, sql: TableTool | None) -> Bas
                     notes.append(f"To count or add, use {sql.tool.name} on {some(tables, 3)}.")
         return read_file(name, files, start, _room(config), suffix, notes)
 
+    read_document.metadata = {"offer_when": "no_passages"}
     return read_document
 
 
@@ -207,6 +209,7 @@ def _list_tool(kb: KnowledgeBase, suffix: str) -> BaseTool:
         """List and count the documents."""
         return list_files(kb.file_list(), folder, start, _room(config), suffix)
 
+    list_documents.metadata = {"offer_when": "no_passages"}
     return list_documents
 
 

@@ -8,6 +8,7 @@ from langchain_core.documents import Document
 from langchain_core.tools import ToolException, tool
 
 from toolrail.documents.tables import hints, query
+from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.combined import combined
 from toolrail.documents.tables.results import cited
 from toolrail.documents.tables.statements import QueryError
@@ -31,15 +32,18 @@ def _terms(file: str) -> frozenset[str]:
 class TableTool:
     """The SQL tool of a knowledge base, and what a search tells the model so that it can use it."""
 
-    def __init__(self, kb: object, name: str) -> None:
+    def __init__(self, kb: object, suffix: str) -> None:
         if not isinstance(kb, KnowledgeBase):
             raise ValueError("Only a KnowledgeBase keeps tables. Pass one, or leave out tables.")
         self._kb = kb
+        self._reader = f"read_document{suffix}"
+        name = f"query_tables{suffix}"
 
         @tool(name, description=_DESCRIPTION, response_format="content_and_artifact")
         def query_tables(sql: Annotated[str, "One SQLite SELECT."]) -> tuple[str, list[Document]]:
             return self._answer(sql)
 
+        query_tables.metadata = {"offer_when": "sheet"}
         self.tool = query_tables
 
     def idle(self) -> list[str]:
@@ -71,6 +75,14 @@ class TableTool:
     def _answer(self, sql: str) -> tuple[str, list[Document]]:
         with self._kb.tables() as entries:
             try:
-                return cited(sql, *query.run(entries, sql))
+                result, places, behind = query.run(entries, sql)
             except QueryError as error:
                 raise ToolException(str(error)) from error
+        checks = [self._with_reader(check) for check in result.checks]
+        return cited(sql, result._replace(checks=checks), places, behind)
+
+    def _with_reader(self, check: Check | str) -> Check | str:
+        """A check whose advice names this domain's own tool for reading."""
+        if isinstance(check, Check) and "reader" in check.facts:
+            return Check(check.kind, {**check.facts, "reader": self._reader})
+        return check

@@ -12,6 +12,7 @@ from toolrail.documents.readers.outline import struck, superscript
 from toolrail.documents.readers.sheet_cells import Sheet, Style
 from toolrail.documents.readers.tables import sheet_parts
 from toolrail.documents.splitting import Section
+from toolrail.documents.tables.doubts import NO_SAVED_RESULTS
 from toolrail.documents.tables.table import Table
 
 logger = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ def xlsx_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     from toolrail.documents.readers.workbook import visible_sheets  # loads openpyxl
 
     for sheet in visible_sheets(opened(data)):
-        yield from _parts(sheet, title)
+        yield from parts_of_sheet(sheet, title)
 
 
 def xls_sections(data: bytes, title: str) -> Iterator[Section | Table]:
@@ -39,10 +40,11 @@ def xls_sections(data: bytes, title: str) -> Iterator[Section | Table]:
         ) from error
     for sheet in book.sheets():
         if not sheet.visibility:
-            yield from _parts(_xls_sheet(book, sheet), title)
+            yield from parts_of_sheet(_xls_sheet(book, sheet), title)
 
 
-def _parts(sheet: Sheet, title: str) -> Iterator[Section | Table]:
+def parts_of_sheet(sheet: Sheet, title: str) -> Iterator[Section | Table]:
+    """The sections and tables of one sheet. `title` is the file's name."""
     if sheet.has_no_results:
         logger.warning(
             "Sheet %r of %r has formulas that were never calculated, so they count as empty."
@@ -64,7 +66,7 @@ def _parts(sheet: Sheet, title: str) -> Iterator[Section | Table]:
         if isinstance(part, Section):
             texts += [part.text] if sheet.notes else []
         elif sheet.has_no_results and not isinstance(part.cells, list):
-            part.cells.doubts.append("is on a sheet whose formulas have no saved results")
+            part.cells.doubts.append(NO_SAVED_RESULTS.check())
         yield part
     # A note on a title, a header or an empty cell is in no row's text.
     shown = "\n".join(texts)

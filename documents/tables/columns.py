@@ -10,6 +10,7 @@ from typing import NamedTuple
 from toolrail.documents.dates import ORDERS, read_date
 from toolrail.documents.numerals import SCALES
 from toolrail.documents.tables.cells import Cell, Cells
+from toolrail.documents.tables.doubts import StoredDoubt
 from toolrail.documents.tables.values import (
     BLANK,
     CURRENCY,
@@ -29,6 +30,9 @@ _SCALE_WORDS = "|".join(sorted(SCALES, key=len, reverse=True))
 _SCALE = re.compile(
     rf"({_SCALE_WORDS})(?=s?[)）]|s?$|[美港欧日]?元|s? (?:of|[A-Z]{{3}}))", re.IGNORECASE
 )
+_STATED_UNIT = re.compile(r"单位[:：] ?(\S+)|\b(in \w+s)\b")
+_DATE_LABEL = re.compile(r"日期|(?<![a-z])date(?![a-z])", re.IGNORECASE)
+_UNIT_LETTERS = tuple("mghtlL")  # 5m is a length, where 5A is a code
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 _DAY_ZERO = date(1899, 12, 30)
 _SAMPLE = 500  # different cells that are looked at before all are read
@@ -47,8 +51,9 @@ class Column(NamedTuple):
     note: str = ""  # what was done to its cells
     odd_in: str = ""  # the column that holds its cells of another kind, such as TBD
     unit_in: str = ""  # the column that gives each row's currency or unit
-    sum_doubt: str = ""  # a total in the file that its rows do not add up to
+    sum_doubt: StoredDoubt = ""  # a total in the file that its rows do not add up to
     total: float = 0
+    doubt_in_chinese: str = ""  # empty where the doubt is only about cells of another kind
 
 
 class Reading(NamedTuple):
@@ -57,26 +62,52 @@ class Reading(NamedTuple):
     unit: str = ""
     doubt: str = ""
     scale: int = 0
+    doubt_in_chinese: str = ""
 
 
 def readings(
     labels: Cells, rows: Sequence[Cells], titles: Sequence[str], semicolons: bool
 ) -> list[Reading]:
     """How to read each column."""
-    different = [dict.fromkeys(row[at] for row in rows) for at in range(len(labels))]
-    filled = [[cell for cell in cells if not MISSING.fullmatch(cell)] for cells in different]
-    marks = {mark for cells in filled if len(mark := _decimal_marks(cells[:_SAMPLE])) == 1}
-    # What 1,234 means, in a column that does not show it, follows from the other columns.
-    usual = marks.pop() if len(marks) == 1 else ".," if semicolons else ""
-    stated = re.search(r"单位[:：] ?(\S+)|\b(in \w+s)\b", " ".join(titles))
+    columns = []
+    for at in range(len(labels)):
+        different = dict.fromkeys(row[at] for row in rows)
+        columns.append([cell for cell in different if not MISSING.fullmatch(cell)])
+    usual_marks = _usual_marks(columns, semicolons)
     found = []
-    for label, cells in zip(labels, filled, strict=True):
-        has_unit = re.search(r"[(（]", label) or _SCALE.search(label)
-        scale = _SCALE.search(label if has_unit or not stated else stated[1] or stated[2])
-        reading = _coded_dates(label, cells) or _times(cells) or _dates(cells)
-        reading = reading or _numbers(cells, usual, scale[1].lower() if scale else "")
+    for label, cells in zip(labels, columns, strict=True):
+        reading = (
+            _coded_dates(label, cells)
+            or _times(cells)
+            or _dates(cells)
+            or _numbers(cells, usual_marks, _scale_word(label, titles))
+        )
         found.append(reading or Reading("text", as_text))
     return found
+
+
+def _usual_marks(columns: list[Cells], semicolons: bool) -> str:
+    """The decimal mark that the table's columns agree on, which tells what 1,234 means.
+
+    Failing that, it is both marks for a file with semicolons, and else none.
+    """
+    shown = set()
+    for cells in columns:
+        marks = _decimal_marks(cells[:_SAMPLE])
+        if len(marks) == 1:
+            shown.add(marks)
+    if len(shown) == 1:
+        return shown.pop()
+    return ".," if semicolons else ""
+
+
+def _scale_word(label: str, titles: Sequence[str]) -> str:
+    """Such as 万 or "million": from the column's label, or from a title if that has no unit."""
+    stated = _STATED_UNIT.search(" ".join(titles))
+    has_own_unit = "(" in label or "（" in label or _SCALE.search(label)
+    unit = label if has_own_unit or not stated else stated[1] or stated[2]
+    scale = _SCALE.search(unit)
+    return scale[1].lower() if scale else ""
 
 
 def as_text(cell: str) -> str | None:
@@ -97,45 +128,103 @@ def _is_number(cell: str) -> bool:
     return bool(number_in_cell(cell) or number_in_cell(cell, ","))
 
 
-def _numbers(cells: Sequence[str], usual: str, scale_word: str) -> Reading | None:
+def _numbers(cells: Sequence[str], usual_marks: str, scale_word: str) -> Reading | None:
+    """The reading of a column that holds mostly numbers, and no identifiers such as 007."""
     sample = cells[:_SAMPLE]
     if not cells or 2 * sum(map(_is_number, sample)) < len(sample):
         return None
-    if any(_IDENTIFIER.fullmatch(cell) and not cell.endswith(tuple("mghtlL")) for cell in cells):
+    if any(_IDENTIFIER.fullmatch(cell) and not cell.endswith(_UNIT_LETTERS) for cell in cells):
         return None
-    is_outline = all(map(_SECTION.fullmatch, cells)) and any(c[-2:-1] == "." for c in cells)
-    if is_outline and (padded := next((c for c in cells if re.search(r"\.\d0$", c)), None)):
-        return _doubtful(f"{literal(padded)} may be a code, and not {padded[:-1]}")
+    code = _section_code(cells)
+    if code:
+        return _doubtful(
+            f"{literal(code)} may be a code, and not {code[:-1]}",
+            f"{literal(code)} 可能是编号，而不是 {code[:-1]}",
+        )
     cells = [cell for cell in cells if _is_number(cell)]
-    marked = [cell for cell in cells if "." in cell or "," in cell]
-    unclear = {m[1]: m[0] for m in map(_THOUSANDS_OR_DECIMALS.fullmatch, marked) if m}
-    if not (marks := _decimal_marks(marked)):
-        return _doubtful("its numbers have both a point and a comma as the decimal mark")
-    if len(marks) == 2 and unclear:
-        # Money seldom has three decimals. A workbook's own numbers leave no doubt.
-        is_money = any(re.search(CURRENCY, c) and not isinstance(c, Cell) for c in marked)
-        if len(usual) == 2 or len(unclear) == 2 or (not usual and "." in unclear and is_money):
-            return _doubtful(f"{literal(min(unclear.values()))} may be thousands or decimals")
-        marks = usual or "."
-    numbers = {cell: number for cell in cells if (number := number_in_cell(cell, marks[0]))}
-    units = {number.unit: cell for cell, number in numbers.items() if number.value or number.unit}
+    with_marks = [cell for cell in cells if "." in cell or "," in cell]
+    marks = _decimal_marks(with_marks)
+    if not marks:
+        return _doubtful(
+            "its numbers have both a point and a comma as the decimal mark",
+            "其中的小数点有的写作点，有的写作逗号",
+        )
+    unclear = _thousands_or_decimals(with_marks) if len(marks) == 2 else {}
+    if unclear:
+        if _stays_unclear(unclear, with_marks, usual_marks):
+            example = literal(min(unclear.values()))
+            return _doubtful(
+                f"{example} may be thousands or decimals",
+                f"{example} 中可能是千分位，也可能是小数点",
+            )
+        marks = usual_marks or "."
+    return _amounts(cells, marks[0], scale_word)
+
+
+def _section_code(cells: Sequence[str]) -> str | None:
+    """A cell such as 1.10 in a column such as 1.8, 1.9: as a number it would be 1.1."""
+    is_outline = all(map(_SECTION.fullmatch, cells)) and any(c[-2:-1] == "." for c in cells)
+    if not is_outline:
+        return None
+    return next((cell for cell in cells if cell[-3:-2] == "." and cell.endswith("0")), None)
+
+
+def _thousands_or_decimals(cells: Sequence[str]) -> dict[str, str]:
+    """For each mark, a cell such as 1,234 in which it could be either."""
+    examples = {}
+    for cell in cells:
+        found = _THOUSANDS_OR_DECIMALS.fullmatch(cell)
+        if found:
+            examples[found[1]] = found[0]
+    return examples
+
+
+def _stays_unclear(unclear: dict[str, str], cells: Sequence[str], usual_marks: str) -> bool:
+    """Whether neither the other columns nor custom settle what 1,234 means."""
+    if len(usual_marks) == 2 or len(unclear) == 2:
+        return True
+    # Money seldom has three decimals. A workbook's own numbers leave no doubt.
+    is_money = any(re.search(CURRENCY, cell) and not isinstance(cell, Cell) for cell in cells)
+    return not usual_marks and "." in unclear and is_money
+
+
+def _amounts(cells: Sequence[str], point: str, scale_word: str) -> Reading:
+    """The reading of numbers whose decimal mark is known. They must share one unit."""
+    units: dict[str, str] = {}  # each with a cell that has it
+    scaled, bare = [], {}
+    for cell in cells:
+        number = number_in_cell(cell, point)
+        if not number:
+            continue
+        if number.value or number.unit:
+            units[number.unit] = cell
+        if number.scale:
+            scaled.append(cell)
+        elif number.value and not number.unit:
+            bare[cell] = number.value
     if any(re.fullmatch(CURRENCY, unit) for unit in units):  # often only the first row has it
         units.pop("", None)
     if len(units) > 1:
         first, second, *_ = map(literal, units.values())
-        return _doubtful(f"{first} and {second} have different units")
-    scale, doubt = SCALES.get(scale_word, 0), ""
-    scaled = [cell for cell, number in numbers.items() if number.scale]
-    bare = [cell for cell, n in numbers.items() if n.value and not n.scale and not n.unit]
-    if scaled and bare and not scale and all(abs(numbers[cell].value) < 1000 for cell in bare):
-        doubt = f"{literal(scaled[0])} and {literal(bare[0])} may be meant in one scale"
+        return _doubtful(
+            f"{first} and {second} have different units", f"{first} 和 {second} 单位不同"
+        )
+    scale = SCALES.get(scale_word, 0)
     unit = " ".join(filter(None, [scale_word, *units]))
-    return Reading("number", partial(in_scale, scale=scale, point=marks[0]), unit, doubt, scale)
+    reading = Reading("number", partial(in_scale, scale=scale, point=point), unit, scale=scale)
+    if scaled and bare and not scale and all(abs(value) < 1000 for value in bare.values()):
+        first, second = literal(scaled[0]), literal(next(iter(bare)))
+        return reading._replace(
+            doubt=f"{first} and {second} may be meant in one scale",
+            doubt_in_chinese=f"{first} 和 {second} 可能本是同一数量级",
+        )
+    return reading
 
 
 def in_scale(text: str, scale: int, point: str = ".") -> float | None:
     """In a column of 万元, 50 and 50万 are both 50, and 5000元 is 0.5."""
-    if not (number := number_in_cell(text, point)):
+    number = number_in_cell(text, point)
+    if not number:
         return None
     is_absolute = number.scale or text.endswith("元")
     return float(number.value.scaleb(-scale) if is_absolute else number.value)
@@ -147,9 +236,12 @@ def _coded_dates(label: str, cells: Sequence[str]) -> Reading | None:
     if cells and all(map(_DOTTED_MONTH.fullmatch, cells)) and len(cells) > 1:
         short = next((cell for cell in cells if cell.endswith(".1")), None)
         if short and any(cell[5] == "0" for cell in cells):
-            return _doubtful(f"{literal(short)} may be January or October")
+            return _doubtful(
+                f"{literal(short)} may be January or October",
+                f"{literal(short)} 可能是一月，也可能是十月",
+            )
         return Reading("date", dotted_month)
-    if not cells or not re.search(r"日期|(?<![a-z])date(?![a-z])", label, re.IGNORECASE):
+    if not cells or not _DATE_LABEL.search(label):
         return None
     return Reading("date", _coded_date) if all(map(_coded_date, cells)) else None
 
@@ -162,31 +254,59 @@ def _coded_date(cell: str) -> str | None:
 
 def _times(cells: Sequence[str]) -> Reading | None:
     """Durations and times of day stay as they are written. All in one unit, they are numbers."""
-    times = [cell for cell in cells[:_SAMPLE] if read_hours(cell) is not None]
-    units = {number.unit if (number := number_in_cell(cell)) else None for cell in times}
-    if 2 * len(times) <= len(cells[:_SAMPLE]) or (len(units) == 1 and None not in units):
+    sample = cells[:_SAMPLE]
+    times = [cell for cell in sample if read_hours(cell) is not None]
+    if 2 * len(times) <= len(sample):
         return None
-    return Reading("time", lambda cell: None if read_hours(cell) is None else str(cell))
+    units = set()
+    for cell in times:
+        number = number_in_cell(cell)
+        units.add(number.unit if number else None)
+    if len(units) == 1 and None not in units:
+        return None
+    return Reading("time", _as_time)
+
+
+def _as_time(cell: str) -> str | None:
+    return None if read_hours(cell) is None else str(cell)
 
 
 def _dates(cells: Sequence[str]) -> Reading | None:
+    """The reading of a column that holds mostly dates, in the one order that fits them all."""
     readers = [cache(partial(read_date, order=order)) for order in ORDERS]
+
+    def is_date(cell: str) -> bool:
+        return any(read(cell) for read in readers)
+
     sample = cells[:_SAMPLE]
-    if not cells or 2 * sum(any(read(cell) for read in readers) for cell in sample) < len(sample):
+    if not cells or 2 * sum(map(is_date, sample)) < len(sample):
         return None
-    dates = [cell for cell in cells if any(read(cell) for read in readers)]
+    dates = list(filter(is_date, cells))
     if all(cell[:4].isdigit() for cell in dates):
         return Reading("date", readers[0])
-    if not (fitting := [read for read in readers if all(map(read, dates))]):
-        return _doubtful("its dates have the day first in some rows and the month in others")
-    if unclear := next((c for c in dates if len({read(c) for read in fitting}) > 1), None):
-        parts = "day first or month first" if readers[2] not in fitting else "in another order"
-        return _doubtful(f"the date {literal(unclear)} may be {parts}")
+    fitting = [read for read in readers if all(map(read, dates))]
+    if not fitting:
+        return _doubtful(
+            "its dates have the day first in some rows and the month in others",
+            "其中的日期有的日在前，有的月在前",
+        )
+    for cell in dates:
+        if len({read(cell) for read in fitting}) > 1:
+            order = "in another order" if readers[2] in fitting else "day first or month first"
+            return _doubtful(
+                f"the date {literal(cell)} may be {order}",
+                f"无法确定 {literal(cell)} 中年月日的顺序",
+            )
     return Reading("date", fitting[0])
 
 
-def _doubtful(why: str) -> Reading:
-    return Reading("text", as_text, doubt=f"kept as text, since {why}")
+def _doubtful(why: str, why_in_chinese: str) -> Reading:
+    return Reading(
+        "text",
+        as_text,
+        doubt=f"kept as text, since {why}",
+        doubt_in_chinese=f"按文本处理，因为{why_in_chinese}",
+    )
 
 
 def typical(kind: str, values: Sequence[Value]) -> str:
@@ -203,4 +323,5 @@ def typical(kind: str, values: Sequence[Value]) -> str:
 
 def literal(text: str, size: int = 30) -> str:
     """As SQL writes it, ready to be copied into a query."""
-    return "'" + text[:size].replace("'", "''") + "…" * (len(text) > size) + "'"
+    ellipsis = "…" if len(text) > size else ""
+    return "'" + text[:size].replace("'", "''") + ellipsis + "'"

@@ -84,7 +84,7 @@ def _missing(
             yield f"It is in the column {other.name}."
             break
     for total in [row for row in entry.about.totals if wanted.casefold() in row.casefold()][:3]:
-        where = f" and kept in {entry.name}{TOTALS}" * bool(entry.about.left_out)
+        where = f" and kept in {entry.name}{TOTALS}" if entry.about.left_out else ""
         yield f"This row is a total, so it is left out{where}: {total[:300]}."
     yield "If that is what you meant, query again."
 

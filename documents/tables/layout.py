@@ -7,8 +7,9 @@ from itertools import groupby, pairwise
 from typing import Literal
 
 from toolrail.documents.decoding import Unreadable
-from toolrail.documents.tables import groups, headers
+from toolrail.documents.tables import doubts, groups, headers
 from toolrail.documents.tables.cells import Cells, Merged, Row, tidy
+from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.headers import SAMPLE_ROWS, filled, has_figures
 from toolrail.documents.tables.totals import Totals, find_totals, has_total_label
 from toolrail.documents.tables.values import BLANK, is_amount, number_in_cell
@@ -20,7 +21,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _PENDING = re.compile(r"tb[acd]|pending|unknown|待.{1,2}|未.{1,2}", re.IGNORECASE)
-_GRAND_TOTAL = re.compile(r"总计|總計|grand total", re.IGNORECASE)
+GRAND_TOTAL = re.compile(r"总计|總計|grand total", re.IGNORECASE)
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Grid:
         others: The rows that are neither records nor totals, each with what it is.
         filled_down: The columns where a group's name was copied into the group's other rows.
         doubts: About which rows belong to the table.
+        odd_rows: Rows that are unlike a record, each with what is odd about it.
+        area: The numbers of the sheet's rows and the positions of its columns that it takes up.
     """
 
     rows: list[Row]
@@ -39,8 +42,10 @@ class Grid:
     totals: Totals = field(default_factory=Totals)
     others: dict[int, Literal["remarks", "headings", "empty"]] = field(default_factory=dict)
     filled_down: list[int] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    doubts: list[Check] = field(default_factory=list)
     is_form: bool = False
+    odd_rows: dict[int, str] = field(default_factory=dict)
+    area: tuple[range, range] = (range(0), range(0))
 
     def records(self) -> list[Row]:
         left_out = self.totals.rows | self.others.keys()
@@ -50,13 +55,14 @@ class Grid:
 def grids(sheet: Iterable[Row]) -> Iterator[Grid]:
     """Every table, whether they stand one under another or side by side."""
     rows = [(number, [tidy(cell) for cell in cells]) for number, cells in sheet]
-    for side in _side_by_side([row for row in rows if any(row[1])]):
+    for columns, side in _side_by_side([row for row in rows if any(row[1])]):
         start = 0
         while start < len(side):
             end = _next_table(side, start)
             grid = _grid(_without_empty_columns(side[start:end]))
+            grid.area = range(side[start][0], side[end - 1][0] + 1), columns
             if _may_go_on(side, start, end):
-                grid.doubts.append(f"may go on at row {side[end][0]}, read as another table")
+                grid.doubts.append(doubts.MAY_GO_ON.check(row=side[end][0]))
             yield grid
             start = end
 
@@ -72,7 +78,7 @@ def _counted_once(cells: Cells) -> Cells:
     return [cells[0], *("" if is_repeated_amount(cell) else cell for cell in cells[1:])]
 
 
-def _side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
+def _side_by_side(rows: list[Row]) -> Iterator[tuple[range, list[Row]]]:
     """An empty column parts two tables if their rows do not line up. Else it is only spacing."""
     rows = _padded(rows)
     used = _used_columns(rows)
@@ -82,9 +88,9 @@ def _side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
         left = _between(rows, start, run[-1] + 1)
         right = _between(rows, following[0], following[-1] + 1)
         if len(run) > 1 and len(following) > 1 and len(left) > 2 and _is_panel(right, left):
-            yield left
+            yield range(start, run[-1] + 1), left
             start = following[0]
-    yield _between(rows, start, len(used)) if start else rows
+    yield range(start, len(used)), _between(rows, start, len(used)) if start else rows
 
 
 def _between(rows: list[Row], start: int, end: int) -> list[Row]:
@@ -161,7 +167,7 @@ def _is_another_view(rows: Sequence[Row], begin: int, at: int) -> bool:
     last = rows[begin - 1][1]
     if not has_total_label(last):
         return False
-    if _GRAND_TOTAL.fullmatch(filled(last)[0]) and begin == at:
+    if GRAND_TOTAL.fullmatch(filled(last)[0]) and begin == at:
         return True
     return next((c for _, c in rows[at : at + 500] if c[0] == last[0]), None) == last
 
@@ -194,7 +200,7 @@ def _grid(rows: list[Row]) -> Grid:
     titles = [" ".join(filled(cells)) for cells in top[: position.start]]
     grid = Grid(rows[position.stop :], headers.joined(header), titles)
     if headers.may_be_record(grid.header):
-        grid.doubts.append(f"has row {rows[position.start][0]} as its header; it may be a record")
+        grid.doubts.append(doubts.HEADER_MAY_BE_RECORD.check(row=rows[position.start][0]))
     titled = _drop_repeated_headers(grid, header)
     if len(top[0]) > 1:
         _set_aside(grid)
@@ -202,6 +208,7 @@ def _grid(rows: list[Row]) -> Grid:
     grid.totals = find_totals([(number, _counted_once(cells)) for number, cells in body])
     grid.others |= dict.fromkeys(grid.totals.remarks, "remarks")
     headings = {n: filled(c)[0] for n, c in grid.rows if grid.others.get(n) == "headings"}
+    grid.odd_rows = dict.fromkeys(_rows_of_one_cell(body), doubts.ONE_CELL)
     grid.filled_down = groups.fill_down(grid.rows, grid.others.keys(), grid.totals)
     if len(set(titled.values())) > 1:
         grid.titles = grid.titles[:-1]
@@ -209,6 +216,15 @@ def _grid(rows: list[Row]) -> Grid:
     if headings := headings or groups.leading_labels(grid.rows, grid.totals, grid.filled_down):
         _add_sections(grid, groups.sections(grid.rows, headings))
     return grid
+
+
+def _rows_of_one_cell(rows: list[Row]) -> list[int]:
+    """Their numbers. With two columns, a name that has no value yet is an ordinary record."""
+    found = []
+    for number, cells in rows:
+        if _is_lone(cells) and (len(cells) > 2 or not cells[0]):
+            found.append(number)
+    return found
 
 
 def _set_aside(grid: Grid) -> None:

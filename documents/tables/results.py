@@ -1,6 +1,7 @@
 """A query's result as a model reads it, and as a citation that a person can check."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from string import ascii_lowercase
@@ -8,12 +9,14 @@ from typing import Any, NamedTuple
 
 from langchain_core.documents import Document
 
+from toolrail.documents.tables.checks import Check, CheckKind
 from toolrail.documents.tables.values import plain
 
 MAX_ROWS = 50
 ROWS_BEHIND = 5
 _RESULT_SIZE = 3000  # characters
 _CELL_SIZE = 500
+_SENTENCE = CheckKind("sentence", "{text}", "{text}")
 _ID_LETTERS = 5  # digits could pass for a figure in the answer
 
 
@@ -24,31 +27,48 @@ class Result(NamedTuple):
         rows: Fetch one more than MAX_ROWS, and the text says that it was cut.
         notes: Lines for the model, such as the rows that an aggregate covered.
         checks: Doubts about the figures. Each is a `Check:` line, and a warning of the turn.
+        sql: The query as it ran, after any repairs.
+        row_count: For the first rows behind a result, how many there are in all.
     """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     notes: Sequence[str] = ()
-    checks: Sequence[str] = ()
+    checks: Sequence[Check | str] = ()
+    sql: str = ""
+    row_count: int | None = None
 
 
 def result_text(result: Result) -> str:
     """One row as "name: value" lines, which a small model quotes best; several as a table."""
-    rows = [[shown(cell) for cell in row] for row in result.rows[:MAX_ROWS]]
-    if len(rows) == 1:
+    rows = [list(map(shown, row)) for row in result.rows[:MAX_ROWS]]
+    if not rows:
+        lines = ["No rows."]
+    elif len(rows) == 1:
         lines = [f"{name}: {cell}" for name, cell in zip(result.columns, rows[0], strict=True)]
     else:
-        lines = [" | ".join(row) for row in [result.columns, *rows]] if rows else ["No rows."]
-    kept = size = 0
-    while kept < len(lines) and (size := size + len(lines[kept]) + 1) <= _RESULT_SIZE:
-        kept += 1
+        lines = [" | ".join(row) for row in [result.columns, *rows]]
+    kept = _lines_that_fit(lines)
     if len(result.rows) > MAX_ROWS or kept < len(lines):
         extent = f"{kept} columns" if len(rows) == 1 else f"{max(kept - 1, 0)} rows"
         remarks = [f"The result is cut after {extent}. Count, group, or select less."]
     else:
         remarks = _extremes(result) + _sum(result)
-    checks = [f"Check: {check}" for check in result.checks]
+    checks = [check.line() for check in _checks(result)]
     return "\n".join([*lines[:kept], *remarks, *result.notes, *checks])
+
+
+def _lines_that_fit(lines: list[str]) -> int:
+    size = 0
+    for count, line in enumerate(lines):
+        size += len(line) + 1
+        if size > _RESULT_SIZE:
+            return count
+    return len(lines)
+
+
+def _checks(result: Result) -> list[Check]:
+    return [c if isinstance(c, Check) else _SENTENCE.check(text=c) for c in result.checks]
 
 
 def cited(
@@ -69,12 +89,49 @@ def cited(
     content = "\n\n".join(parts)
     digest = hashlib.sha256(content.encode()).digest()
     mark = "".join(ascii_lowercase[byte % 26] for byte in digest[:_ID_LETTERS])
-    own = {"sql": sql, "toolrail_warnings": list(result.checks)}
+    own = {
+        "sql": sql,
+        "result": _as_data(sql, result, behind),
+        "toolrail_warnings": [check.english() for check in _checks(result)],
+        "toolrail_warnings_zh": [check.chinese() for check in _checks(result)],
+    }
     documents: dict[str, Document] = {}
     for place in places:
         id_ = f"{place['source']}#q{mark}"
         documents.setdefault(id_, Document(content, id=id_, metadata={**place, **own}))
     return "".join(f"[{id_}] " for id_ in documents) + text, list(documents.values())
+
+
+def _as_data(sql: str, result: Result, behind: Result | None) -> dict[str, Any]:
+    """A result as JSON can hold it, so that a page can draw a table or a chart from it."""
+    rows_behind = None
+    if behind:
+        rows_behind = {**_table(behind, ROWS_BEHIND), "count": behind.row_count}
+    return {
+        "sql": result.sql or sql,
+        **_table(result, MAX_ROWS),
+        "is_cut": len(result.rows) > MAX_ROWS,
+        "behind": rows_behind,
+        "checks": [check.as_data() for check in _checks(result)],
+    }
+
+
+def _table(result: Result, most_rows: int) -> dict[str, Any]:
+    rows = [list(map(_plain_value, row)) for row in result.rows[:most_rows]]
+    return {"columns": list(result.columns), "rows": rows}
+
+
+def _plain_value(cell: object) -> object:
+    """A number where JSON's numbers can hold it exactly, None for NULL, and otherwise text."""
+    if cell is None or isinstance(cell, bool):
+        return cell
+    if isinstance(cell, int):
+        return cell if abs(cell) <= 2**53 else str(cell)
+    if isinstance(cell, float) and math.isfinite(cell):
+        return float(plain(cell))
+    if isinstance(cell, Decimal) and cell.is_finite() and Decimal(repr(float(cell))) == cell:
+        return float(cell)
+    return shown(cell)
 
 
 def shown(cell: object) -> str:
@@ -88,13 +145,16 @@ def shown(cell: object) -> str:
         return f"({len(cell)} bytes)"
     written = format(cell, "f") if isinstance(cell, Decimal) else str(cell)
     text = "NULL" if cell is None else " ".join(written[: 20 * _CELL_SIZE].split())
-    return text[:_CELL_SIZE] + "…" * (len(text) > _CELL_SIZE)
+    return text if len(text) <= _CELL_SIZE else text[:_CELL_SIZE] + "…"
 
 
 def _numbers(result: Result) -> list[tuple[object, Decimal]]:
     """The first cell and the last of each row that ends in a number."""
-    rows = [row for row in result.rows if type(row[-1]) in (int, float, Decimal)]
-    return [(row[0], number) for row in rows if (number := Decimal(str(row[-1]))).is_finite()]
+    pairs = []
+    for row in result.rows:
+        if type(row[-1]) in (int, float, Decimal) and Decimal(str(row[-1])).is_finite():
+            pairs.append((row[0], Decimal(str(row[-1]))))
+    return pairs
 
 
 def _extremes(result: Result) -> list[str]:

@@ -12,10 +12,11 @@ from contextlib import closing, contextmanager
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from toolrail.documents.tables.about import About, DoubtfulRows, Typed, typed
+from toolrail.documents.tables.about import About, Typed, typed
 from toolrail.documents.tables.columns import Column
 from toolrail.documents.tables.layout import Grid, grids
 from toolrail.documents.tables.names import identifier
+from toolrail.documents.tables.odd_rows import DoubtfulRows
 from toolrail.documents.tables.table import Table
 from toolrail.text import whole_characters
 

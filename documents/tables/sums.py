@@ -10,7 +10,7 @@ from toolrail.documents.tables.cells import Cells
 from toolrail.documents.tables.values import number_in_cell
 
 _SAMPLE = 200
-_MOST_ROUNDING = 0.02  # of a total
+MOST_ROUNDING = 0.02  # of a total
 
 
 class Span(NamedTuple):
@@ -51,7 +51,7 @@ class Numbers:
         """Within what rounding the parts can do. Only `loosely` are whole numbers rounded too."""
         value, step = self.columns[at][row], self._finest[at]
         gap = abs(total - value) - 1e-9 * abs(value)
-        if not terms or gap > max(_MOST_ROUNDING * abs(value), step * (step < 1)):
+        if not terms or gap > max(MOST_ROUNDING * abs(value), step * (step < 1)):
             return False
         rounding = step * min(terms, 3 * sqrt(terms)) / 2 if terms > 1 else 0
         if loosely:

@@ -17,6 +17,7 @@ class Table:
         place: What its passages have in their metadata: a "heading", "page" or "sheet".
         semicolons: It comes from a file with semicolons, where a comma may be a decimal mark.
         above: The headings over its caption, which tell two tables with one caption apart.
+        notes: The lines just over it, which may state its scale and currency.
     """
 
     cells: list[list[str]] | Grid
@@ -24,3 +25,4 @@ class Table:
     place: dict[str, str | int] = field(default_factory=dict)
     semicolons: bool = False
     above: list[str] = field(default_factory=list)
+    notes: str = ""

@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from statistics import fmean, median
 
+from toolrail.documents.tables import doubts
 from toolrail.documents.tables.cells import Cells, Row, marked
+from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.sums import Ledger, Numbers, Span
 from toolrail.documents.tables.values import MISSING, is_figure, plain
 
@@ -46,7 +48,7 @@ class Totals:
     leading: set[int] = field(default_factory=set)
     lookalikes: set[int] = field(default_factory=set)
     remarks: set[int] = field(default_factory=set)
-    disagreements: dict[int, str] = field(default_factory=dict)
+    disagreements: dict[int, Check] = field(default_factory=dict)
 
 
 def has_total_label(cells: Cells) -> bool:
@@ -217,11 +219,10 @@ class _Search:
             is_sum = any(own.formula == "sum above" for own in marked([cell]))
             is_rate = cell.endswith("%") or (bool(right) and value <= max(parts, default=0))
             if parts and (is_sum or not is_rate):
-                self._found.disagreements.setdefault(
-                    column,
-                    f"the sheet's own total in row {self._file_rows[at]} is {cell},"
-                    f" but its rows add up to {plain(round(span.sums[column], 6))}",
+                check = doubts.OWN_TOTAL.check(
+                    row=self._file_rows[at], total=cell, sum=plain(round(span.sums[column], 6))
                 )
+                self._found.disagreements.setdefault(column, check)
 
     def _is_statistic(self, at: int) -> bool:
         """Such as the average or the highest of the rows above."""
@@ -243,7 +244,7 @@ class _Search:
             return False
         if self._after_totals[-1] == count > 0 or self._is_sparse(at, self._records.rows[-20:]):
             return True
-        if re.search("平均|均值|average|mean", words[0], re.I):
+        if re.search("平均|均值|中位|average|mean|median", words[0], re.I):
             self._found.lookalikes.add(self._file_rows[at])
         return False
 

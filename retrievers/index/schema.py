@@ -35,6 +35,18 @@ _VERSION_4 = (
     """CREATE VIEW texts AS SELECT row, p.id, p.file, coalesce(s.metadata, p.metadata) AS metadata,
         coalesce(lead || substr(s.text, start + 1, stop - start), p.text) AS text
         FROM passages p LEFT JOIN sections s ON s.id = section""",
+    # Reviews: the cells that a model has filled, and each review's rows. Both quote their file.
+    """CREATE TABLE review_cells (file TEXT, model TEXT, question TEXT, digest TEXT NOT NULL,
+        cell TEXT NOT NULL, PRIMARY KEY (file, model, question))""",
+    "CREATE TABLE reviews (name TEXT PRIMARY KEY, questions TEXT NOT NULL)",
+    "CREATE TABLE review_rows (review TEXT, file TEXT, cells TEXT, PRIMARY KEY (review, file))",
+    "CREATE INDEX review_rows_by_file ON review_rows (file)",
+    """CREATE TRIGGER file_changed AFTER INSERT ON files BEGIN
+        DELETE FROM review_cells WHERE file = new.name;
+        UPDATE review_rows SET cells = NULL WHERE file = new.name; END""",
+    """CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
+        DELETE FROM review_cells WHERE file = old.name;
+        DELETE FROM review_rows WHERE file = old.name; END""",
 )
 
 INDEX = Format("index", 0x74726B62, [_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4], wait=600)

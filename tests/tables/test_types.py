@@ -73,7 +73,7 @@ def test_one_odd_cell_leaves_a_column_numbers_and_is_named(desk, odd):
     desk.add("t.csv", column("900", "1,200", odd, "35"))
     assert desk.sql("SELECT MAX(x) m FROM t").startswith("[t.csv] m: 1200\n")
     assert desk.sql("SELECT COUNT(*) n FROM t WHERE x > 100").startswith("[t.csv] n: 2\n")
-    assert f"'{odd}' is no number" in desk.checks("SELECT SUM(x) FROM t")
+    assert f"1 row is left out: its x is '{odd}'" in desk.checks("SELECT SUM(x) FROM t")
     assert "row c" in desk.sql(f"SELECT name FROM t WHERE x_text = '{odd}'")
 
 

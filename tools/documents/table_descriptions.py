@@ -95,6 +95,7 @@ def _whole(entry: CatalogEntry, tool: str) -> str:
     lines += [" | ".join(column.name for column in about.columns), about.whole]
     lines += [f"{c.name}: {c.doubt}." for c in about.columns if c.doubt][:2]
     lines += [f"Left out as totals: {about.left_out}."] if about.left_out else []
+    lines += [entry.scale_line()] if about.scale else []
     if "rows" in about.place:  # in a report, rows are unlike, and a sum takes a few chosen cells
         lines.append(f"Use {tool} to count, add or rank. {entry.sample()}")
     return "\n".join(lines)
