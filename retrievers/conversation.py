@@ -24,6 +24,7 @@ _EARLIER_QUESTIONS = (0.3, 0.2)  # the latest first
 _LAST_ANSWER = 0.1
 _WHOLE_QUESTION = 0.3  # when the passages are ranked for one part
 _NEW_SUBJECT = 0.9  # the most that the past may add toward first place, as a share of the best
+_ELSEWHERE = 0.3  # a part is about other files if the given ones score less than this share
 
 _BETWEEN_PARTS = re.compile(
     r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|also)\b|另外|以及|还有|顺便|[和及与]", re.IGNORECASE
@@ -57,20 +58,25 @@ class Asked(NamedTuple):
 
 
 def passages_for(
-    asked: Asked, source: KnowledgeBase | RetrieverLike, k: int, weak: float = 0
+    asked: Asked,
+    source: KnowledgeBase | RetrieverLike,
+    k: int,
+    weak: float = 0,
+    files: list[str] | None = None,
 ) -> list[Document]:
     """The k best passages, or more if the question has more parts than that.
 
     Args:
         source: Any other retriever than a KnowledgeBase decides for itself how many it gives.
         weak: Leave out what scores less than this share of the best, unless a part needs it.
+        files: Keep to these files of a KnowledgeBase, unless a part is about something else.
     """
     if not isinstance(source, KnowledgeBase):
         return _taking_turns(asked, source)
     found: dict[str, Document] = {}
 
-    def scores(text: str) -> dict[str, float]:
-        passages = {str(passage.id): passage for passage in source.search(text, _CANDIDATES)}
+    def scores(text: str, files: list[str] | None = files) -> dict[str, float]:
+        passages = {str(passage.id): passage for passage in _candidates(source, text, files)}
         found.update(passages | found)
         return {id_: passage.metadata["score"] for id_, passage in passages.items()}
 
@@ -85,7 +91,14 @@ def passages_for(
         weight = min(1, _NEW_SUBJECT * max(own.values()) / max(past.values()))
         needed = [_ranked(_sum([(1, own), (weight, past)]))[0], _ranked(own)[0], *needed]
     for part in asked.parts():
-        if source.evidence(part) >= STRONG_VOTE and (fit := scores(part)):
+        if source.evidence(part) < STRONG_VOTE:
+            continue
+        fit = scores(part)
+        if files:
+            anywhere = scores(part, None)
+            if _best(fit) < _ELSEWHERE * _best(anywhere):
+                fit = anywhere
+        if fit:
             whole = {id_: total.get(id_, 0) for id_ in fit}
             needed += _ranked(_sum([(1, fit), (_WHOLE_QUESTION, whole)]))[:1]
     needed = list(dict.fromkeys(needed))
@@ -93,17 +106,27 @@ def passages_for(
     others.sort(key=lambda id_: "has_later_namesake" in found[id_].metadata)
     rest = needed[1:] + others[: max(0, k - len(needed))]
     chosen = [found[id_] for id_ in needed[:1] + _ranked({i: total.get(i, 0) for i in rest})]
-    # Each of the searches may have kept another copy of a passage.
-    files: dict[str, str] = {}
-    return [
-        passage
-        for passage in chosen
-        if "copies" not in passage.metadata
-        or files.setdefault(
-            copy_key(name := passage.metadata["source"], passage.page_content), name
-        )
-        == name
-    ]
+    return _without_copies(chosen)
+
+
+def _candidates(kb: KnowledgeBase, text: str, files: list[str] | None) -> list[Document]:
+    if files is None:
+        return kb.search(text, _CANDIDATES)
+    return kb.documents_of(kb.matches(text, files).hits[:_CANDIDATES])
+
+
+def _without_copies(passages: list[Document]) -> list[Document]:
+    """Keep one copy of each text. Each of the searches may have kept another."""
+    kept = []
+    first_file: dict[str, str] = {}
+    for passage in passages:
+        name = passage.metadata["source"]
+        if "copies" in passage.metadata:
+            key = copy_key(name, passage.page_content)
+            if first_file.setdefault(key, name) != name:
+                continue
+        kept.append(passage)
+    return kept
 
 
 def _taking_turns(asked: Asked, retriever: RetrieverLike) -> list[Document]:
@@ -122,6 +145,10 @@ def _sum(weighted: Iterable[tuple[float, dict[str, float]]]) -> dict[str, float]
         for id_, score in scores.items():
             total[id_] += weight * score
     return total
+
+
+def _best(scores: dict[str, float]) -> float:
+    return max(scores.values(), default=0)
 
 
 def _ranked(scores: dict[str, float]) -> list[str]:

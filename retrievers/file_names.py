@@ -17,6 +17,7 @@ _PIECES = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+")
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}(?=\W*$)")
 _FILLERS = frozenset(["the", "our", "my", "file", "document", "s", "的"])
 _MAX_NAMED = 4
+_SHORTEST_PART = 4  # letters
 _MAX_CHARACTERS = 1000
 
 
@@ -53,7 +54,20 @@ def files_called(written: str, files: FileList) -> list[str]:
     ]
     near = [name for name in names if fits[-1](name) or whole.endswith(spaced(name))]
     found = next(filter(None, (list(filter(fit, near)) for fit in fits)), None)
-    return found or [name for name, title in files.titles.items() if bare in spaced(title)]
+    if found:
+        return found
+    titled = [name for name, title in files.titles.items() if bare in spaced(title)]
+    return titled or [name for name in names if _has_the_starts(words, spaced(name))]
+
+
+def starts_a_word(part: str, name: str) -> bool:
+    """Whether a word of a `spaced` name starts with these letters, if they are enough to tell."""
+    return len(part) >= _SHORTEST_PART and part.isalpha() and f" {part}" in name
+
+
+def _has_the_starts(words: set[str], name: str) -> bool:
+    """As "tarnwick 2024" has of TARNWICKINSTRUMENTS_2024_10K.pdf."""
+    return all(f" {word} " in name or starts_a_word(word, name) for word in words)
 
 
 def similar_names(written: str, names: Iterable[str], count: int) -> list[str]:

@@ -429,3 +429,69 @@ def test_results_follow_the_models_context(desk, build):
 def test_a_digit_counts_as_a_token():
     assert count_tokens("1234567890" * 10) >= 100
     assert count_tokens("plain words " * 100) <= 300
+
+
+def report(company, sales):
+    notes = "".join(f"# Note {n}\nLeases of site {n} run on.\n" for n in range(150))
+    return f"# {company}\nAnnual report\n{notes}# Income\n{sales}"
+
+
+REPORTS = {
+    "TARNWICKINSTRUMENTS_2024_10K.md": report("Tarnwick Instruments", "Revenue was 410."),
+    "GOODBUY_2024_10K.md": report("Good Buy", "Revenue was 77."),
+    "4Q_2024_10K.md": report("4Q", "Revenue was 12."),
+    "OSTRAVEL_2024_10K.md": report("Ostravel", "Total net revenue, the net revenue, was 950."),
+    "比亚迪2024年报.md": report("比亚迪", "收入为 31 元。"),
+    "海尔2024年报.md": report("海尔", "全年营业收入为 58 元。"),
+    "canteen.md": "# Canteen\nLunch is served at noon.",
+}
+
+
+@pytest.mark.parametrize(
+    ("question", "starts"),
+    [
+        ("What was Tarnwick's total net revenue?", {"TARN"}),
+        ("total net revenue of tarnwick", {"TARN"}),
+        ("What was the total net revenue of Good Buy?", {"GOOD"}),
+        ("What was the total net revenue of 4Q?", {"4Q_2"}),
+        ("Total net revenue of Tarnwick against Ostravel", {"TARN", "OSTR"}),
+        ("What was Tarnwick's revenue? When is lunch served in the canteen?", {"TARN", "cant"}),
+        ("比亚迪全年营业收入是多少？", {"比亚迪2"}),
+    ],
+)
+def test_the_search_up_front_keeps_to_the_company_that_is_named(desk, build, question, starts):
+    office = desk(REPORTS)
+    model = ScriptedModel(["Done."], profile={"max_input_tokens": 4096})
+    play(build(model, [office.domain]), question, context={"pinned_domains": ["knowledge"]})
+    (text,) = (m.text for m in model.requests[0].messages if m.type == "tool")
+    assert {name[:4] for name in files_in(text)} == starts
+
+
+def test_a_subject_in_a_files_name_does_not_shut_out_other_files(desk, build):
+    files = {"parking map.md": "Use the north gate.", "fees.md": "# Fees\nParking costs 4 a day."}
+    assert "4 a day" in desk(files).first_request(build, "What are the fees for parking a day?")
+
+
+def test_the_start_of_a_name_finds_a_file(desk):
+    office = desk({"TARNWICKINSTRUMENTS_2024.md": "Revenue 410", "OSTRAVEL_2024.md": "Revenue 9"})
+    assert files_in(office.search("revenue", file="TARNWICK")) == ["TARNWICKINSTRUMENTS_2024.md"]
+    assert office.read("TARNWICK 2023").startswith("Error")
+
+
+def test_a_search_hands_on_its_facts_even_with_no_passage(desk):
+    search = desk(
+        {f"{n}.md": f"第{n}号仓库的叉车每月保养。" * n for n in range(1, 30)}
+    ).domain.tools[0]
+
+    def result(query):
+        return search.invoke({"type": "tool_call", "id": "1", "args": {"query": query}})
+
+    found = result("吊车保养")
+    facts = found.artifact.facts
+    assert (facts["missing_words"], facts["matching_files"]) == (["吊车"], 29)
+    assert facts["unshown_files"] == 29 - len(found.artifact) > 0
+    assert {facts["missing_note"], facts["rest_note"]} <= set(
+        found.text.replace(NOTES, "\n").split("\n")
+    )
+    nothing = result("forklift maintenance").artifact
+    assert (nothing, nothing.facts["search_in"]) == ([], "Chinese")

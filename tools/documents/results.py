@@ -1,6 +1,7 @@
 """The form of a result: passages under their ids, then notes, all within the model's room."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypedDict
 
 from langchain_core.documents import Document
 from langchain_core.tools import ToolException
@@ -18,6 +19,26 @@ NOTES = "\n\nAbout this result: "  # all that follows is the tool's own text, an
 NO_FILES = "There are no documents to read. Tell the user so."
 EXCERPT_SIZE = 700
 _NAME_SIZE = 200
+
+
+class SearchFacts(TypedDict):
+    """What a search found out beside its passages, for code that must not read our notes."""
+
+    missing_words: list[str]  # of the query, that no document has
+    languages: list[str]  # of the documents
+    search_in: str  # their language, if none of them is in the query's
+    matching_files: int
+    unshown_files: int  # of those
+    missing_note: str  # the line of the result that names the missing words, if there is one
+    rest_note: str  # the line that says how to see the other matches, if there is one
+
+
+class Found(list[Document]):
+    """A search's artifact: its passages, and its facts even where it has no passage."""
+
+    def __init__(self, passages: Iterable[Document], facts: SearchFacts) -> None:
+        super().__init__(passages)
+        self.facts = facts
 
 
 def citable(
@@ -65,7 +86,7 @@ def shortened(text: str, size: int = _NAME_SIZE) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
 def one_file(written: str, files: FileList, suffix: str) -> str:
@@ -75,9 +96,9 @@ def one_file(written: str, files: FileList, suffix: str) -> str:
     if len(names) > 1:
         editions = list(files.editions(names[0]))
         is_dated = set(editions) == set(names)
+        choices = f", newest first: {some(editions)}" if is_dated else f": {some(names)}"
         raise ToolException(
-            f"{shortened(written)!r} fits {len(names):,} files{', newest first' * is_dated}:"
-            f" {some(editions if is_dated else names)}. Give one of these names."
+            f"{shortened(written)!r} fits {len(names):,} files{choices}. Give one of these names."
         )
     if not names and not files.counts:
         raise ToolException(NO_FILES)
