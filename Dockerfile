@@ -1,4 +1,6 @@
 FROM python:3.13-slim
+# The embedded model needs OpenMP's library, which its wheel does not bring.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN --mount=target=/source,rw pip install --no-cache-dir "/source[mcp,mysql,postgres]"
 RUN useradd --create-home --home-dir /data toolrail
 USER toolrail

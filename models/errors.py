@@ -9,7 +9,15 @@ _FAULTS_SHOWN = 5
 
 
 class ModelError(RuntimeError):
-    """The model could not be had or gave no usable reply. The message is one line, with no key."""
+    """The model could not be had or gave no usable reply. The message is one line, with no key.
+
+    Attributes:
+        status_code: 429 if the endpoint is limiting requests, so that waiting may help.
+        too_long: Whether the request did not fit into the model's context.
+    """
+
+    status_code: int | None = None
+    too_long: bool = False
 
 
 class ModelTimeoutError(ModelError, TimeoutError):

@@ -105,13 +105,11 @@ def _show_runs(runs: list[dict[str, Any]], if_none: str) -> None:
     if not runs:
         out.print(if_none)
         return
-    rows = [
-        [
-            *(run["run_id"], _when(run), _person(run), run["stop_reason"], len(run["steps"])),
-            *(len(run["warnings"]), run["rating"] or "-", run["question"]),
-        ]
-        for run in runs
-    ]
+    rows = []
+    for run in runs:
+        origin = [run["run_id"], _when(run), _person(run)]
+        outcome = [run["stop_reason"], len(run["steps"]), len(run["warnings"])]
+        rows.append([*origin, *outcome, run["rating"] or "-", run["question"]])
     headings = ["Run", "Time", "Person", "Stop reason", "Calls", "Warnings", "Rating", "Question"]
     show_table(headings, rows)
 
@@ -120,19 +118,19 @@ def _show_decisions(decisions: list[dict[str, Any]]) -> None:
     if not decisions:
         out.print("No decisions are logged yet. Each answer to an approval adds one.")
         return
-    rows = [
-        [
-            *(_when(d), d.get("user") or "-", d["caller"] or "-", d["decision"], d["thread"]),
-            signature(d["tool"], d["args"]),
-        ]
-        for d in decisions
-    ]
+    rows = []
+    for decided in decisions:
+        asker = decided.get("asker") or decided.get("user") or "-"  # older records have no asker
+        people = [asker, decided["caller"] or "-"]
+        call = signature(decided["tool"], decided["args"])
+        rows.append([_when(decided), *people, decided["decision"], decided["thread"], call])
     show_table(["Time", "Asked by", "Decided by", "Decision", "Thread", "Call"], rows)
 
 
 def _show_run(run: dict[str, Any]) -> None:
     out.print(plain(f"Run {run['run_id']}, {_when(run)}: {run['question']}"), style="bold")
-    if known := [f"{key} {run[key]}" for key in ("thread", "model", "user", "caller") if run[key]]:
+    known = [f"{key} {run[key]}" for key in ("thread", "model", "user", "caller") if run[key]]
+    if known:
         out.print(plain(", ".join(known)), style="dim")
     missed = f" (missed: {', '.join(run['missed'])})" if run["missed"] else ""
     out.print(plain(f"Route: {', '.join(run['domains']) or 'no domain'}{missed}"))

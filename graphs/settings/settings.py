@@ -81,6 +81,11 @@ class Settings(Declared):
         self, progress: "Progress | None" = None
     ) -> "tuple[KnowledgeBase, SyncReport]":
         """The index of the documents, brought up to date. Each set of folders has its own."""
+        kb, mirrored = self.unsynced_index()
+        return kb, kb.sync(mirrored, progress)
+
+    def unsynced_index(self) -> "tuple[KnowledgeBase, Path | list[Path]]":
+        """The index as it was left, and what its `sync` takes."""
         if not (folders := self.folders):
             raise ValueError("No documents were named. Pass --docs DIR, or set TOOLRAIL_DOCS.")
         for docs in folders:
@@ -95,8 +100,7 @@ class Settings(Declared):
         paths = sorted({os.fsencode(docs.resolve()) for docs in folders})
         name = hashlib.sha256(b"\0".join(paths)).hexdigest()[:16]
         kb = KnowledgeBase(self._folder() / "indexes" / f"{name}.db", self.embeddings())
-        mirrored = folders if len(paths) > 1 else folders[0]
-        return kb, kb.sync(mirrored, progress)
+        return kb, folders if len(paths) > 1 else folders[0]
 
     def documents(self, progress: "Progress | None" = None) -> "KnowledgeBase":
         """The index, with a warning for whatever an answer cannot draw on."""

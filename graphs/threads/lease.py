@@ -31,7 +31,8 @@ class Lease:
         expires = time.time() + LEASE_SECONDS
         self._execute(f"UPDATE toolrail_leases SET expires = ? {_OWN}", expires, *self._own)
         sql = f"SELECT watched FROM toolrail_leases {_OWN} AND stopped = 0"
-        return next(iter(self._execute(sql, *self._own)), None)
+        watched = self._execute(sql, *self._own)
+        return watched[0] if watched else None
 
     def release(self) -> None:
         self._execute(f"DELETE FROM toolrail_leases {_OWN}", *self._own)

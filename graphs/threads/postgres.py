@@ -1,109 +1,50 @@
 """Threads in PostgreSQL, so that several processes can share them."""
 
-import logging
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
-from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
-from psycopg_pool import ConnectionPool
 
+from toolrail.graphs.postgres import Postgres, Transaction
+from toolrail.graphs.stores import Sql
+from toolrail.graphs.threads import schema
 from toolrail.graphs.threads.store import CompressingSerializer, ThreadStore
-
-_RECONNECT_SECONDS = 10
-_SETUP_LOCK = 0x746F6F6C  # any number that all processes agree on
-_OPTIONS: dict[str, Any] = {
-    "autocommit": True,
-    "row_factory": dict_row,
-    "connect_timeout": _RECONNECT_SECONDS,
-    "prepare_threshold": None,  # works behind PgBouncer too
-}
-
-# The pool warns at each attempt to reconnect; our error says it once.
-logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 class PostgresThreads(ThreadStore, PostgresSaver):
-    _writes_table = "checkpoint_writes"
+    _writes_table, _value_column = "checkpoint_writes", "blob"
 
     def __init__(self, url: str) -> None:
-        try:
-            conninfo_to_dict(url)
-        except psycopg.ProgrammingError:  # its message quotes the URL, password included
-            raise ValueError("Write the URL as postgresql://user:password@host/database.") from None
-        self._pool = ConnectionPool[psycopg.Connection[DictRow]](
-            url,
-            kwargs=_OPTIONS,
-            min_size=1,
-            max_size=4,
-            check=self._check,
-            timeout=_RECONNECT_SECONDS,
-            reconnect_timeout=_RECONNECT_SECONDS,
-            open=False,
-        )
-        PostgresSaver.__init__(self, self._pool, serde=CompressingSerializer())
-        with _plain_errors(), psycopg.connect(url, **_OPTIONS) as setup:
-            # Polled, because a blocked statement would deadlock with CREATE INDEX CONCURRENTLY.
-            while not setup.execute(
-                "SELECT WHERE pg_try_advisory_lock(%s)", [_SETUP_LOCK]
-            ).rowcount:
-                time.sleep(0.05)
-            self._pool.open()
-            try:
-                self._check_format()
-                self.setup()
-                self._add_own_tables()
-            except BaseException:
-                self.close()
-                raise
+        self._database = Postgres(url, self._set_up)
+        PostgresSaver.__init__(self, self._database.pool, serde=CompressingSerializer())
 
     def close(self) -> None:
-        self._pool.close()
+        self._database.close()
 
-    def _check(self, connection: psycopg.Connection[DictRow]) -> None:
-        """A restart cuts every connection. The pool alone would wait longer after each dead one."""
-        try:
-            ConnectionPool.check_connection(connection)
-        except psycopg.OperationalError:
-            self._pool.check()
-            raise
+    def rows(self, sql: str, *values: Any) -> Sequence[Any]:
+        with self._database.connection() as connection:
+            cursor = Transaction(connection).execute(sql, values)
+            return cursor.fetchall() if cursor.description else []
+
+    def _writing(self) -> AbstractContextManager[Sql]:
+        return self._database.writing()
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[psycopg.Cursor[DictRow]]:
         # A transaction, so that a restart or a kill leaves a whole checkpoint or none.
         with (
-            _plain_errors(),
-            self._pool.connection() as connection,
+            self._database.connection() as connection,
             connection.transaction() if pipeline else nullcontext(),
         ):
-            yield connection.cursor(binary=True)
+            yield connection.cursor(binary=True, row_factory=dict_row)
 
-    def execute(self, sql: str, *values: Any) -> list[Any]:
-        with self._cursor() as cursor:
-            cursor.execute(sql.replace("?", "%s").encode(), values)
-            return [next(iter(row.values())) for row in cursor] if cursor.description else []
-
-    def _writes(self, address: Sequence[str]) -> Sequence[tuple[str, bytes]]:
-        with self._cursor() as cursor:
-            cursor.execute(
-                "SELECT type, blob FROM checkpoint_writes"
-                " WHERE thread_id = %s AND checkpoint_ns = %s AND checkpoint_id = %s",
-                address,
-            )
-            return [(row["type"], row["blob"]) for row in cursor]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege) as error:
-        cause = str(error).partition("\n")[0]
-        raise ConnectionError(
-            f"Cannot use the PostgreSQL database: {cause}. Check that it is running and that its"
-            " URL is right, then ask again. Finished turns are kept."
-        ) from None
+    def _set_up(self, db: Transaction) -> None:
+        schema.stored_version(db)
+        saver = PostgresSaver(db.connection)
+        # An index cannot be built concurrently inside a transaction.
+        saver.MIGRATIONS = [sql.replace(" CONCURRENTLY", "") for sql in saver.MIGRATIONS]
+        saver.setup()
+        schema.migrate(db, self._writes_table)

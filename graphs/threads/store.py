@@ -1,28 +1,27 @@
 """What the SQLite and PostgreSQL thread stores share."""
 
+import hashlib
+import time
 import zlib
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
-from typing import Any, Self
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Self
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from toolrail.graphs.stores import Sql, marks
+from toolrail.graphs.threads.schema import IS_INTERRUPT
 from toolrail.graphs.workers import in_thread
 
-FORMAT_VERSION = 1
-_LEASES = (
-    "CREATE TABLE IF NOT EXISTS toolrail_leases (thread_id TEXT PRIMARY KEY, owner TEXT,"
-    " expires DOUBLE PRECISION, watched DOUBLE PRECISION, stopped INTEGER)"
-)
-_SIGN_OUTS = (
-    "CREATE TABLE IF NOT EXISTS toolrail_sign_outs (browser TEXT PRIMARY KEY, count INTEGER)"
-)
-_INTERRUPT = "channel = '__interrupt__'"
-_CHECKPOINT = "FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
+_AT_ADDRESS = "WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
+_CHECKPOINT = f"FROM checkpoints {_AT_ADDRESS}"
+_FILE = "FROM toolrail_files WHERE thread_id = ? AND name = ?"
+_MOST_VALUES = 500  # in one statement; an older SQLite takes 999
 
 # The checkpoints that this process has written lately. One of them that is gone was deleted.
 _written = deque[str](maxlen=1024)
@@ -30,6 +29,14 @@ _written = deque[str](maxlen=1024)
 
 class ThreadDeleted(ValueError):
     """Someone deleted a thread while a run was at work on it."""
+
+
+class StoredFile(NamedTuple):
+    """A file that is kept with a thread."""
+
+    name: str
+    size: int  # in bytes
+    digest: str  # the SHA-256 of its content, in hexadecimal
 
 
 class CompressingSerializer(JsonPlusSerializer):
@@ -48,6 +55,7 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
     """What the SQLite and PostgreSQL stores add to LangGraph's checkpointers."""
 
     _writes_table: str
+    _value_column: str  # of that table
 
     def thread_ids(self, prefix: str = "") -> list[str]:
         """The ids that start with `prefix`, newest first."""
@@ -57,7 +65,7 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
     def paused_ids(self) -> list[str]:
         """The threads whose last checkpoint has been interrupted."""
         return self.execute(
-            f"SELECT DISTINCT thread_id FROM {self._writes_table} AS w WHERE {_INTERRUPT}"
+            f"SELECT DISTINCT thread_id FROM {self._writes_table} AS w WHERE {IS_INTERRUPT}"
             " AND checkpoint_id = (SELECT max(checkpoint_id) FROM checkpoints AS c"
             " WHERE c.thread_id = w.thread_id AND c.checkpoint_ns = '')"
         )
@@ -66,10 +74,14 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
         """Each thread's `id`, the time it was `updated` and its last `question`, newest first."""
         found = []
         for thread in self.thread_ids():
-            if saved := self.get({"configurable": {"thread_id": thread}}):
-                messages = saved["channel_values"].get("messages", [])
-                asked = ["", *(m.text for m in messages if m.type == "human")]
-                found.append({"id": thread, "updated": saved["ts"], "question": asked[-1]})
+            saved = self.get({"configurable": {"thread_id": thread}})
+            if not saved:
+                continue
+            question = ""
+            for message in saved["channel_values"].get("messages", []):
+                if message.type == "human":
+                    question = message.text
+            found.append({"id": thread, "updated": saved["ts"], "question": question})
         return found
 
     def transcript(self, thread: str) -> list[AnyMessage]:
@@ -83,7 +95,60 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
 
     def writes_at(self, config: RunnableConfig) -> list[Any]:
         """The values that `put_writes` has stored at an address, which needs no checkpoint."""
-        return [self.serde.loads_typed(row) for row in self._writes(_address(config))]
+        query = f"SELECT type, {self._value_column} FROM {self._writes_table} {_AT_ADDRESS}"
+        return [self.serde.loads_typed(row) for row in self.rows(query, *_address(config))]
+
+    def put_file(self, thread: str, name: str, content: bytes) -> StoredFile:
+        """Keep a file until its thread is deleted. It replaces the thread's file of that name."""
+        file = StoredFile(name, len(content), hashlib.sha256(content).hexdigest())
+        sql = (
+            "INSERT INTO toolrail_files VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (thread_id, name)"
+            " DO UPDATE SET size = excluded.size, digest = excluded.digest,"
+            " added = excluded.added, content = excluded.content"
+        )
+        self.execute(sql, thread, file.name, file.size, file.digest, time.time(), content)
+        return file
+
+    def list_files(self, thread: str) -> list[StoredFile]:
+        """A thread's files, oldest first."""
+        query = "SELECT name, size, digest FROM toolrail_files WHERE thread_id = ? ORDER BY added"
+        return [StoredFile(*row) for row in self.rows(query, thread)]
+
+    def get_file(self, thread: str, name: str) -> bytes | None:
+        """A file's content, or None if the thread has no such file."""
+        found = self.execute(f"SELECT content {_FILE}", thread, name)
+        return found[0] if found else None
+
+    def delete_file(self, thread: str, name: str) -> bool:
+        """Delete a file, and return whether there was one."""
+        with self._writing() as db:
+            deleted: int = db.execute(f"DELETE {_FILE}", [thread, name]).rowcount
+        self._clear_journal()
+        return deleted > 0
+
+    def files_size(self, threads: Iterable[str]) -> int:
+        """The bytes in all the files of these threads."""
+        names = list(set(threads))
+        total = 0
+        for start in range(0, len(names), _MOST_VALUES):
+            batch = names[start : start + _MOST_VALUES]
+            query = f"SELECT size FROM toolrail_files WHERE thread_id IN ({marks(batch)})"
+            total += sum(self.execute(query, *batch))
+        return total
+
+    def check_writable(self) -> None:
+        """Raise OSError unless the store can be written. It writes a lease that has expired."""
+        sql = (
+            "INSERT INTO toolrail_leases VALUES ('', '', 0, ?, 0)"
+            " ON CONFLICT (thread_id) DO UPDATE SET watched = excluded.watched"
+        )
+        self.execute(sql, time.time())  # a new value, since SQLite skips a write of the same one
+
+    def delete_thread(self, thread_id: str) -> None:
+        """Delete a thread and its files. The files go first, so that a kill leaves none unseen."""
+        self.execute("DELETE FROM toolrail_files WHERE thread_id = ?", str(thread_id))
+        super().delete_thread(thread_id)
+        self._clear_journal()
 
     def put(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
         """Store a checkpoint, unless that would bring a deleted thread back."""
@@ -110,29 +175,20 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @abstractmethod
     def execute(self, sql: str, *values: Any) -> list[Any]:
         """Run a statement, with a ? for each value, and return the first column of its rows."""
+        return [row[0] for row in self.rows(sql, *values)]
 
     @abstractmethod
-    def _writes(self, address: Sequence[str]) -> Sequence[tuple[str, bytes]]: ...
+    def rows(self, sql: str, *values: Any) -> Sequence[Any]:
+        """Run a statement, with a ? for each value, and return its rows as tuples."""
 
-    def _check_format(self) -> None:
-        self.execute("CREATE TABLE IF NOT EXISTS toolrail_format (version INTEGER PRIMARY KEY)")
-        versions = self.execute("SELECT version FROM toolrail_format")
-        if not versions:
-            self.execute(f"INSERT INTO toolrail_format VALUES ({FORMAT_VERSION})")
-        elif max(versions) > FORMAT_VERSION:
-            raise ValueError("A newer toolrail stored these threads. Upgrade to open them.")
+    @abstractmethod
+    def _writing(self) -> AbstractContextManager[Sql]:
+        """A transaction: all of its statements take effect, or none."""
 
-    def _add_own_tables(self) -> None:
-        """Older releases take no notice of these."""
-        self.execute(_LEASES)
-        self.execute(_SIGN_OUTS)
-        self.execute(
-            f"CREATE INDEX IF NOT EXISTS toolrail_interrupts ON {self._writes_table}"
-            f" (thread_id, checkpoint_id) WHERE {_INTERRUPT}"
-        )
+    def _clear_journal(self) -> None:
+        """Leave no copy of what was just deleted, where the database lets us see to that."""
 
     # LangGraph's async checkpointers are tied to one event loop; these forms work on any.
 

@@ -13,7 +13,16 @@ from langchain_openai import ChatOpenAI
 
 from toolrail.models.errors import ModelError, ModelTimeoutError
 from toolrail.models.repair.calls import Json
-from toolrail.models.wire.faults import SDK_ERRORS, Fault, Stalled, WrongKey, fault_of, quoted
+from toolrail.models.wire.faults import (
+    SDK_ERRORS,
+    Fault,
+    Stalled,
+    Throttled,
+    TooLong,
+    WrongKey,
+    fault_of,
+    quoted,
+)
 from toolrail.models.wire.quirks import Quirk, quirks_asked_for
 from toolrail.models.wire.reply import Reply
 from toolrail.models.wire.request import ToolNames
@@ -109,4 +118,7 @@ class Exchange:
             line += f" {self._endpoint.key_advice}"
         if fault.said:
             line += f" Detail: {quoted(fault.said, self._endpoint.key)}"
-        return ModelTimeoutError(line) if isinstance(fault, Stalled) else ModelError(line)
+        error = ModelTimeoutError(line) if isinstance(fault, Stalled) else ModelError(line)
+        error.status_code = 429 if isinstance(fault, Throttled) else None
+        error.too_long = isinstance(fault, TooLong)
+        return error

@@ -42,6 +42,18 @@ class Stalled(Fault):
     """The endpoint was silent for too long."""
 
 
+class Throttled(Fault):
+    """The endpoint is limiting requests."""
+
+
+class TooLong(Fault):
+    """The request does not fit into the model's context."""
+
+
+class UnknownModel(Fault):
+    """The endpoint has no such model, or no longer."""
+
+
 class WrongKey(Fault):
     """The endpoint does not take the key."""
 
@@ -110,10 +122,12 @@ def _by_cause(status: int, said: str, whole: str) -> Fault:
         return WrongKey(f"rejected the API key; check it (HTTP {status})", said=said, retry=False)
     elif status == 404 or _NO_MODEL.search(whole):
         what = "does not know this model or path; check the model's name and the base URL"
+        return UnknownModel(f"{what} (HTTP {status})", said=said, retry=False)
     elif is_our_fault and _TOO_LONG.search(whole):
         what = "has too small a context for this request; start a new thread or ask for less"
+        return TooLong(f"{what} (HTTP {status})", said=said, retry=False)
     elif status == 429:
-        return Fault("is limiting requests", said=said)
+        return Throttled("is limiting requests", said=said)
     elif status in (200, 408, 409) or status >= 500:
         return Fault(f"reported an error (HTTP {status})", said=said)
     elif status < 400:

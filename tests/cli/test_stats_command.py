@@ -104,3 +104,14 @@ def test_a_rating_is_shown_and_is_erased_with_the_log(logged, capsys):
     assert main(["stats", "--clear", "--user", "ann"]) == 1 and len(log.recent()) == 2
     stats(capsys, "--clear")
     assert b"Wrong city" not in log.path.read_bytes()
+
+
+def test_a_decision_names_who_asked_and_who_decided(capsys):
+    log = Settings.from_env().stored_runs()
+    call = {"tool": "refund", "args": {}, "thread": "t"}
+    log.record_decision("1", call | {"decision": "approve", "asker": "ann", "caller": "bob"})
+    log.record_decision("2", call | {"decision": "withdrawn", "asker": "cy", "caller": "cy"})
+    log.record_decision("3", call | {"decision": "void", "asker": "di", "caller": None})
+    assert main(["stats", "--decisions"]) == 0
+    rows = [line.split()[2:5] for line in capsys.readouterr().out.splitlines()[-3:]]
+    assert rows == [["di", "-", "void"], ["cy", "cy", "withdrawn"], ["ann", "bob", "approve"]]

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from agents import play
+from pgbouncer import pgbouncer
 from processes import PATIENCE, wait_for
 
 from toolrail.cli.main import main
@@ -17,7 +18,7 @@ psycopg = pytest.importorskip("psycopg", reason="the postgres extra is not insta
 
 @pytest.fixture(autouse=True)
 def less_patience(monkeypatch):
-    monkeypatch.setattr("toolrail.graphs.threads.postgres._RECONNECT_SECONDS", 4)
+    monkeypatch.setattr("toolrail.graphs.postgres._RECONNECT_SECONDS", 4)
 
 
 def test_a_thread_killed_in_one_process_goes_on_in_another(url, workshop, monkeypatch, capsys):
@@ -89,3 +90,26 @@ def test_processes_may_set_up_a_new_database_at_once(url):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(count_threads, range(4))) == [0] * 4
+
+
+@pytest.mark.parametrize("connections", [1, 3])
+def test_starts_behind_pgbouncer_leave_no_lock(postgres, url, shop, connections):
+    def start_and_ask(number):
+        with open_threads(pooled) as store:
+            agent = prebuilt_agent(ScriptedModel(["Hello."]), shop.domains, checkpointer=store)
+            play(agent, "hi", config={"configurable": {"thread_id": str(number)}})
+
+    with pgbouncer(postgres, url, connections) as pooled, ThreadPoolExecutor(4) as pool:
+        list(pool.map(start_and_ask, range(6)))
+        with open_threads(pooled) as store:
+            assert store.execute("SELECT pid FROM pg_locks WHERE locktype = 'advisory'") == []
+            assert [len(store.transcript(thread)) for thread in store.thread_ids()] == [2] * 6
+
+
+def test_a_start_that_waits_for_a_lock_says_so(url, monkeypatch):
+    monkeypatch.setattr("toolrail.graphs.postgres._SETUP_SECONDS", 0.2)
+    open_threads(url).close()
+    with psycopg.connect(url) as other:
+        other.execute("LOCK TABLE toolrail_format")
+        with pytest.raises(ConnectionError, match="pg_stat_activity"):
+            open_threads(url)

@@ -87,10 +87,10 @@ def test_a_newer_format_is_refused_and_left_alone(shop, tmp_path):
     with open_threads(path) as store:
         play(handbuilt_agent(ScriptedModel(echo), shop.domains, checkpointer=store), "hi")
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        db.execute("UPDATE toolrail_format SET version = 2")
+        db.execute("UPDATE toolrail_format SET version = version + 1")
         with pytest.raises(ValueError, match="newer toolrail"):
             open_threads(path)
-        db.execute("UPDATE toolrail_format SET version = 1")
+        db.execute("UPDATE toolrail_format SET version = version - 1")
     with open_threads(path) as store:
         assert len(store.get(THREAD)["channel_values"]["messages"]) == 2
 
