@@ -489,7 +489,7 @@ def test_a_search_hands_on_its_facts_even_with_no_passage(desk):
     found = result("吊车保养")
     facts = found.artifact.facts
     assert (facts["missing_words"], facts["matching_files"]) == (["吊车"], 29)
-    assert facts["unshown_files"] == 29 - len(found.artifact) > 0
+    assert facts["unshown_files"] == 29 - len(found.artifact) >= facts["unread_files"] > 0
     assert {facts["missing_note"], facts["rest_note"]} <= set(
         found.text.replace(NOTES, "\n").split("\n")
     )

@@ -29,6 +29,7 @@ class SearchFacts(TypedDict):
     search_in: str  # their language, if none of them is in the query's
     matching_files: int
     unshown_files: int  # of those
+    unread_files: int  # of those again, that match nearly as well as the best file
     missing_note: str  # the line of the result that names the missing words, if there is one
     rest_note: str  # the line that says how to see the other matches, if there is one
 

@@ -34,6 +34,7 @@ from toolrail.tools.tables import TableTool
 
 _FEWEST, _MOST = 3, 8  # passages, with a small context and a large one
 _TIE = 0.9
+_CLOSE = 0.6  # of the best score
 _NOTE_TOKENS = 150
 _SHORTEST_EXCERPT = 160
 
@@ -217,12 +218,15 @@ def _found(shown: list[Document], matches: Matches, wording: Wording, rest: str 
     unshown = set(matching)
     for passage in shown:
         unshown -= {passage.metadata["source"], *passage.metadata.get("copies", [])}
+    best = max((hit.score for hit in matches.hits), default=0)
+    close = {hit.file for hit in _with_copies(matches.hits) if hit.score >= _CLOSE * best}
     facts = SearchFacts(
         missing_words=wording.missing,
         languages=sorted(matches.languages),
         search_in=wording.search_in,
         matching_files=len(matching),
         unshown_files=len(unshown),
+        unread_files=len(unshown & close),
         missing_note=wording.missing_note(),
         rest_note=rest,
     )
