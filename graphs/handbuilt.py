@@ -53,7 +53,7 @@ def handbuilt_agent(
 
     def route(state: State, runtime: Runtime[Any]) -> Update:
         """Begin a clean record of the turn, and open the domains that the question needs."""
-        started = turn.start_turn(state, runtime.context, options.limits)
+        started = turn.start_turn(state, runtime.context, options.limits, options.run_log)
         return merge_updates(started, toolset.route(state, runtime.context))
 
     def prepare(state: State) -> turn.ModelCall:

@@ -40,10 +40,10 @@ mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/p
 
 def create_app(assistant: Assistant, settings: Settings) -> Starlette:
     access = Access(settings.serve_key, assistant.threads)
-    rights = Rights(settings.checked_groups(), assistant)
+    log = settings.log()
+    rights = Rights(settings.checked_groups(), assistant, log)
     runs = Runs(assistant, rights)
     conversations = Conversations(runs, settings.forget)
-    log = settings.log()
     index = _INDEX.read_text("utf-8").replace(">toolrail<", f">{html.escape(settings.title)}<")
     return Starlette(
         routes=[

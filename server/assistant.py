@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from toolrail.graphs.state import Graph
 from toolrail.graphs.threads.store import ThreadStore
@@ -29,6 +30,11 @@ class Agent(Protocol):
     def documents(self) -> KnowledgeBase | None: ...
 
 
+class _Sync(NamedTuple):
+    started: float
+    task: "asyncio.Task[None]"
+
+
 class Assistant:
     """Requests that need the agent wait for it.
 
@@ -38,32 +44,42 @@ class Assistant:
 
     def __init__(self, loading: "Future[Agent]", threads: ThreadStore) -> None:
         self.loading, self.threads = loading, threads
-        self._syncing: asyncio.Task[None] | None = None
-        self._next: asyncio.Task[None] | None = None
+        self._sync: _Sync | None = None
         self.folder_problem: str | None = None
 
     async def agent(self) -> Agent:
         return await asyncio.wrap_future(self.loading)
 
-    async def refresh(self) -> IndexState:
-        """Take in the folder's changes. If that takes long, it goes on meanwhile."""
+    async def refresh(self, since: float | None = None) -> IndexState:
+        """Take in the folder's changes. If that takes long, it goes on meanwhile.
+
+        Only a sync's first seconds are waited for, so a long one does not hold up every question.
+
+        Args:
+            since: When the request came, by `time.perf_counter`. Any sync begun since will do.
+        """
+        since = since or time.perf_counter()
         if not (await self.agent()).documents:
             return "current"
-        if self._syncing and not self._syncing.done():
-            # The sync under way may have listed the folder before a change.
-            self._next = self._next or asyncio.create_task(self._sync_after(self._syncing))
-        waited = self._next or self._start_sync()
-        done, _ = await asyncio.wait([waited], timeout=_SECONDS_FOR_SYNC)
-        return "failed" if self.folder_problem else "current" if done else "behind"
+        called = time.perf_counter()
+        while True:
+            sync = self._sync_for(since)
+            patience = min(called, sync.started) + _SECONDS_FOR_SYNC - time.perf_counter()
+            if patience > 0 and not sync.task.done():
+                await asyncio.wait([sync.task], timeout=patience)
+            # An earlier sync may have listed the folder before a change, so another must follow.
+            if sync.started >= since or not sync.task.done():
+                break
+        if self.folder_problem:
+            return "failed"
+        return "current" if sync.task.done() else "behind"
 
-    def _start_sync(self) -> "asyncio.Task[None]":
-        self._syncing = asyncio.create_task(in_thread(self._read_folder))
-        return self._syncing
-
-    async def _sync_after(self, earlier: "asyncio.Task[None]") -> None:
-        await earlier
-        self._next = None
-        await self._start_sync()
+    def _sync_for(self, since: float) -> _Sync:
+        """The sync under way, or one that is recent enough, or else a new one."""
+        if not self._sync or (self._sync.task.done() and self._sync.started < since):
+            started = time.perf_counter()
+            self._sync = _Sync(started, asyncio.create_task(in_thread(self._read_folder)))
+        return self._sync
 
     def _read_folder(self) -> None:
         try:

@@ -12,7 +12,8 @@ from toolrail.models.metadata import metadata
 
 Card = dict[str, Any]
 # A call that timed out may still take effect.
-_OUTCOMES = {"ok": "ran", "rejected": "rejected", "interrupted": "unknown", "timeout": "unknown"}
+_OUTCOMES = {"ok": "ran", "interrupted": "unknown", "timeout": "unknown"}
+_NOT_RUN = {"reject": "rejected", "withdrawn": "withdrawn", "void": "void"}  # by decision
 
 
 def cards_of(
@@ -20,7 +21,7 @@ def cards_of(
 ) -> list[Card]:
     """In the order of the calls. A card keeps its `key` for good, and has an `id` while it waits.
 
-    Its `outcome` is waiting, withdrawn, running, ran, failed, rejected or unknown.
+    Its `outcome` is waiting, withdrawn, void, running, ran, failed, rejected or unknown.
     """
     asked = {call.question["tool_call_id"]: call for call in paused if call.needs_approval}
     cards = []
@@ -64,9 +65,8 @@ def edited_args(question: dict[str, Any], changes: dict[str, str]) -> dict[str, 
 
 def _finished(result: ToolMessage) -> Card:
     decided = metadata(result)["decided"]
-    outcome = _OUTCOMES.get(status_of(result), "failed")
-    # An edited call's result starts with a notice for the model.
-    text = result.text.split("Tool response:\n", decided["decision"] == "edit")[-1]
+    outcome = _NOT_RUN.get(decided["decision"]) or _OUTCOMES.get(status_of(result), "failed")
+    text = result.text[decided.get("notice_length", 0) :]  # the notice of an edit is for the model
     return _arguments(decided["args"], decided.get("defaults", {})) | {
         "decision": decided["decision"],
         "message": decided.get("message"),
@@ -82,8 +82,8 @@ def _unfinished(call: PausedCall, latest: bool, running: bool) -> Card:
     card["reason"] = question.get("reason")
     if not (decision := attempt.get("decision")):
         return card | {"id": call.id, "outcome": "waiting" if latest else "withdrawn"}
-    if decision["type"] == "reject":
-        outcome = "rejected"
+    if decision["type"] in _NOT_RUN:
+        outcome = _NOT_RUN[decision["type"]]
     elif "result" in attempt:  # one that was too large to keep
         outcome = "ran"
     elif running:
@@ -97,6 +97,7 @@ def _unfinished(call: PausedCall, latest: bool, running: bool) -> Card:
     return card | {
         "decision": decision["type"],
         "message": decision.get("message"),
+        "by": attempt.get("caller"),
         "outcome": outcome,
     }
 

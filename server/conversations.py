@@ -10,6 +10,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -33,6 +34,7 @@ from toolrail.server.turns import TurnState, View, question_id, turn_view
 SECONDS_UNWATCHED = 60
 _SECONDS_BETWEEN_LOOKS = 1  # at what another process does, or wants
 _SECONDS_TO_STOP = 2
+_SECONDS_BETWEEN_TRIES = 0.25  # of a decision, while another call of its turn runs
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ Start = tuple[Any, TurnState]  # a graph's input, and the turn as it stands befo
 
 class Decision(BaseModel):
     id: str
-    type: Literal["approve", "edit", "reject", "reply", "check"]
+    type: Literal["approve", "edit", "reject", "withdraw", "reply", "check"]
     changes: dict[str, str] = {}
     message: str = ""
 
@@ -175,23 +177,22 @@ class Conversations:
     async def decide(
         self, thread: str, decision: Decision, asker: Person, approver: Person | None = None
     ) -> Answer:
-        """Refused unless the decision is the one that counts."""
+        """Refused unless the decision is the one that counts.
+
+        While another call of the turn runs, it waits for that to end.
+        """
         if decision.type == "check":
             return await self.retry(thread, asker)
-
-        def prepare() -> Start:
-            turn = last_turn(self._threads, thread)
-            if not turn or decision.id not in [card["id"] for card in turn_view(turn)["approvals"]]:
-                raise not_waiting()
-            call = next(call for call in turn.paused if call.id == decision.id)
-            if call.needs_approval and decision.type in ("approve", "edit"):
-                self._runs.rights.check_approver(approver or asker, asker, call.question["name"])
-            resume = _as_resume(decision, call)
-            decided = call._replace(attempt={"decision": resume})
-            paused = [decided if other is call else other for other in turn.paused]
-            return Command(resume={call.id: resume}), replace(turn, paused=paused)
-
-        answer = await self._start(thread, asker, prepare, approver)
+        prepare = partial(self._deciding, thread, decision, asker, approver or asker)
+        while True:
+            try:
+                answer = await self._start(thread, asker, prepare, approver)
+                break
+            except Refusal as refusal:
+                if refusal.code != "answering":
+                    raise
+            await in_thread(prepare)  # which refuses, once the call no longer waits
+            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
         asked = answer.view()["id"]
         # The terminal or a program takes no lease, and may have been quicker.
         async for _ in answer.run.changes():
@@ -204,6 +205,31 @@ class Conversations:
             await self.stop(thread)
             raise not_waiting()
         return answer
+
+    def _deciding(self, thread: str, decision: Decision, asker: Person, decider: Person) -> Start:
+        turn = last_turn(self._threads, thread)
+        if not turn or decision.id not in [card["id"] for card in turn_view(turn)["approvals"]]:
+            raise not_waiting()
+        call = next(call for call in turn.paused if call.id == decision.id)
+        if not call.needs_approval:
+            resume: Any = decision.message  # the answer to a tool's own interrupt()
+        elif decision.type in ("approve", "edit"):
+            self._runs.rights.check_approver(decider, asker, call.question["name"])
+            resume = _approval(decision, call)
+        elif decider == asker and self._only_withdraws(decision, asker, call):
+            resume = {"type": "withdrawn"}
+        else:
+            resume = {"type": "reject"}
+            if decision.message:
+                resume["message"] = decision.message
+        decided = call._replace(attempt={"decision": resume, "caller": decider.name})
+        paused = [decided if other is call else other for other in turn.paused]
+        return Command(resume={call.id: resume}), replace(turn, paused=paused)
+
+    def _only_withdraws(self, decision: Decision, asker: Person, call: PausedCall) -> bool:
+        """An asker cannot reject what is someone else's to decide, but can take it back."""
+        may_decide = self._runs.rights.may_approve(asker, asker, call.question["name"])
+        return decision.type == "withdraw" or not may_decide
 
     async def stop(self, thread: str) -> None:
         if answer := self._answers.get(thread):
@@ -233,14 +259,14 @@ class Conversations:
         approver: Person | None = None,
     ) -> Answer:
         """Under the lease, no other request can change what `prepare` reads."""
-        lease = Lease(self._threads, thread)
+        lease, asked_at = Lease(self._threads, thread), time.perf_counter()
         if thread in self._answers or not await in_thread(lease.take):
             raise Refusal(409, "answering", "This conversation is still being answered. Wait.")
         try:
-            if await self._runs.rights.has_lost(asker, thread):
+            if await self._runs.rights.settle(asker, thread, asked_at):
                 raise lost_right()
             inputs, turn = await in_thread(prepare)
-            run = self._runs.start(inputs, asker, thread, approver)
+            run = self._runs.start(inputs, asker, thread, approver, asked_at)
         except Exception:
             await in_thread(lease.release)
             raise
@@ -258,12 +284,8 @@ def _asking(question: str) -> Start:
     return {"messages": [asked]}, TurnState({"messages": [asked]})
 
 
-def _as_resume(decision: Decision, call: PausedCall) -> Any:
-    if not call.needs_approval:
-        return decision.message  # the answer to a tool's own interrupt()
+def _approval(decision: Decision, call: PausedCall) -> dict[str, Any]:
     if decision.type == "approve":
         return {"type": "approve"}
-    if decision.type != "edit":
-        return {"type": "reject"} | ({"message": decision.message} if decision.message else {})
     action = {"name": call.question["name"], "args": edited_args(call.question, decision.changes)}
     return {"type": "edit", "edited_action": action}

@@ -3,8 +3,9 @@ puts there, so one person has no way to name another's conversation."""
 
 import json
 import re
+import time
 from collections.abc import AsyncIterator
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from sse_starlette import EventSourceResponse
@@ -20,7 +21,7 @@ from toolrail.server.conversations import Conversations, Decision
 from toolrail.server.people import Person
 from toolrail.server.rights import withheld
 from toolrail.server.runs import Runs
-from toolrail.server.stored import title_of
+from toolrail.server.stored import Summary, summary_of
 from toolrail.server.suggestions import suggestions
 from toolrail.server.turns import View
 
@@ -74,12 +75,21 @@ class Page:
         has_files = agent.documents is not None
         return JSONResponse(about | {"ready": True, "suggestions": offered, "documents": has_files})
 
-    def conversations(self, request: Request) -> Response:
-        prefix, threads = self._access.person(request).prefix, self._assistant.threads
-        listed = [
-            {"id": thread.removeprefix(prefix), "title": title_of(threads, thread)}
-            for thread in threads.thread_ids(prefix)[:_LISTED]
-        ]
+    async def conversations(self, request: Request) -> Response:
+        person, threads = self._access.person(request), self._assistant.threads
+        asked_at, listed = time.perf_counter(), []
+
+        def read() -> dict[str, Summary]:
+            latest = threads.thread_ids(person.prefix)[:_LISTED]
+            return {thread: summary_of(threads, thread) for thread in latest}
+
+        for thread, summary in (await in_thread(read)).items():
+            # The list does not wait for a model to load.
+            may_be_void = _waits(summary) and self._assistant.loading.done()
+            if may_be_void and await self._rights.settle(person, thread, asked_at):
+                summary = await in_thread(summary_of, threads, thread)
+            item = {"id": thread.removeprefix(person.prefix), "title": summary.title}
+            listed.append(item | _mark(summary, person))
         return JSONResponse(listed)
 
     async def read(self, request: Request) -> Response:
@@ -88,10 +98,10 @@ class Page:
         last, before = query.get("last"), query.get("before")
         if last and not re.fullmatch("[1-9][0-9]{0,5}", last):
             raise Refusal(400, "invalid_request", "last must be a number of turns.")
+        lost = await self._rights.settle(person, thread)
         turns = await self._conversations.read(thread, int(last) if last else None, before)
         if not turns and not before:
             raise _unknown()
-        lost = await self._rights.has_lost(person, thread)
         turns = [self._shown(turn, lost) for turn in turns]
         if self._log:
             rated = await in_thread(self._log.feedback, [turn["run_id"] for turn in turns])
@@ -100,7 +110,7 @@ class Page:
 
     async def follow(self, request: Request) -> Response:
         person, thread = self._asked(request)
-        lost = await self._rights.has_lost(person, thread)
+        lost = await self._rights.settle(person, thread)
         return self._stream(self._conversations.follow(thread), lost)
 
     async def ask(self, request: Request) -> Response:
@@ -111,7 +121,14 @@ class Page:
     async def decide(self, request: Request) -> Response:
         person, thread = self._asked(request)
         decision = await read_body(request, Decision)
-        return self._stream((await self._conversations.decide(thread, decision, person)).views())
+        try:
+            answer = await self._conversations.decide(thread, decision, person)
+        except Refusal as refusal:
+            if refusal.code != "lost_right" or decision.type not in ("reject", "withdraw"):
+                raise
+            # The call is void now, so it will not run, which is what was asked for.
+            return self._stream(self._conversations.follow(thread), lost=True)
+        return self._stream(answer.views())
 
     async def retry(self, request: Request) -> Response:
         person, thread = self._asked(request)
@@ -169,6 +186,25 @@ def _stream(views: AsyncIterator[View]) -> Response:
         yield json.dumps({"done": True})  # the conversation is gone
 
     return EventSourceResponse(events(), sep="\n")
+
+
+def _waits(summary: Summary) -> bool:
+    return any(card["outcome"] == "waiting" for card in summary.cards)
+
+
+def _mark(summary: Summary, owner: Person) -> dict[str, Any]:
+    """Whether a call waits, or was settled without the owner. Each of those changes `news`."""
+    if _waits(summary):
+        return {"approval": "waiting"}
+    settled = []
+    for card in summary.cards:
+        by_another = owner.signed_in and card.get("by") not in (None, owner.name)
+        if by_another or card["outcome"] == "void":
+            settled.append(card)
+    if not settled:
+        return {}
+    kind = "void" if settled[-1]["outcome"] == "void" else "decided"
+    return {"approval": kind, "news": f"{summary.turn} {len(settled)}"}
 
 
 def _unknown() -> Refusal:

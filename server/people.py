@@ -2,7 +2,10 @@
 
 import hashlib
 import ipaddress
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
+from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 
@@ -38,7 +41,27 @@ def named_by_proxy(request: Request, sign_in: SignIn) -> Person:
     if not (name := _header(request, sign_in.user_header)):
         raise _nobody(f"The request names nobody in {sign_in.user_header}.")
     groups = _header(request, sign_in.groups_header) if sign_in.groups_header else ""
-    return Person(name, True, tuple(filter(None, map(str.strip, groups.split(",")))))
+    return Person(_decoded(name), True, split_groups(groups))
+
+
+def split_groups(text: str) -> tuple[str, ...]:
+    """The names between commas. A comma inside a name is percent-encoded."""
+    return tuple(_decoded(name.strip()) for name in text.split(",") if name.strip())
+
+
+def joined_groups(names: Iterable[str]) -> str:
+    return ",".join(quote(name, safe="") for name in names)
+
+
+def _decoded(text: str) -> str:
+    """Undo percent-encoding, which Open WebUI applies to names.
+
+    Only what an encoder would have written counts, so the account h%61na does not become hana.
+    """
+    name = unquote(text)
+    is_encoded = text in (quote(name, safe=" "), quote(name, safe=""))
+    has_controls = any(unicodedata.category(character) == "Cc" for character in name)
+    return name if is_encoded and not has_controls else text
 
 
 def _header(request: Request, name: str) -> str:

@@ -23,7 +23,7 @@ from toolrail.graphs.turn.usage import counting_tokens
 from toolrail.models.errors import ModelError, validation_message
 from toolrail.server.assistant import Assistant, IndexState
 from toolrail.server.bodies import Refusal
-from toolrail.server.people import ANY_CLIENT, Person
+from toolrail.server.people import ANY_CLIENT, Person, joined_groups
 from toolrail.server.rights import Rights
 from toolrail.server.turns import question_id
 
@@ -55,7 +55,13 @@ class LiveTurn:
     """
 
     def __init__(
-        self, runs: "Runs", inputs: Any, asker: Person, thread: str | None, approver: Person | None
+        self,
+        runs: "Runs",
+        inputs: Any,
+        asker: Person,
+        thread: str | None,
+        approver: Person | None,
+        asked_at: float | None,
     ) -> None:
         self.state: dict[str, Any] = {}
         self.drafts = [""]
@@ -65,7 +71,7 @@ class LiveTurn:
         self.index: IndexState = "current"
         self.activity, self.since = "loading", time.monotonic()
         self.asker, self.approver, self.thread = asker, approver, thread
-        self._started = time.monotonic()
+        self._started, self._asked_at = time.monotonic(), asked_at
         self._watchers: set[asyncio.Event] = set()
         self._stopped = Refusal(409, "stopped", "The answer was stopped.")
         self.task = asyncio.create_task(self._play(runs.assistant, runs.rights, inputs))
@@ -110,12 +116,12 @@ class LiveTurn:
             agent = await assistant.agent()
             graph, context = agent.graph, rights.context(self.asker, agent) or None
             self._begin("indexing")
-            self.index = await assistant.refresh()
+            self.index = await assistant.refresh(self._asked_at)
             self._begin("routing")
             config: RunnableConfig = {
                 "configurable": {"caller": (self.approver or self.asker).name},
                 # Stored with the turn, so that it can go on while the asker is away.
-                "metadata": {"groups": ",".join(self.asker.named_groups)},
+                "metadata": {"groups": joined_groups(self.asker.named_groups)},
             }
             if self.thread:
                 config["configurable"]["thread_id"] = self.thread
@@ -187,9 +193,17 @@ class Runs:
         self._running: set[LiveTurn] = set()
 
     def start(
-        self, inputs: Any, asker: Person, thread: str | None = None, approver: Person | None = None
+        self,
+        inputs: Any,
+        asker: Person,
+        thread: str | None = None,
+        approver: Person | None = None,
+        asked_at: float | None = None,
     ) -> LiveTurn:
-        """It runs with the asker's rights, whoever has approved."""
+        """It runs with the asker's rights, whoever has approved.
+
+        With `asked_at`, a look at the documents since that moment is not made again.
+        """
         if len(self._running) >= MAX_RUNS:
             message = f"{MAX_RUNS} questions are being answered already. Try again in a moment."
             raise Refusal(429, "busy", message)
@@ -198,7 +212,7 @@ class Runs:
         if sum(run.asker.name == asker.name for run in self._running) >= max(most, MAX_RUNS_EACH):
             message = "Too many of your questions are being answered at once. Wait for one."
             raise Refusal(429, "busy", message)
-        run = LiveTurn(self, inputs, asker, thread, approver)
+        run = LiveTurn(self, inputs, asker, thread, approver, asked_at)
         self._running.add(run)
         run.task.add_done_callback(lambda _: self._running.remove(run))
         return run
@@ -214,4 +228,7 @@ def as_refusal(error: Exception) -> Refusal:
     logger.warning("A request failed. %s", text)
     if isinstance(error, ModelError):
         return Refusal(502, "model_error", text)
+    if isinstance(error, OSError):  # its text names the server's paths and hosts
+        message = "The server cannot use its storage or a service just now. Its log says why."
+        return Refusal(503, "unavailable", message)
     return Refusal(400 if isinstance(error, ValueError) else 500, "run_failed", text)

@@ -2,21 +2,32 @@
 
 import time
 import uuid
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 
-from toolrail.graphs.approval import paused_calls
+from toolrail.graphs.approval import close_waiting, paused_calls
 from toolrail.graphs.limits import Limits
+from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.threads.ledger import address
 from toolrail.graphs.threads.store import ThreadStore
-from toolrail.graphs.turn.history import questions
+from toolrail.graphs.turn.history import questions, split_turns
+from toolrail.server.cards import Card, cards_of
+from toolrail.server.people import split_groups
 from toolrail.server.turns import TurnState, question_id
 
 _TITLE_WIDTH = 80
 _NOTES = "toolrail_notes"
+
+
+class Summary(NamedTuple):
+    """What the list of conversations needs of one."""
+
+    title: str
+    turn: str | None = None  # the id of the last question
+    cards: Sequence[Card] = ()  # of that turn
 
 
 def stored_turns(
@@ -52,14 +63,25 @@ def keep_note(threads: ThreadStore, thread: str, turn: TurnState) -> None:
     threads.put_writes(_place(thread, turn.state), [(_NOTES, note)], str(uuid.uuid4()))
 
 
-def title_of(threads: ThreadStore, thread: str) -> str:
-    """The first question. That of a long conversation is only in its first checkpoints."""
-    latest = threads.get(_config(thread))
-    asked = questions(latest["channel_values"].get("messages", [])) if latest else []
-    if len(asked) >= Limits.history_turns:
+def void_waiting(threads: ThreadStore, thread: str, log: RunLog | None) -> None:
+    """Make the calls that wait for approval in a conversation void for good."""
+    if head := threads.get_tuple(_config(thread)):
+        close_waiting(threads, head, "void", None, log)
+
+
+def summary_of(threads: ThreadStore, thread: str) -> Summary:
+    head = threads.get_tuple(_config(thread))
+    state = head.checkpoint["channel_values"] if head else {}
+    asked = questions(state.get("messages", []))
+    if not (head and asked):
+        return Summary("…")
+    if len(asked) >= Limits.history_turns:  # the first question is only in the first checkpoints
         for first in threads.list(_config(thread), filter={"step": 0}):
             asked = questions(first.checkpoint["channel_values"]["messages"])
-    return asked[0][:_TITLE_WIDTH] if asked else "…"
+    paused, results = paused_calls(threads, head)
+    turn = [*split_turns(state["messages"])[-1], *results]
+    cards = cards_of(turn, paused, latest=True, running=False)
+    return Summary(asked[0][:_TITLE_WIDTH], question_id(state), cards)
 
 
 def _turn_at(threads: ThreadStore, saved: CheckpointTuple, latest: bool) -> TurnState:
@@ -75,7 +97,7 @@ def _turn_at(threads: ThreadStore, saved: CheckpointTuple, latest: bool) -> Turn
         index=note.get("index", "current"),
         latest=latest,
         checkpoint=place["checkpoint_id"],
-        named_groups=tuple(str(saved.metadata.get("groups", "")).split(",")),
+        named_groups=split_groups(str(saved.metadata.get("groups", ""))),
     )
 
 

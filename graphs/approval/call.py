@@ -6,13 +6,15 @@ import threading
 import uuid
 from typing import Any
 
+from langchain_core.messages import ToolMessage
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import get_runtime
 
 from toolrail.graphs import private_api
 from toolrail.graphs.approval import interrupt
-from toolrail.graphs.approval.interrupt import Decision, decided_args, pauses, rejection
+from toolrail.graphs.approval.account import NOT_RUN, Decided, edit_notice, not_run, record_of
+from toolrail.graphs.approval.interrupt import Decision, decided_args, pauses
 from toolrail.graphs.approval.once import CallLock
 from toolrail.graphs.approval.outgoing import private_text_in
 from toolrail.graphs.outcomes import (
@@ -104,12 +106,12 @@ class Approval:
         assert request.tool
         self._request, self._call, self._tool = request, request.tool_call, request.tool
         self._log, self._marks = log, request.tool.metadata or {}
-        self._key = call_key(request)
+        self._key, self._turn = call_key(request), request.state["turn"]
         self._ledger: Ledger | None = None
         self._claim: CallLock | None = None
         self._asked = self._closed = False
         self._lock = threading.Lock()  # a cancelled run abandons one that is still opening
-        self.decided: dict[str, Any] | None = None  # a decision, and who made it
+        self.decided: Decided | None = None
         self._entered = False  # the caller has started the tool
         runtime = get_runtime()
         if (saver := private_api.running_checkpointer()) and (run := runtime.execution_info):
@@ -132,14 +134,8 @@ class Approval:
 
     def close(self, result: Result) -> Result:
         """Note the decision on the result, and store that for any later attempt."""
-        if (decided := self.decided) and (messages := messages_in(result)):
-            left_out = interrupt.defaults(self._tool, decided["args"])
-            metadata(messages[0])["decided"] = decided | left_out
-            if decided["decision"] == "edit":
-                metadata(messages[0])["edited_args"] = decided["args"]
-                for message in messages if self._entered else []:
-                    notice = interrupt.edit_notice(decided["tool"], decided["args"])
-                    message.content = notice + message.text
+        if self.decided:
+            self._note_on(messages_in(result), self.decided)
         if self._claim and self._claim.is_held:
             self._claim.finish(result if is_storable(result) else None)
         elif self._claim:
@@ -156,44 +152,71 @@ class Approval:
             elif self._claim:
                 self._claim.release()
 
+    def _note_on(self, messages: list[ToolMessage], decided: Decided) -> None:
+        """`notice_length` says where the tool's own text starts, after our words on an edit."""
+        if not messages:
+            return
+        notes = metadata(messages[0])
+        notes["decided"] = notes.get("decided", {}) | decided
+        notes["decided"] |= interrupt.defaults(self._tool, decided["args"])
+        if decided["decision"] != "edit":
+            return
+        notes["edited_args"] = decided["args"]
+        if self._entered:
+            notice = edit_notice(decided, self._turn)
+            notes["decided"]["notice_length"] = len(notice)
+            for message in messages:
+                message.content = notice + message.text
+
     def _open(self, seconds: float) -> Result | None:
-        decision = None
         was_asked, cut_short = self._earlier_question()
         if was_asked and cut_short:  # under toolrail 0.1, which stored the answer and no claim
             return interrupted(self._call)
+        needed = interrupt.needs_approval(self._tool, self._call["args"])
         reason = self._private_text()
         if not reason and _is_unsure_action(self._request):
             reason = "A small model chose this call, and its tool may change something."
+        if needed and isinstance(needed, str):
+            reason = f"{reason} {needed}" if reason else needed
         # A function may say otherwise on a resume, and the person's "reject" must still count.
-        if was_asked or reason or interrupt.needs_approval(self._tool, self._call["args"]):
-            if not private_api.can_pause():
-                text = "Not run: it needs approval, and nobody can be asked."
-                return failure(self._call, "rejected", f"{text} {reason or ''}".strip())
-            try:
-                decision = interrupt.ask(self._tool, self._call, reason)
-            except GraphInterrupt:
-                earlier = self._claim and self._claim.earlier()
-                if earlier and not self._may_repeat(earlier, earlier["decision"]):
-                    return self._outcome(earlier)
-                raise
-            self._asked = True
-        elif self._marks.get("idempotent"):
+        if was_asked or reason or needed:
+            return self._ask(reason, seconds)
+        if self._marks.get("idempotent"):
             return None
-        if self._claim:
-            facts: LedgerEntry = {"decision": decision, "caller": caller()}
-            facts["idempotent"] = bool(self._marks.get("idempotent"))
-            earlier = self._claim.take(seconds, facts)
-            if earlier and self._may_repeat(earlier, decision):
-                earlier = self._claim.take(seconds, facts, after=earlier)
-            if earlier:
+        return self._take_claim(None, seconds)
+
+    def _ask(self, reason: str | None, seconds: float) -> Result | None:
+        """Pause for a decision, and on the resume act on it."""
+        if not private_api.can_pause():
+            text = "Not run: it needs approval, and nobody can be asked."
+            return failure(self._call, "rejected", f"{text} {reason or ''}".strip())
+        try:
+            decision = interrupt.ask(self._tool, self._call, reason)
+        except GraphInterrupt:
+            earlier = self._claim and self._claim.earlier()
+            if earlier and not self._may_repeat(earlier, earlier["decision"]):
                 return self._outcome(earlier)
-        if decision:
-            self._note(decision, caller())
-            if self._log and self.decided:
-                self._log.record_decision(self._key, self.decided | {"thread": thread()})
-            if decision["type"] == "reject":
-                return rejection(self._call, decision)
+            raise
+        self._asked = True
+        if settled := self._take_claim(decision, seconds):
+            return settled
+        self.decided = record_of(self._call, decision, caller(), self._turn)
+        if self._log:
+            self._log.record_decision(self._key, self.decided | {"thread": thread()})
+        if decision["type"] in NOT_RUN:
+            return not_run(self._call, self.decided, self._turn)
         return None
+
+    def _take_claim(self, decision: Decision | None, seconds: float) -> Result | None:
+        """None if the call is this run's now. Otherwise, what came of an earlier attempt."""
+        if not self._claim:
+            return None
+        facts: LedgerEntry = {"decision": decision, "caller": caller()}
+        facts["idempotent"] = bool(self._marks.get("idempotent"))
+        earlier = self._claim.take(seconds, facts)
+        if earlier and self._may_repeat(earlier, decision):
+            earlier = self._claim.take(seconds, facts, after=earlier)
+        return self._outcome(earlier) if earlier else None
 
     def _private_text(self) -> str | None:
         if not self._marks.get("sends_outside"):
@@ -213,25 +236,16 @@ class Approval:
         """Only the very same call is safe to repeat."""
         decisions = [earlier["decision"], decision]
         first, second = (decided_args(self._call, decision) for decision in decisions)
-        rejected = any(decision and decision["type"] == "reject" for decision in decisions)
+        rejected = any(decision and decision["type"] in NOT_RUN for decision in decisions)
         safe = self._marks.get("idempotent")
         return bool(safe and first == second and not rejected and not earlier.get("result"))
 
     def _outcome(self, earlier: LedgerEntry) -> Result:
         """The first decision stands, whatever the answer is now."""
-        if decision := earlier["decision"]:
-            self._note(decision, earlier["caller"])
+        if earlier["decision"]:
+            self.decided = record_of(self._call, earlier["decision"], earlier["caller"], self._turn)
         if result := earlier.get("result"):
             return result  # type: ignore[no-any-return]
-        if decision and decision["type"] == "reject":
-            return rejection(self._call, decision)
+        if self.decided and self.decided["decision"] in NOT_RUN:
+            return not_run(self._call, self.decided, self._turn)
         return interrupted(self._call)
-
-    def _note(self, decision: Decision, by: str | None) -> None:
-        self.decided = {
-            "tool": self._call["name"],
-            "args": decided_args(self._call, decision),
-            "decision": decision["type"],
-            "message": decision.get("message"),
-            "caller": by,
-        }

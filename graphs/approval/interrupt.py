@@ -1,20 +1,19 @@
 """Asking a person about a call: whether to ask, the question, and what each answer leads to."""
 
-import json
 import logging
 import math
 from typing import Annotated, Any, Literal, cast
 
 from langchain.agents.middleware.human_in_the_loop import ApproveDecision, RejectDecision
-from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
 from langgraph.types import interrupt
 from pydantic import BaseModel, Discriminator, WithJsonSchema, WrapValidator, create_model
+from typing_extensions import TypedDict
 
 from toolrail.graphs.approval.once import NotPending
-from toolrail.graphs.outcomes import failure
 from toolrail.graphs.runlog.masking import masked
 
 Decision = dict[str, Any]
@@ -23,14 +22,24 @@ DECISIONS = ("approve", "edit", "reject")
 logger = logging.getLogger(__name__)
 
 
-def needs_approval(tool: BaseTool, args: dict[str, Any]) -> bool:
-    """A function gets the arguments as the tool will: converted, and with their defaults."""
+class WithdrawnDecision(TypedDict):
+    """The asker takes back a call that waits for someone else."""
+
+    type: Literal["withdrawn"]
+
+
+def needs_approval(tool: BaseTool, args: dict[str, Any]) -> bool | str:
+    """Whether the tool's own rule asks for approval. A text says yes, and why.
+
+    A function gets the arguments as the tool will: converted, and with their defaults.
+    """
     rule = (tool.metadata or {}).get("needs_approval")
     if not callable(rule):
         return bool(rule)
     try:
         model = _model_of(tool)
-        return bool(rule(dict(model.model_validate(args)) if model else dict(args)))
+        verdict = rule(dict(model.model_validate(args)) if model else dict(args))
+        return verdict if isinstance(verdict, str) else bool(verdict)
     except Exception as error:
         cause = masked(f"{type(error).__name__}: {error}", 200)
         logger.warning("needs_approval failed for %s, so it asks. %s", tool.name, cause)
@@ -81,29 +90,13 @@ def decided_args(call: ToolCall, decision: Decision | None) -> dict[str, Any]:
     return dict(edited["args"] if edited else call["args"])
 
 
-def rejection(call: ToolCall, decision: Decision) -> ToolMessage:
-    text = f"User rejected the tool call for `{call['name']}`"
-    if reason := decision.get("message"):
-        return failure(call, "rejected", f"{text} with reason: {reason}")
-    advice = "Do not retry it unless the user asks."
-    return failure(call, "rejected", f"{text}. The tool was not executed. {advice}")
-
-
-def edit_notice(name: str, args: dict[str, Any]) -> str:
-    shown = json.dumps(args, ensure_ascii=False, default=str)
-    return (
-        "The user edited this call. Do not repeat the original."
-        f" Executed instead: {name} with arguments {shown}.\n\nTool response:\n"
-    )
-
-
 def _answers(tool: BaseTool) -> Any:
     """LangGraph checks an answer against this type, and a bad one leaves the question open."""
     args: Any = _model_of(tool) or Annotated[dict[str, Any], WithJsonSchema(_json_schema(tool))]
     literal: Any = Literal
     action = create_model("EditedAction", name=literal[tool.name], args=args)
     edit: Any = create_model("EditDecision", type=literal["edit"], edited_action=action)
-    one_of: Any = ApproveDecision | edit | RejectDecision
+    one_of: Any = ApproveDecision | edit | RejectDecision | WithdrawnDecision
     return Annotated[one_of, Discriminator("type"), WrapValidator(_one_decision)]
 
 

@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 from langchain_core.messages import ToolMessage
-from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
+from toolrail.graphs import private_api
 from toolrail.graphs.approval.call import key_in_reply, reply_key
 from toolrail.graphs.approval.once import attempts_in, last_attempt
 from toolrail.graphs.outcomes import messages_in
 from toolrail.graphs.threads.ledger import Ledger, LedgerEntry
-from toolrail.graphs.threads.store import ThreadStore
 
 
 class PausedCall(NamedTuple):
@@ -18,15 +18,26 @@ class PausedCall(NamedTuple):
     id: str  # of its interrupt
     question: Any
     attempt: LedgerEntry | None = None  # the claim, if a decision has let it go on
+    cut_short: bool = False  # it was answered and then broke off, so it may have run with no claim
 
     @property
     def needs_approval(self) -> bool:
         """Otherwise the question is a tool's own `interrupt()`."""
         return isinstance(self.question, dict) and self.question.get("type") == "tool_approval"
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether an approval would start it. One that is safe to repeat may have begun before."""
+        if not self.needs_approval:
+            return False
+        if not self.attempt:
+            return not self.cut_short
+        may_repeat = self.attempt.get("idempotent") and "result" not in self.attempt
+        return bool(may_repeat and self.attempt["decision"])
+
 
 def paused_calls(
-    store: ThreadStore, saved: CheckpointTuple
+    store: BaseCheckpointSaver[Any], saved: CheckpointTuple
 ) -> tuple[list[PausedCall], list[ToolMessage]]:
     """The paused calls, and the results that join the state only once all calls have one."""
     tasks: dict[str, dict[str, Any]] = {}
@@ -42,11 +53,23 @@ def paused_calls(
             if attempt and (finished := messages_in(attempt.get("result"))):
                 results += finished
             else:
-                paused.append(call._replace(attempt=attempt))
+                cut_short = private_api.last_question(writes)[1]
+                paused.append(call._replace(attempt=attempt, cut_short=cut_short))
     return paused, results
 
 
-def _attempt(store: ThreadStore, saved: CheckpointTuple, question: Any) -> LedgerEntry | None:
-    reply = reply_key(saved.config["configurable"]["thread_id"], saved.checkpoint["channel_values"])
+def claim_place(
+    store: BaseCheckpointSaver[Any], saved: CheckpointTuple, question: Any
+) -> tuple[Ledger, str]:
+    """The ledger that holds the claims on the call that a question is about, and its key there."""
+    thread = str(saved.config["configurable"]["thread_id"])
+    reply = reply_key(thread, saved.checkpoint["channel_values"])
     key = key_in_reply(reply, question["tool_call_id"], question["name"], question["args"])
-    return last_attempt(attempts_in(Ledger(store, saved.config, reply, None)), key)
+    return Ledger(store, saved.config, reply, None), key
+
+
+def _attempt(
+    store: BaseCheckpointSaver[Any], saved: CheckpointTuple, question: Any
+) -> LedgerEntry | None:
+    ledger, key = claim_place(store, saved, question)
+    return last_attempt(attempts_in(ledger), key)

@@ -72,7 +72,9 @@ class Resume:
 
 
 def _is_decision(answer: Any) -> bool:
-    return isinstance(answer, dict) and ("decisions" in answer or answer.get("type") in DECISIONS)
+    if not isinstance(answer, dict):
+        return False
+    return "decisions" in answer or answer.get("type") in (*DECISIONS, "withdrawn")
 
 
 def _unfinished(state: StateSnapshot) -> list[PregelTask]:

@@ -51,7 +51,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
         self.tools = [self._guard.read_result]
 
     def before_agent(self, state: State, runtime: Runtime[Any]) -> Update:
-        return start_turn(state, runtime.context, self._options.limits)
+        return start_turn(state, runtime.context, self._options.limits, self._options.run_log)
 
     async def abefore_agent(self, state: State, runtime: Runtime[Any]) -> Update:
         return await in_thread(self.before_agent, state, runtime)  # it may read checkpoints

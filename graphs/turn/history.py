@@ -70,7 +70,7 @@ def trim_history(messages: Sequence[AnyMessage], tokens: int, turns: int) -> lis
 
 def _stopped_in_silence(turn: list[AnyMessage]) -> bool:
     """It never ended, and no result says so."""
-    told = any(metadata(message).get("status") == "interrupted" for message in turn)
+    told = any(metadata(m).get("status") in ("interrupted", "withdrawn") for m in turn)
     return "stopped" in metadata(turn[0]) and turn[-1].type != "ai" and not told
 
 

@@ -15,10 +15,12 @@ from langchain_core.messages import (
 from langgraph.config import get_config
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
+from toolrail.graphs.approval import close_waiting, paused_calls
+from toolrail.graphs.approval.closing import last_calls
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.outcomes import interrupted
 from toolrail.graphs.private_api import running_checkpointer
-from toolrail.graphs.runlog.log import new_run_id
+from toolrail.graphs.runlog.log import RunLog, new_run_id
 from toolrail.graphs.state import State, Turn, Update, authenticated_user, caller, read_context
 from toolrail.graphs.turn.history import questions, split_turns
 from toolrail.models.metadata import with_metadata
@@ -27,8 +29,13 @@ from toolrail.retrievers.tokens import count_tokens
 _CHECKPOINTS_SEARCHED = 10  # a new message adds two after the one that was interrupted
 
 
-def start_turn(state: State, given_context: Any, limits: Limits) -> Update:
-    """A clean record for the new turn, and a history that providers accept."""
+def start_turn(
+    state: State, given_context: Any, limits: Limits, log: RunLog | None = None
+) -> Update:
+    """A clean record for the new turn, and a history that providers accept.
+
+    The calls that still wait for approval are withdrawn, and `log` is told so.
+    """
     questions(state.get("messages", []), required=True)
     check_question(state["messages"], limits)
     context = read_context(given_context)
@@ -45,7 +52,7 @@ def start_turn(state: State, given_context: Any, limits: Limits) -> Update:
         ending=None,
     )
     return {
-        "messages": _edits(state, limits.history_turns),
+        "messages": _edits(state, limits.history_turns, log),
         "turn": turn,
         **_run_and_user(state, turn),
         "steps": [],
@@ -73,9 +80,9 @@ def _run_and_user(state: State, turn: Turn) -> Update:
     return update if turn["user"] is None else update | {"user": turn["user"]}
 
 
-def _edits(state: State, turns_kept: int) -> list[Any]:
+def _edits(state: State, turns_kept: int, log: RunLog | None) -> list[Any]:
     messages = _mark_stopped(state)
-    paired = _pair_results(messages)
+    paired = _pair_results(messages, log)
     if [m.id for m in paired] != [m.id for m in messages]:
         return [RemoveMessage(REMOVE_ALL_MESSAGES), *paired]
     if not running_checkpointer():
@@ -99,8 +106,11 @@ def _mark_stopped(state: State) -> list[AnyMessage]:
     ]
 
 
-def _pair_results(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-    """Providers refuse a call without a result, and a result without a call, for good."""
+def _pair_results(messages: Sequence[AnyMessage], log: RunLog | None) -> list[AnyMessage]:
+    """Give each call a result, and drop each result that has no call.
+
+    Providers refuse a history that has either, so the thread would be spoilt for good.
+    """
     paired: list[AnyMessage] = []
     waiting: dict[str | None, Any] = {}
     for message in messages:
@@ -108,25 +118,26 @@ def _pair_results(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
             if waiting.pop(message.tool_call_id, None):
                 paired.append(message)
             continue
-        paired += [*_late_results(list(waiting.values())), message]
+        paired += [*_late_results(list(waiting.values()), log), message]
         calls: list[Any] = []
         if isinstance(message, AIMessage):
             calls = [*message.tool_calls, *message.invalid_tool_calls]
         waiting = {call["id"]: call for call in calls}
-    return paired + _late_results(list(waiting.values()))
+    return paired + _late_results(list(waiting.values()), log)
 
 
-def _late_results(calls: list[ToolCall]) -> list[ToolMessage]:
-    """A call that finished beside an interrupted one left its result among the pending writes."""
+def _late_results(calls: list[ToolCall], log: RunLog | None) -> list[ToolMessage]:
+    """The results of calls whose turn broke off, as far as the store knows them.
+
+    One that waited for approval is withdrawn now, and one that finished beside it left a result.
+    """
     finished: dict[str | None, ToolMessage] = {}
     if calls and (saver := running_checkpointer()):
         run = get_config()["configurable"]
         thread = {"thread_id": run["thread_id"], "checkpoint_ns": ""}
         for saved in list(saver.list({"configurable": thread}, limit=_CHECKPOINTS_SEARCHED)):
-            held = saved.checkpoint["channel_values"].get("messages", [])
-            asked = next((m.tool_calls for m in reversed(held) if isinstance(m, AIMessage)), [])
-            if calls[0] in asked:
-                writes = [w for _, key, w in saved.pending_writes or [] if key == "messages"]
-                written = [m for write in writes for m in write if isinstance(m, ToolMessage)]
-                finished |= {message.tool_call_id: message for message in written}
-    return [finished.get(c["id"]) or interrupted(c) for c in calls]
+            if calls[0] in last_calls(saved):
+                close_waiting(saver, saved, "withdrawn", caller(), log)
+                for result in paused_calls(saver, saved)[1]:
+                    finished[result.tool_call_id] = result
+    return [finished.get(call["id"]) or interrupted(call) for call in calls]

@@ -8,11 +8,27 @@ let signingIn = null;
 
 async function send(path, method, body) {
   const options = { method, headers: { "Content-Type": "application/json" }, body: body && JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, options).catch(() => {
+  const response = await fetch(`api/${path}`, { ...options, redirect: "manual" }).catch(() => {
     throw OFFLINE;
   });
-  if (!response.ok) throw await response.json().then((refusal) => refusal.error, () => OFFLINE);
-  return response;
+  if (response.ok) return response;
+  const error = await errorOf(response);
+  if (error.code === "expired") offerSignIn();
+  throw error;
+}
+
+/** A refusal that is not in our shape is a proxy's. It redirects or refuses once a sign-in has expired. */
+async function errorOf(response) {
+  const refusal = await response.json().catch(() => null);
+  if (typeof refusal?.error?.code === "string") return refusal.error;
+  if (response.type === "opaqueredirect" || [401, 403].includes(response.status)) return { code: "expired" };
+  return response.status === 413 ? { code: "too_large" } : OFFLINE;
+}
+
+/** The proxy answers a reload with its sign-in. The tab keeps what was typed. */
+function offerSignIn() {
+  byId("sign-in-again").onclick = () => location.reload();
+  byId("expired").showModal();
 }
 
 /** After a change of the key, the request waits for the new one and then goes ahead. */

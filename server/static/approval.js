@@ -51,6 +51,7 @@ export class Card {
       again && el("p", say("again")),
       argumentList(args, open && this.#changes ? (text, name) => this.#field(text, name) : value),
       open && approvers && el("p.outcome", { role: "status" }, say("waitsFor", approvers.join(", "))),
+      open && approvers && el("p.muted", say("approverSees")),
       open ? fill(this.#actions, this.#buttons()) : this.#outcome(),
     );
   }
@@ -70,7 +71,7 @@ export class Card {
     this.#text.ariaLabel = tool ? say("reason") : prompt;
     this.#text.placeholder = tool ? say("reason") : "";
     if (!tool) return [this.#text, guarded(".primary", say("send"), answer("reply"))];
-    if (approvers) return [guarded(".outlined", say("withdraw"), answer("reject"))];
+    if (approvers) return [guarded(".outlined", say("withdraw"), answer("withdraw"))];
     if (this.#changes) {
       return [guarded(".primary", say("runEdited"), answer("edit")), guarded(".outlined", say("cancel"), edit(null))];
     }
@@ -101,7 +102,7 @@ export class Card {
     const { outcome, message, result, by } = this.#view;
     return [
       el("p.outcome", { role: "status" }, say(`outcome.${outcome}`), message && el("span.muted", ` “${message}”`)),
-      by && el("p.muted", say("decidedBy", by)),
+      by && outcome !== "withdrawn" && el("p.muted", say("decidedBy", by)),
       result && el("pre", { tabIndex: 0 }, result),
     ];
   }

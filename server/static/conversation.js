@@ -52,6 +52,7 @@ export class Conversation extends EventTarget {
     const runs = this.#runs;
     const take = (views) => {
       if (runs !== this.#runs) return; // an answer has begun since, and has the newer word
+      const awaited = this.awaitsApprover;
       const shown = views.slice(-TURNS_AT_ONCE).map((view) => this.#turnFor(view));
       const before = this.turns.slice(0, Math.max(0, this.turns.indexOf(shown[0])));
       const unsent = this.turns.slice(-1).filter((turn) => !turn.view.checkpoint && !shown.includes(turn));
@@ -59,6 +60,7 @@ export class Conversation extends EventTarget {
       const running = views.at(-1).running;
       this.turns = [...before, ...shown, ...(running ? [] : unsent)];
       this.problem = null;
+      if (awaited && !this.awaitsApprover) this.dispatchEvent(new Event("list"));
       if (running) this.#play(shown.at(-1), "/events", "GET");
       else this.#awaitApprover();
     };
@@ -167,7 +169,7 @@ export class Conversation extends EventTarget {
   /** A new question withdraws the cards that still wait. */
   #withdrawBefore(turn) {
     const before = this.turns[this.turns.indexOf(turn) - 1];
-    const withdrawn = (card) => (card.outcome === "waiting" ? { ...card, outcome: "withdrawn" } : card);
+    const withdrawn = (card) => (card.outcome === "waiting" ? { ...card, decision: "withdrawn", outcome: "withdrawn" } : card);
     before?.update({ cards: before.view.cards.map(withdrawn), approvals: [] });
   }
 
@@ -187,8 +189,13 @@ export class Conversation extends EventTarget {
     }
   }
 
+  /** Whether a call lies in someone else's inbox. */
+  get awaitsApprover() {
+    return Boolean(this.turns.at(-1)?.view.approvals.some((card) => card.approvers));
+  }
+
   #awaitApprover() {
-    if (this.element.isConnected && this.turns.at(-1)?.view.approvals.some((card) => card.approvers)) this.#loadLater();
+    if (this.element.isConnected && this.awaitsApprover) this.#loadLater();
   }
 
   #loadLater() {

@@ -8,9 +8,9 @@ import { language, say, sayError } from "./words.js";
 const LOOK_EVERY_MS = 5000;
 const list = el("div.inbox");
 const shown = new Map();
-let waiting = [];
+let items = []; // those that wait, and those that have become void
 
-const keyOf = ({ thread, card }) => `${thread} ${card.id}`;
+const keyOf = ({ thread, asked, card }) => `${thread} ${asked} ${card.key}`;
 
 /** One call. It keeps its place until the panel is closed, so that no other comes under the pointer. */
 class Item {
@@ -24,7 +24,7 @@ class Item {
     this.element = el(
       "section",
       el("p.asker", el("strong", item.asker), el("span.muted", asked)),
-      el("blockquote.passage", { tabIndex: 0 }, item.question),
+      [...item.earlier, item.question].map((text) => el("blockquote.passage", { tabIndex: 0 }, text)),
       [this.#card.update(item.card), this.#problem],
     );
   }
@@ -32,6 +32,10 @@ class Item {
   /** Someone else has decided, or the asker has moved on. */
   leave() {
     if (this.#state === "waiting") this.#end({ outcome: "gone" });
+  }
+
+  makeVoid() {
+    this.#end({ decision: "void", outcome: "void" });
   }
 
   async #decide(decision) {
@@ -45,7 +49,8 @@ class Item {
       this.#end({ args, decision: decision.type, outcome: decision.type === "reject" ? "rejected" : "sent" });
     } catch (error) {
       this.#state = "waiting";
-      if (["not_waiting", "decided", "lost_right"].includes(error.code)) return this.leave();
+      if (error.code === "void") return this.makeVoid();
+      if (["not_waiting", "decided"].includes(error.code)) return this.leave();
       this.#card.update(card);
       Object.assign(this.#problem, { hidden: false, textContent: sayError(error) });
     } finally {
@@ -60,16 +65,20 @@ class Item {
 }
 
 async function look() {
-  waiting = await call("inbox").catch(() => waiting);
+  items = await call("inbox?void=1").catch(() => items);
+  const waiting = items.filter(({ card }) => card.outcome === "waiting");
   byId("show-inbox").dataset.count = waiting.length || "";
   byId("menu").classList.toggle("news", waiting.length > 0);
   if (list.isConnected && byId("panel").open) draw();
 }
 
 function draw() {
-  const keys = waiting.map(keyOf);
+  const keys = items.map(keyOf);
   for (const [key, item] of shown) if (!keys.includes(key)) item.leave();
-  for (const item of waiting) if (!shown.has(keyOf(item))) shown.set(keyOf(item), new Item(item));
+  for (const item of items) {
+    if (!shown.has(keyOf(item))) shown.set(keyOf(item), new Item(item));
+    if (item.card.outcome === "void") shown.get(keyOf(item)).makeVoid();
+  }
   fill(list, shown.size ? [...shown.values()].map((item) => item.element) : el("p.muted", say("inboxEmpty")));
 }
 

@@ -7,6 +7,7 @@ import { watchInbox } from "./inbox.js";
 import { showFiles } from "./panels.js";
 import { language, say, sayError, switchLanguage } from "./words.js";
 
+const LIST_AGAIN_MS = 5000; // while a call waits
 const question = byId("question");
 // Stop has a place of its own, so that a second click on either never lands on the other.
 const stop = Object.assign(guarded(".outlined", "", () => current.stop().then(() => question.focus())), { id: "stop" });
@@ -62,24 +63,45 @@ function notify(error) {
 
 function ask(text) {
   if (!text.trim() || current.running) return;
-  current.ask(text);
-  question.focus();
+  const conversation = current;
+  const send = () => {
+    byId("panel").close();
+    conversation.ask(text);
+    question.focus();
+  };
+  if (!conversation.awaitsApprover) return send();
+  const keep = button(".outlined", say("keepWaiting"), () => byId("panel").close());
+  showPanel(say("withdrawTitle"), el("p", say("withdrawSure")), el("div.choices", keep, guarded(".danger", say("withdrawAndSend"), send)));
 }
 
-let listed;
+/** A call that waits is marked, and so is a decision until its conversation has been open here. */
+function markOf({ id, approval, news }) {
+  if (news && id === current.id) localStorage.setItem(`seen ${id}`, news);
+  const isSeen = news && localStorage.getItem(`seen ${id}`) === news;
+  return approval && !isSeen && el(`span.mark.${approval}`, say(`mark.${approval}`));
+}
+
+let listed, listAgain;
 async function listConversations() {
   const stored = await call("conversations").catch(() => listed ?? []); // the conversation says why
   const isUnsent = ({ id, turns }) => turns.length && !stored.some((each) => each.id === id);
   const unsent = [...opened.values()].filter(isUnsent).map(({ id, turns }) => ({ id, title: turns[0].view.question }));
-  const item = ({ id, title }) =>
+  const item = ({ id, title, approval, news }) =>
     el(
       "li",
       el("a", { href: `#${id}`, title }, title),
+      markOf({ id, approval, news }),
       el("button", { ariaLabel: say("deleteNamed", title), onclick: () => confirmDelete(id, title) }, "✕"),
     );
   listed = stored;
-  fill(byId("conversations"), [...unsent, ...stored].map(item));
+  const items = [...unsent, ...stored].map(item);
+  const shown = byId("conversations").children;
+  const isAlike = (one, other) => one.textContent === other.textContent && one.firstChild.hash === other.firstChild.hash;
+  const isSame = items.length === shown.length && items.every((each, index) => isAlike(each, shown[index]));
+  if (!isSame) fill(byId("conversations"), items); // or the list would lose the focus at each look
   markCurrent();
+  clearTimeout(listAgain);
+  if (stored.some(({ approval }) => approval === "waiting")) listAgain = setTimeout(listConversations, LIST_AGAIN_MS);
 }
 
 function confirmDelete(id, title) {
@@ -92,6 +114,7 @@ function confirmDelete(id, title) {
     }
     conversationFor(id).draft = "";
     opened.delete(id);
+    localStorage.removeItem(`seen ${id}`);
     if (id === current.id) open("");
     listConversations();
   };
@@ -136,6 +159,7 @@ byId("new").onclick = () => {
 };
 byId("language").onclick = () => {
   switchLanguage();
+  fill(byId("conversations"));
   translate();
   redraw();
   watchStatus().then(listConversations, notify);
@@ -153,7 +177,10 @@ byId("sign-out").onclick = () =>
   }, notify);
 byId("show-files").onclick = showFiles;
 byId("close").onclick = () => byId("panel").close();
-window.onhashchange = () => open();
+window.onhashchange = () => {
+  open();
+  if (listed?.some(({ id, news }) => news && id === current.id)) listConversations();
+};
 // Another tab may have asked or decided meanwhile.
 window.onfocus = document.onvisibilitychange = () => document.hidden || current.load();
 

@@ -115,7 +115,7 @@ export class Turn {
   }
 
   #drawNotes({ running, ending, error, warnings, figures, cards, approvals, index, unchecked, unaided, steps }) {
-    const withdrawn = cards.some((card) => card.outcome === "withdrawn"); // which its card says
+    const withdrawn = cards.some((card) => ["withdrawn", "void"].includes(card.outcome)); // which its card says
     const stopped = !ending && !running && (error ? error.code === "stopped" : !approvals.length && !withdrawn);
     const doubted = [...new Set(figures.filter((figure) => !figure.supported && !unaided).map(({ text }) => text))];
     const cautions = [
@@ -125,7 +125,8 @@ export class Turn {
       !running && unchecked && say("unchecked"),
       say(`ending.${ending}`),
     ];
-    const unasked = steps.filter((step) => step.action && !cards.some((card) => card.tool === step.tool && card.result === step.result));
+    const isAbout = (card, step) => card.tool === step.tool && Object.entries(step.args).every(([name, text]) => card.args[name] === text);
+    const unasked = steps.filter((step) => step.action && !cards.some((card) => isAbout(card, step)));
     const spelt = ({ tool, args }) => `${tool}(${Object.entries(args).map((pair) => pair.join("=")).join(", ")})`;
     fill(
       this.#notes,

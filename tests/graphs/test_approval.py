@@ -57,7 +57,7 @@ def test_an_abandoned_approval_keeps_the_finished_call(build, shop, mode):
     play(agent, "refund order 7", mode)
     assert play(agent, "never mind", mode)["stop_reason"] == "answered"
     *_, refund, found, question = model.requests[-1].messages
-    assert refund.response_metadata["status"] == "interrupted"
+    assert refund.response_metadata["status"] == "withdrawn"
     assert (found.text, question.text) == ("order 7 has shipped", "never mind")
     assert shop.ran == [("find_order", 7)]
 

@@ -3,6 +3,7 @@
 import json
 
 from chat_server import Reply, call
+from processes import wait_for
 from web import Visitor
 
 CONFIG = """
@@ -78,6 +79,16 @@ class Company:
 
 def person(url, name, groups=""):
     return Visitor(url, headers={"X-Forwarded-User": name, "X-Forwarded-Groups": groups})
+
+
+def decide(approver, item, kind="approve", **more):
+    decision = {"id": item["card"]["id"], "type": kind, **more}
+    return approver.post(f"inbox/{item['thread']}", json=decision)
+
+
+def ended(asker):
+    wait_for(lambda: not asker.read()[-1]["running"])
+    return asker.read()[-1]
 
 
 def obey(request):

@@ -66,3 +66,30 @@ def office(shared_office, own_environment, monkeypatch):
         monkeypatch.setenv(name, value)
     shared_office.reset()
     return shared_office
+
+
+@pytest.fixture
+def obedient_model(monkeypatch):
+    from company import obey
+
+    with ChatServer(obey) as server:
+        monkeypatch.setenv("TOOLRAIL_MODEL", "scripted")
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "key-for-tests")
+        yield server
+
+
+@pytest.fixture
+def company(tmp_path, obedient_model):
+    from company import Company
+
+    (tmp_path / "acme").mkdir()
+    return Company(tmp_path / "acme", "qzvkwxjhb")
+
+
+@pytest.fixture
+def site(company):
+    from web import served
+
+    with served(config=company.config) as url:
+        yield url

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from chat_server import ChatServer
-from company import Company, obey, person
+from company import Company, decide, ended, person
 from processes import wait_for
 from web import Visitor, last_event, served
 
@@ -23,41 +22,12 @@ SEARCH = {"search_documents": {"query": "salary limit"}}
 
 
 @pytest.fixture
-def model(monkeypatch):
-    with ChatServer(obey) as server:
-        monkeypatch.setenv("TOOLRAIL_MODEL", "scripted")
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "key-for-tests")
-        yield server
-
-
-@pytest.fixture
-def company(tmp_path, model):
-    (tmp_path / "acme").mkdir()
-    return Company(
-        tmp_path / "acme", "".join(random.Random(1).choices(string.ascii_lowercase, k=9))
-    )
-
-
-@pytest.fixture
-def site(company):
-    with served(config=company.config) as url:
-        yield url
+def model(obedient_model):
+    return obedient_model
 
 
 def get(url, headers=()):
     return httpx.get(url, headers=list(headers), trust_env=False)
-
-
-def decide(approver, item, kind="approve", **more):
-    return approver.post(
-        f"inbox/{item['thread']}", json={"id": item["card"]["id"], "type": kind, **more}
-    )
-
-
-def ended(asker):
-    wait_for(lambda: not asker.read()[-1]["running"])
-    return asker.read()[-1]
 
 
 def test_a_request_must_name_one_person(site):
@@ -207,7 +177,7 @@ def test_an_approver_does_not_approve_their_own_call(site, company):
     decide(person(site, "max"), item).raise_for_status()
     assert "48200" in ended(mia)["text"]  # the group that the proxy named when she asked
     (card,) = mia.ask(REFUND)["approvals"]
-    assert last_event(mia.decide(card, "reject"))["cards"][0]["outcome"] == "rejected"
+    assert last_event(mia.decide(card, "reject"))["cards"][0]["outcome"] == "withdrawn"
     assert company.paid == ["mia 700"]
 
 

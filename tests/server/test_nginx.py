@@ -17,15 +17,17 @@ from processes import PATIENCE, TOOLRAIL, free_port, wait_for
 pytestmark = pytest.mark.slow
 
 MANUAL = Path(__file__).parents[2] / "docs/company.md"
+HANAS_KEY = "0123456789abcdef" * 2
 TEMPORARY = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
 
 
 def configure_nginx(folder, upstream):
-    """The manual's recipe, with only its paths and ports changed. Gives the site's URL."""
+    """The manual's recipe, with only paths, ports and a key filled in. Gives the site's URL."""
     port = free_port()
     recipe = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     recipe = recipe.replace("/etc/toolrail", str(folder)).replace("443", f"127.0.0.1:{port}")
     recipe = recipe.replace("http://127.0.0.1:8321", upstream)
+    recipe = recipe.replace('# "Bearer KEY"', f'"Bearer {HANAS_KEY}"')
     paths = "".join(f"{name}_temp_path {folder}/{name};" for name in TEMPORARY)
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {folder}/pid; events {{}}"
@@ -126,3 +128,24 @@ def test_three_people(site, browser):
     log = server.communicate(timeout=PATIENCE)[1]
     assert re.search(r'time=\S+ person="sam" decided_by="mia" run=\w+ seconds=\S+ ending=', log)
     assert "salary" not in log
+
+
+def test_probes_chat_apps_and_large_requests_get_through(site):
+    url, _, _ = site
+    assert get(f"{url}/healthz").json() == {"status": "ok"}
+    for key in ("Bearer wrong", "Bearer KEY", "Bearer"):
+        assert get(f"{url}/v1/models", None, {"Authorization": key}).status_code == 401
+    image = {"type": "image_url", "image_url": {"url": "data:," + "A" * 25 * 2**20}}
+    messages = [
+        {"role": "user", "content": [image]},
+        {"role": "user", "content": "What is the salary limit?"},
+    ]
+    reply = httpx.post(
+        f"{url}/v1/chat/completions",
+        json={"messages": messages},
+        headers={"Authorization": f"Bearer {HANAS_KEY}", "X-Forwarded-User": "sam"},
+        verify=False,
+        trust_env=False,
+        timeout=PATIENCE,
+    )
+    assert "48200" in reply.json()["choices"][0]["message"]["content"]
