@@ -69,7 +69,7 @@ def create_app(assistant: Assistant, settings: Settings) -> Starlette:
 async def _health(threads: ThreadStore, request: Request) -> Response:
     try:
         async with asyncio.timeout(_SECONDS_FOR_HEALTH):
-            await in_thread(threads.execute, "SELECT version FROM toolrail_format")
+            await in_thread(threads.check_writable)
     except (OSError, ValueError):  # the cause may name a host or a path
         return JSONResponse({"status": "down"}, 503)
     return JSONResponse({"status": "ok"})

@@ -164,3 +164,11 @@ def test_an_approval_on_langgraphs_async_store_inside_another_graph(build, shop)
             return await graph.ainvoke(APPROVE, THREAD)
 
     assert (asyncio.run(converse())["messages"][-1].text, len(shop.ran)) == ("Ok.", 1)
+
+
+def test_a_rules_text_is_the_reason(build, shop):
+    refund = next(tool for tool in shop.orders.tools if tool.name == "refund")
+    refund.metadata = {"needs_approval": lambda args: f"It pays {args['amount']:g}."}
+    agent = build(ScriptedModel([calls(REFUND)]), [shop.orders], checkpointer=InMemorySaver())
+    play(agent, "refund order 7")
+    assert agent.get_state(THREAD).interrupts[0].value["reason"] == "It pays 90."
