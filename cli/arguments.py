@@ -23,6 +23,7 @@ def parser() -> argparse.ArgumentParser:
     root.add_argument("--version", action="version", version=f"toolrail {version('toolrail')}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
     _add_asking(commands)
+    _add_review(commands)
     _add_documents(commands)
     _add_tools(commands)
     _add_stats(commands)
@@ -81,6 +82,21 @@ def _add_asking(commands: Commands) -> None:
 
     mcp = _command(commands, "mcp", _TOOLS, "Lend your documents and databases to another agent.")
     mcp.add_argument("--user", type=_name, metavar="NAME", help="whose rights hold, with [groups]")
+
+
+def _add_review(commands: Commands) -> None:
+    summary = "Ask the same questions of every document, and get a table with quotes."
+    review = _command(commands, "review", ("documents", "model"), summary)
+    review.add_argument(
+        "--ask", action="append", type=_text, metavar="QUESTION", help="a column; may be repeated"
+    )
+    review.add_argument("--questions", type=_path, metavar="FILE", help="a question on each line")
+    review.add_argument(
+        "--folder", type=_name, default=None, metavar="NAME", help="only this subfolder, or file"
+    )
+    review.add_argument("--out", type=_path, metavar="FILE", help="write FILE.xlsx or FILE.csv")
+    review.add_argument("--at-once", type=int, metavar="N", help="requests at a time (8)")
+    review.add_argument("--yes", action="store_true", help="do not ask before a large review")
 
 
 def _add_documents(commands: Commands) -> None:

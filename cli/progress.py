@@ -1,4 +1,4 @@
-"""Showing how far the indexing is."""
+"""Showing how far the indexing or a review is."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The three graphs, and what they are built from."""
+"""The graphs, and what they are built from."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from toolrail.graphs.middleware.router import RouterMiddleware as RouterMiddleware
     from toolrail.graphs.prebuilt import prebuilt_agent as prebuilt_agent
     from toolrail.graphs.rag import rag_pipeline as rag_pipeline, rag_tool as rag_tool
+    from toolrail.graphs.review import review_graph as review_graph
+    from toolrail.graphs.reviewing.tool import review_tool as review_tool
     from toolrail.graphs.router import Router as Router
     from toolrail.graphs.runlog import RunLog as RunLog
     from toolrail.graphs.state import Context as Context
@@ -30,6 +32,8 @@ _MODULES = {
     "prebuilt_agent": "prebuilt",
     "rag_pipeline": "rag",
     "rag_tool": "rag",
+    "review_graph": "review",
+    "review_tool": "reviewing.tool",
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any misspelt name

@@ -6,17 +6,18 @@ in the model's URL, the documents or the tools. The server brings its own checkp
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from langchain_core.documents import Document
 from langchain_core.runnables import RunnableLambda
+from langgraph.graph import START, StateGraph
 
-from toolrail.graphs import Router, handbuilt_agent, prebuilt_agent, rag_pipeline
+from toolrail.graphs import Router, handbuilt_agent, prebuilt_agent, rag_pipeline, review_graph
+from toolrail.graphs.review import Input
 from toolrail.graphs.settings import Settings
 from toolrail.models import chat_model
 
 
-def _no_documents(query: str) -> list[Document]:
+def _no_documents(state: Any) -> NoReturn:
     raise ValueError("The server has no documents. Set TOOLRAIL_DOCS in .env, and restart it.")
 
 
@@ -42,3 +43,7 @@ _options: dict[str, Any] = {
 prebuilt = prebuilt_agent(_model, _domains, router=_router, **_options)
 handbuilt = handbuilt_agent(_model, _domains, router=_router, **_options)
 rag = rag_pipeline(_model, _documents or RunnableLambda(_no_documents), **_options)
+if _documents:
+    review = review_graph(_model, _documents, limits=_settings.limits)
+else:
+    review = StateGraph(Input).add_node(_no_documents).add_edge(START, "_no_documents").compile()

@@ -27,6 +27,7 @@ from toolrail.retrievers.index.ranking import Hit, Ranking, Scores
 from toolrail.retrievers.index.schema import INDEX
 from toolrail.retrievers.index.store import IndexedFile
 from toolrail.retrievers.index.vectors import Vectors, fuse
+from toolrail.retrievers.reviews import Reviews, tables_named_in
 from toolrail.retrievers.sync import SyncReport, sync
 from toolrail.retrievers.tokenizer import tokenize
 from toolrail.retrievers.walking import named_roots
@@ -62,6 +63,7 @@ class KnowledgeBase:
         self.path = Path(path).expanduser().resolve()
         self.embeddings = embeddings
         self._database = Database(self.path, INDEX)
+        self.reviews = Reviews(self._database)
         self._vectors = None if embeddings is None else Vectors(self._database, embeddings)
         self._views: dict[tuple[int, tuple[Limit, ...]], tuple[Scorer, FileList]] = {}
         self._listed: dict[Scorer, list[Document]] = {}
@@ -183,10 +185,13 @@ class KnowledgeBase:
             return store.of_file(db, name)
 
     @contextmanager
-    def tables(self) -> Iterator[list[CatalogEntry]]:
-        """The tables in the documents. They do not change while the block lasts."""
+    def tables(self, named_in: str = "") -> Iterator[list[CatalogEntry]]:
+        """The documents' tables, and those of the reviews that the SQL in `named_in` names.
+
+        They do not change while the block lasts.
+        """
         with self._database.reading() as db:
-            yield catalog(db, partial(is_visible, under=limits()))
+            yield catalog(db, partial(is_visible, under=limits())) + tables_named_in(db, named_in)
 
     def evidence(self, question: str) -> float:
         """From 0 to 1, how well a passage covers the question's words. 0.5 is worth a search."""
