@@ -91,9 +91,7 @@ def _add_review(commands: Commands) -> None:
         "--ask", action="append", type=_text, metavar="QUESTION", help="a column; may be repeated"
     )
     review.add_argument("--questions", type=_path, metavar="FILE", help="a question on each line")
-    review.add_argument(
-        "--folder", type=_name, default=None, metavar="NAME", help="only this subfolder, or file"
-    )
+    review.add_argument("--folder", type=_name, metavar="NAME", help="only this subfolder, or file")
     review.add_argument("--out", type=_path, metavar="FILE", help="write FILE.xlsx or FILE.csv")
     review.add_argument("--at-once", type=int, metavar="N", help="requests at a time (8)")
     review.add_argument("--yes", action="store_true", help="do not ask before a large review")

@@ -14,7 +14,7 @@ from toolrail.graphs.settings import Settings
 from toolrail.graphs.settings.declared import Flag, marked, split_list
 
 _INTERRUPTED = 130  # what shells report for Ctrl-C
-_FOR_OTHERS = ("serve", "eval_answers")
+_FOR_OTHERS = ("serve", "mcp", "eval_answers")
 _WHAT_IS_LOADED = ("docs", "tools", "mcp", "sql", "only", "offline")
 
 

@@ -17,7 +17,9 @@ _LONGEST_ANSWER = 1_000
 _MOST_OPENINGS = 2_000
 _DEEPEST = 4
 _OPENING = re.compile(r"[{\[]")
-_NUMBERED = re.compile(r"(?i)(?:q|question|问题)?[ _#]*([0-9]{1,3})(?:[.:：、)] *(\D.*)?)?", re.DOTALL)
+_NUMBERED = re.compile(
+    r"(?i)(?:q|question|问题)?[ _#]*([0-9]{1,3})(?:[.:：、)] *(\D.*)?)?", re.DOTALL
+)
 _NAMING_KEYS = ("question", "id", "number", "question_number", "question_id", "q", "n")
 _SILENT = re.compile(
     r"(?i)not[ _](?:stated|specified|mentioned|found|provided|addressed)(?: in .*)?|null|absent"
@@ -83,7 +85,9 @@ def _entries(value: Any, key: object, depth: int) -> Iterator[tuple[list[Any], S
                 yield from _entries(item, name, depth + 1)
 
 
-def _by_question(entries: list[tuple[list[Any], Said]], questions: Sequence[str]) -> dict[str, Said]:
+def _by_question(
+    entries: list[tuple[list[Any], Said]], questions: Sequence[str]
+) -> dict[str, Said]:
     """An entry's place tells its question only if there is an entry for each, and none says."""
     named = [_question_named(names, questions) for names, _ in entries]
     counts_from_zero = bool(entries) and any(name in (0, "0") for name in entries[0][0])

@@ -21,7 +21,7 @@ _MEANINGS = [
 
 
 def review_sheet(rows: Sequence[Row]) -> Sheet:
-    """A line for each file, with quotes beside the answers. One file has a line for each question."""
+    """A line for each file, with quotes beside the answers. A single file is shown on its side."""
     lines: list[list[object]] = []
     marked = set()
     if len(rows) == 1:

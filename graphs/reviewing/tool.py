@@ -48,7 +48,10 @@ def review_tool(graph: "Graph | Callable[[], Graph]") -> BaseTool:
         return given.copy({"checkpointer": False})  # the index keeps its cells
 
     def review_documents(
-        questions: _Questions, config: RunnableConfig, folder: _Folder = "", runtime: _Runtime = None
+        questions: _Questions,
+        config: RunnableConfig,
+        folder: _Folder = "",
+        runtime: _Runtime = None,
     ) -> Result:
         run = _Run(config, runtime)
         try:
@@ -60,7 +63,10 @@ def review_tool(graph: "Graph | Callable[[], Graph]") -> BaseTool:
         return run.result()
 
     async def areview_documents(
-        questions: _Questions, config: RunnableConfig, folder: _Folder = "", runtime: _Runtime = None
+        questions: _Questions,
+        config: RunnableConfig,
+        folder: _Folder = "",
+        runtime: _Runtime = None,
     ) -> Result:
         run = _Run(config, runtime)
         try:
@@ -78,13 +84,19 @@ def review_tool(graph: "Graph | Callable[[], Graph]") -> BaseTool:
         except ValueError:  # the call will say what is wrong with it, and cost nothing
             return None
 
-    marks = {"private": True, "timeout": _SECONDS, "gives_work_to": [_SQL_TOOL]}
+    marks = {
+        "private": True,
+        "timeout": _SECONDS,
+        "needs_approval": needs_approval,
+        "gives_work_to": [_SQL_TOOL],
+        "offer_when": "unread_files",
+    }
     return StructuredTool.from_function(
         review_documents,
         areview_documents,
         description=_DESCRIPTION,
         response_format="content_and_artifact",
-        metadata=READS | marks | {"needs_approval": needs_approval},
+        metadata=READS | marks,
     )
 
 
