@@ -15,7 +15,7 @@ from typing_extensions import TypedDict
 
 from toolrail.documents.tables import store
 from toolrail.documents.tables.about import About, Typed, typed
-from toolrail.documents.tables.catalog import CatalogEntry
+from toolrail.documents.tables.catalog import Catalog, CatalogEntry
 from toolrail.documents.tables.functions import CLOCK
 from toolrail.documents.tables.layout import Grid
 from toolrail.documents.tables.table import Table
@@ -139,7 +139,7 @@ class ReviewEntry(CatalogEntry):
     """A review for SQL: `file`, then q1, q1_status, q1_quote and q1_source for each question."""
 
     def __init__(self, db: sqlite3.Connection, name: str, review: Review) -> None:
-        super().__init__(db, 0, review.rows[0]["file"], name)
+        super().__init__(Catalog(db, is_visible), 0, review.rows[0]["file"], name)
         self._review = review
 
     @cached_property

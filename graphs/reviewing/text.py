@@ -17,10 +17,12 @@ class FileText:
 
     def __init__(self, name: str, stretches: Sequence[Stretch]) -> None:
         self.name = name
-        self._passages = [stretch.document for stretch in stretches]
+        self._metadata = {passage.id: passage.metadata for passage, *_ in stretches}
+        self._ids: list[str | None] = []
         self._starts: list[int] = []
         pieces, length = [], 0
         for piece in laid_out(map(_without_page, stretches)):
+            self._ids.append(piece.id)
             self._starts.append(length)
             pieces.append(piece.page_content)
             length += len(piece.page_content) + 1
@@ -29,8 +31,9 @@ class FileText:
 
     def place(self, position: int) -> tuple[str, int | None]:
         """The id of the passage at this position of the text, and its page or slide."""
-        passage = self._passages[bisect_right(self._starts, position) - 1]
-        return passage.id or self.name, passage.metadata.get("page", passage.metadata.get("slide"))
+        id_ = self._ids[bisect_right(self._starts, position) - 1]
+        metadata = self._metadata[id_]
+        return id_ or self.name, metadata.get("page", metadata.get("slide"))
 
 
 def in_parts(text: str, tokens: int) -> list[str]:
@@ -61,5 +64,5 @@ def _break_before(text: str, position: int, reach: int) -> int:
 
 def _without_page(stretch: Stretch) -> Stretch:
     passage = stretch.document
-    heading = {"heading": passage.metadata.get("heading")}
-    return stretch._replace(document=Document(passage.page_content, metadata=heading))
+    rest = {key: value for key, value in passage.metadata.items() if key not in ("page", "slide")}
+    return stretch._replace(document=Document(passage.page_content, id=passage.id, metadata=rest))
