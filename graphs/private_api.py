@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.config import get_config
+from langgraph.graph.state import CompiledStateGraph
 
 _CHECKPOINTER = "__pregel_checkpointer"
 
@@ -51,3 +52,12 @@ def containing_exit(tool: BaseTool) -> BaseTool:
     copy = tool.model_copy()
     vars(copy)["_arun"] = contained
     return copy
+
+
+def without_checkpoints(
+    graph: CompiledStateGraph[Any, Any, Any, Any],
+) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """A subgraph that stores nothing. With its parent's durability it would wait for a write."""
+    return graph.copy({"checkpointer": False}).with_config(
+        configurable={"__pregel_durability": "exit"}
+    )

@@ -116,7 +116,7 @@ class Reader:
                 said = await self._answers(file, part, questions)
             except ModelError as error:
                 tokens = count_tokens(part)
-                if not getattr(error, "too_long", False) or tokens < 2 * _SMALLEST_PART:
+                if not error.too_long or tokens < 2 * _SMALLEST_PART:
                     raise
                 waiting = in_parts(part, tokens * 2 // 3) + waiting
             else:

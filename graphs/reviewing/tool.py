@@ -44,8 +44,10 @@ def review_tool(graph: "Graph | Callable[[], Graph]") -> BaseTool:
 
     @cache
     def built() -> "Graph":
-        given = graph if isinstance(graph, Runnable) else graph()
-        return given.copy({"checkpointer": False})  # the index keeps its cells
+        from toolrail.graphs.private_api import without_checkpoints
+
+        # The index keeps its cells, and a thread has no use for a thousand rows.
+        return without_checkpoints(graph if isinstance(graph, Runnable) else graph())
 
     def review_documents(
         questions: _Questions,

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from toolrail.documents.progress import Progress
     from toolrail.graphs.runlog import RunLog
     from toolrail.graphs.settings.groups import Groups
+    from toolrail.graphs.state import Graph
     from toolrail.graphs.threads.store import ThreadStore
     from toolrail.retrievers import KnowledgeBase
     from toolrail.retrievers.sync import SyncReport
@@ -136,12 +137,12 @@ class Settings(Declared):
     def untaught_domains(
         self, progress: "Progress | None" = None, *, opened: "KnowledgeBase | None" = None
     ) -> "list[Domain]":
-        from toolrail.tools import builtin_domains, knowledge_domain
+        from toolrail.tools import builtin_domains
         from toolrail.tools.domain import FEW_TOOLS, only
         from toolrail.tools.loading import load_tools
 
         documents = (opened or self.documents(progress)) if self.docs else None
-        reading = [knowledge_domain(documents, prefetch=True, tables=True)] if documents else []
+        reading = [self._knowledge(documents)] if documents else []
         if self.sql:
             from toolrail.tools.database import database_domains
 
@@ -175,6 +176,22 @@ class Settings(Declared):
             if domain.name in {d.name for d in reading} or (few and domain in users):
                 domain.always_open, domain.companions = True, [*domain.companions, "calculator"]
         return domains
+
+    def _knowledge(self, documents: "KnowledgeBase") -> "Domain":
+        """The documents' tools. The review's model is loaded only when a review is asked for."""
+        from toolrail.graphs.reviewing.tool import review_tool
+        from toolrail.tools import knowledge_domain
+
+        def build_review() -> "Graph":
+            from toolrail.graphs.review import review_graph
+            from toolrail.models import chat_model
+
+            model = chat_model(self.model, driver=self.driver)
+            return review_graph(model, documents, limits=self.limits)
+
+        domain = knowledge_domain(documents, prefetch=True, tables=True)
+        domain.tools.append(review_tool(build_review))
+        return domain
 
     def stored_runs(self) -> "RunLog":
         """The run log, whether or not new runs are added to it."""

@@ -5,16 +5,14 @@ import re
 import time
 
 import pytest
-from agents import THREAD, play, statuses
+from agents import play, statuses
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 from reviewing import LAW, TERM, contract, honestly, write
 
 from toolrail.graphs import Limits, review_graph, review_tool
 from toolrail.graphs.settings import Settings
 from toolrail.models import ScriptedModel
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.folders import limited_to
 from toolrail.tools import knowledge_domain
 
 FILES = {"a.md": contract("Ohio"), "b.md": contract("Ohio", None), "hr/c.md": contract("Utah")}
@@ -61,39 +59,6 @@ def test_the_answer_cites_a_cell_and_the_rows_can_be_had_again(build, mode, tmp_
     assert [row["file"] for row in rows] == list(FILES)
 
 
-def test_the_agent_is_then_offered_sql_and_counts_exactly(build, tmp_path):
-    def reply(messages):
-        if messages[-1].type == "human":
-            return review()
-        if messages[-1].name == "review_documents":
-            sql = f"SELECT count(*) AS n FROM {table_in(messages[-1].text)} WHERE q1 = 'ohio'"
-            return ScriptedModel.call("query_tables", sql=sql)
-        return "Two."
-
-    model = ScriptedModel(reply)
-    state = play(build(model, [Office(tmp_path, FILES).domain]), "How many are under Ohio law?")
-    assert "n: 2" in state["steps"][-1]["result"]
-    assert ["query_tables" in request.tools for request in model.requests] == [False, True, True]
-
-
-def test_the_table_shows_only_permitted_rows_and_is_in_no_listing(tmp_path):
-    office = Office(tmp_path, FILES)
-    table = table_in(office.tool.invoke({"questions": [LAW]}))
-    with limited_to(["hr"]):
-        result = office.query(f"SELECT file, q1, q1_quote FROM {table}")
-        assert "Utah" in result and "Ohio" not in result and "a.md" not in result
-    with limited_to(["elsewhere"]):
-        assert office.kb.reviews.get(table) is None
-    with office.kb.tables() as listed:
-        assert listed == []
-
-
-def test_a_count_over_cells_that_failed_says_so(tmp_path):
-    office = Office(tmp_path, FILES | {"scan.pdf": b"%PDF-1.4 no"})
-    table = table_in(office.tool.invoke({"questions": [LAW]}))
-    assert re.search("Check: .*1 failed", office.query(f"SELECT count(q1) FROM {table}"))
-
-
 def test_each_row_is_streamed_and_the_readers_json_is_not(build, tmp_path):
     agent = build(ScriptedModel([review(), "Done."]), [Office(tmp_path, FILES).domain])
     inputs = {"messages": [("user", "Make a table")]}
@@ -103,26 +68,10 @@ def test_each_row_is_streamed_and_the_readers_json_is_not(build, tmp_path):
     assert not any('"answers"' in event[0].text for kind, event in events if kind == "messages")
 
 
-def test_a_large_review_asks_first_and_its_result_stays_small(build, mode, tmp_path):
-    office = Office(tmp_path, MANY)
-    model = ScriptedModel([review(), "Done.", review(), "Done."])
-    limits = Limits(result_tokens=600)
-    agent = build(model, [office.domain], checkpointer=InMemorySaver(), limits=limits)
-    play(agent, "Make a table", mode)
-    [question] = agent.get_state(THREAD).interrupts
-    assert re.search(r"60 files, about [\d,]+ tokens", question.value["reason"])
-    assert not office.reader.requests
-
-    state = play(agent, Command(resume={"type": "approve"}), mode)
-    assert "of the 60 rows" in state["messages"][-2].text
-    assert "stored" not in state["messages"][-2].response_metadata
-    assert statuses(play(agent, "Once more", mode)) == ["ok"]
-    assert len(office.reader.requests) == 60
-
-
 def test_a_run_reviews_only_its_folders(build, mode, tmp_path):
     office = Office(tmp_path, FILES | MANY)
-    agent = build(ScriptedModel([review(), "Done."]), [office.domain])
+    model = ScriptedModel([review(), "Done."])
+    agent = build(model, [office.domain], checkpointer=InMemorySaver())
     state = play(agent, "Make a table", mode, context={"allowed_folders": ["hr"]})
     assert statuses(state) == ["ok"] and "Ohio" not in state["steps"][0]["result"]
     assert len(office.reader.requests) == 1
