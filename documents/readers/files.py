@@ -28,7 +28,7 @@ from toolrail.documents.tables.store import Stored, prepare
 from toolrail.text import whole_characters
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 10
+VERSION = 11
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 

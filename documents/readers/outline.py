@@ -1,17 +1,20 @@
 """Headings, paragraphs and tables, from any format, to sections that know what stands above."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 from toolrail.documents.readers.tables import table_text
-from toolrail.documents.readers.titles import MAX_LENGTH, is_caption, is_note
+from toolrail.documents.readers.titles import MAX_LENGTH, is_caption, is_note, scale_in
 from toolrail.documents.splitting import Section, room_under
 from toolrail.documents.tables.headers import SAMPLE_ROWS, header_rows
 from toolrail.documents.tables.table import Table
 
 _CAPTION_SIZE = 80
+_CAPTION_LINES = 4
+_HEADER_ROWS = 4  # in which a scale may stand
+_SCALE_PLACE = 100  # characters from the end of a heading that every passage shows
 _SUPERSCRIPTS = str.maketrans("0123456789+-−n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻ⁿ")
 
 
@@ -21,11 +24,18 @@ class Heading(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """A table. One that `continues` is more of the last, after a page break."""
+    """A table.
+
+    Attributes:
+        continues: It is more of the last table, after a page break.
+        unsure_under: If its columns are not sure, the number of its header's lines. Each row then
+            has only its own cells, and there is no SQL for it.
+    """
 
     rows: list[list[str]]
     caption: str = ""
     continues: bool = False
+    unsure_under: int = 0
 
 
 class Page(NamedTuple):
@@ -80,10 +90,11 @@ class _Outline:
 
     def add_paragraph(self, text: str) -> None:
         self._paragraphs.append(text.strip("\n"))
-        self._above = [*self._above[-3:], *text.strip().split("\n")[-4:]]
+        self._above = [*self._above, *text.strip().split("\n")][-_CAPTION_LINES:]
 
     def add_heading(self, heading: Heading) -> Iterator[Section]:
-        if not (title := " ".join(heading.title.split())):
+        title = _on_one_line([heading.title])
+        if not title:
             return
         yield from self.close(heading.level)
         self._above, self._has_text = [], False
@@ -105,26 +116,87 @@ class _Outline:
             yield from self._continue_table(table.rows)
             return
         lines = [table.caption] if table.caption else _caption_among(self._above)
-        self._caption, self._rows = " ".join(" ".join(lines).split()), list(table.rows)
+        scale = self._scale_of(table)
+        self._caption, self._rows = _on_one_line(lines), list(table.rows)
+        if scale not in self._heading(self._caption)[-_SCALE_PLACE:]:
+            self._caption = _on_one_line([self._caption, f"({scale})"])
+        if table.unsure_under:
+            yield from self._add_lines(table)
+        else:
+            heading = yield from self._add_text(table, lines, scale)
+            self._keep_table(lines, heading, scale)
+        self._above, self._has_text = [], True
+
+    def _scale_of(self, table: Cells) -> str:
+        """A table's scale, from its header, its caption, the lines above it or its heading."""
+        texts = [table.caption]
+        for row in table.rows[:_HEADER_ROWS]:
+            cells = [cell for cell in row if cell]
+            # One label among several gives the scale of its own column only.
+            texts += [cell for cell in cells if cell is row[0] or len(cells) == 1]
+            if len(cells) > 1 and len({scale_in(cell) for cell in row[1:] if cell}) == 1:
+                texts.append(cells[-1])
+        for line in reversed(self._above):
+            is_sentence = len(line) > _CAPTION_SIZE and not is_note(line)
+            if not is_sentence or line.rstrip(".。").endswith((":", "：", ")", "）")):
+                texts.append(line[-2 * _SCALE_PLACE :])
+            if is_sentence:
+                break  # what stands above it is about something else
+        texts += [heading.title for heading in self._path[-1:]]
+        return next(filter(None, map(scale_in, texts)), "")[:_SCALE_PLACE]
+
+    def _add_text(
+        self, table: Cells, lines: list[str], scale: str
+    ) -> Generator[Section, None, str]:
+        """Add a table to the paragraphs, or give it passages of its own. Returns their heading."""
         text, heading = table_text(table.rows), self._heading()
         inline = [*self._paragraphs, *filter(None, [table.caption]), text]
-        if len("\n\n".join(inline)) <= room_under(heading) and (self._paragraphs or not lines):
+        together = "\n\n".join(inline)
+        has_its_caption = bool(self._paragraphs or not lines) and scale in heading + together
+        if len(together) <= room_under(heading) and has_its_caption:
             self._paragraphs = inline
-        else:  # its own passages, each of which starts with the caption
-            for line in reversed([] if table.caption else lines):
-                if self._paragraphs and (
-                    rest := self._paragraphs.pop().removesuffix(line).rstrip()
-                ):
-                    self._paragraphs.append(rest)
-            yield from self._flush()
-            heading = self._heading(self._caption)
-            yield Section(text, heading, {**self._place})
-        self._above, self._has_text = [], True
+            return heading
+        if not table.caption:
+            self._take_back(lines)
+        yield from self._flush()
+        heading = self._heading(self._caption)
+        yield Section(text, heading, {**self._place})
+        return heading
+
+    def _take_back(self, lines: list[str]) -> None:
+        """Remove a caption's lines from the paragraphs, as the table's passages start with it."""
+        for line in reversed(lines):
+            if not self._paragraphs:
+                return
+            rest = self._paragraphs.pop().removesuffix(line).rstrip()
+            if rest:
+                self._paragraphs.append(rest)
+
+    def _add_lines(self, table: Cells) -> Iterator[Section]:
+        """A table's lines as they are laid out, with its header over them in each passage."""
+        yield from self._flush()
+        lines = [" | ".join(row) for row in table.rows]
+        header, heading = lines[: table.unsure_under], self._heading(self._caption)
+        passage = list(header)
+        for line in lines[len(header) :]:
+            is_full = len("\n".join([*passage, line])) > room_under(heading)
+            if is_full and len(passage) > len(header):
+                yield Section("\n".join(passage), heading, {**self._place})
+                passage = list(header)
+            passage.append(line)
+        yield Section("\n".join(passage), heading, {**self._place})
+
+    def _keep_table(self, lines: list[str], heading: str, scale: str) -> None:
+        """Keep the last table for SQL, under its own title or else the nearest heading."""
+        titles = [above.title for above in self._path]
         # 单位：元 or a date tells no table from another.
-        own = " ".join(" ".join(line for line in lines if not is_note(line)).split())
-        titles = [*(h.title for h in self._path), *filter(None, [own])]
+        own = _on_one_line([line for line in lines if not is_note(line)])
+        if own:
+            titles.append(own)
+        caption = titles.pop() if titles else ""
         place = {**self._place, "heading": heading}
-        self.tables.append(Table(self._rows, "".join(titles[-1:]), place, above=titles[:-1]))
+        notes = self._caption if scale in self._caption else f"{self._caption} ({scale})".strip()
+        self.tables.append(Table(self._rows, caption, place, above=titles, notes=notes))
 
     def close(self, level: int) -> Iterator[Section]:
         """A heading with no text lives on in its subsections, if it has any."""
@@ -154,10 +226,14 @@ class _Outline:
         return " > ".join(dict.fromkeys(filter(None, titles)))
 
 
+def _on_one_line(lines: list[str]) -> str:
+    return " ".join(" ".join(lines).split())
+
+
 def _caption_among(above: list[str]) -> list[str]:
     """The short lines just above a table: its title, and any units or dates under that."""
     lines: list[str] = []
-    for line in reversed(above[-4:]):
+    for line in reversed(above):
         if is_caption(line):
             return [line, *lines]
         if len(line) > _CAPTION_SIZE or line.endswith(("。", ".", "；", ";")):
@@ -168,21 +244,27 @@ def _caption_among(above: list[str]) -> list[str]:
 
 
 def _with_captions_below(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Journals put "Table 2" under its table. Blank paragraphs are dropped on the way."""
+    """Give a table the caption that stands under it, as in journals. Drop blank paragraphs."""
     kept = (block for block in blocks if not isinstance(block, str) or block.strip())
     before: Block = ""
-    held: list[Cells] = []
+    waiting: Cells | None = None  # a table whose caption may come next
     for block, following in pairwise(chain(kept, [""])):
-        if held:
-            leads_on = isinstance(following, Cells) or is_note(str(following))
-            if isinstance(block, str) and is_caption(block) and not leads_on:
-                yield held.pop()._replace(caption=block)
+        if waiting:
+            table, waiting = waiting, None
+            heads_the_next = isinstance(following, Cells) or is_note(str(following))
+            if isinstance(block, str) and is_caption(block) and not heads_the_next:
+                yield table._replace(caption=block)
                 continue
-            yield held.pop()
-        has_caption = isinstance(before, str) and is_caption(before.strip().rpartition("\n")[2])
-        if isinstance(block, Cells) and not (block.caption or block.continues or has_caption):
-            held.append(block)
+            yield table
+        if isinstance(block, Cells) and _lacks_caption(block, before):
+            waiting = block
         else:
             yield block
         before = block
-    yield from held
+    if waiting:
+        yield waiting
+
+
+def _lacks_caption(table: Cells, before: Block) -> bool:
+    line_above = before.strip().rpartition("\n")[2] if isinstance(before, str) else ""
+    return not (table.caption or table.continues or is_caption(line_above))

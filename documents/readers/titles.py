@@ -3,6 +3,7 @@
 import re
 
 from toolrail.documents.numerals import NUMERAL
+from toolrail.documents.tables.scale import stated_scale
 
 MAX_LENGTH = 100  # of a heading
 
@@ -31,7 +32,9 @@ _CAPTION = re.compile(
 )
 _NOTE = re.compile(
     r"[(（]?.{0,30}(单位|币种) ?[:：]|\d{4} ?年[\d 月日年度—–-]*$|\(.*\)$|（.*）$"
-    r"|(\w+ )?in (thousand|[mb]illion)|(for the )?(year|month|quarter)s? ended|as (of|at) ",
+    r"|(\S+ ){0,3}in (thousand|[mb]illion)|as (of|at) "
+    r"|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w* \d\d?\b"
+    r"|(for the )?(fiscal |\w+ )?(year|month|quarter|week)s? end(ed|ing)|fiscal years?$",
     re.IGNORECASE,
 )
 
@@ -67,7 +70,12 @@ def is_caption(text: str) -> bool:
 
 def is_note(text: str) -> bool:
     """Such as 单位：元 or a date, between a statement's title and its table."""
-    return bool(_NOTE.match(text))
+    return bool(_NOTE.match(text)) or (text != "" and scale_in(text) == text)
+
+
+def scale_in(text: str) -> str:
+    """The words that give a table's scale and currency, such as "in millions" or 单位：万元."""
+    return stated_scale([text])
 
 
 def is_field(text: str) -> bool:

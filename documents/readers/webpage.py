@@ -24,39 +24,61 @@ logger = logging.getLogger(__name__)
 
 
 def html_blocks(text: str, title: str) -> Iterator[Block]:
+    """What a browser shows of a page. `title` names the file in a warning."""
     from bs4 import BeautifulSoup
-    from bs4.element import NavigableString, Tag
 
     page = BeautifulSoup(text, "lxml")
     for unseen in page.find_all(_UNSEEN):
         unseen.clear()  # taking it out would search all its siblings, each time
-    if remove_hidden(page) > len("".join(page.stripped_strings)):
+    hidden = remove_hidden(page)
+    if hidden > len("".join(page.stripped_strings)):
         logger.warning("Most of the text of %r is hidden by its styles, and is left out.", title)
+    _write_marks(page)
+    yield from _blocks(page)
+
+
+def _write_marks(page: "Tag") -> None:
+    """Put into the text what only the markup shows: that it is raised, or struck out."""
     for raised in page.find_all("sup"):
         raised.string = superscript(raised.get_text())
     for crossed in page.select("s, del, strike, [style*=line-through i]"):
         for piece in crossed.find_all(string=_UNMARKED):
             piece.replace_with(type(piece)(struck(str(piece))))
-    paragraph: list[str] = []
-    # A stack rather than recursion, for pages that never close their tags. It holds the nodes to
-    # visit and finished blocks; a block, even an empty one, ends the paragraph before it.
+
+
+def _blocks(page: "Tag") -> Iterator[Block]:
+    """Walk a page with a stack, since one that never closes its tags is too deep for recursion.
+
+    The stack holds nodes to visit and finished blocks. A block, even an empty one, ends the
+    paragraph before it.
+    """
+    from bs4.element import NavigableString, Tag
+
+    paragraph = ""
     stack: list[object] = ["", page]
     while stack:
         node = stack.pop()
-        if type(node) is NavigableString:  # its subclasses are comments and the like
-            paragraph.append(re.sub(r"\s+", " ", node))
+        if isinstance(node, NavigableString):
+            if type(node) is NavigableString:  # its subclasses are comments and the like
+                paragraph += re.sub(r"\s+", " ", node)
+        elif isinstance(node, Tag) and node.name == "br":
+            paragraph += "\n"
         elif isinstance(node, Tag):
-            if node.name == "br":
-                paragraph.append("\n")
-            elif (whole := _whole_block(node)) is not None:
-                stack.append(whole)
-            else:
-                edge = [""] if _BLOCK_TAG.fullmatch(node.name) else []
-                stack += [*edge, *reversed(node.contents), *edge]
-        elif isinstance(node, Block) and not isinstance(node, NavigableString):
-            yield "\n".join(" ".join(line.split()) for line in "".join(paragraph).split("\n"))
+            stack += reversed(_inside(node))
+        elif isinstance(node, Block):
+            yield "\n".join(" ".join(line.split()) for line in paragraph.split("\n"))
             yield node
-            paragraph = []
+            paragraph = ""
+
+
+def _inside(tag: "Tag") -> list[object]:
+    """The block that a tag is, or else its children, between empty blocks if it is a paragraph."""
+    whole = _whole_block(tag)
+    if whole is not None:
+        return [whole]
+    if _BLOCK_TAG.fullmatch(tag.name):
+        return ["", *tag.contents, ""]
+    return list(tag.contents)
 
 
 def _whole_block(tag: "Tag") -> Block | None:
@@ -89,7 +111,11 @@ def _grid(table: "Tag") -> list[list[str]]:
             grid[number].update(enumerate(texts, column))
             for covered in grid[number + 1 : number + _span(cell, "rowspan")]:
                 covered.update(enumerate(map(Merged, texts), column))
-    return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
+    return [_with_gaps_filled(cells) for cells in grid]
+
+
+def _with_gaps_filled(cells: dict[int, str]) -> list[str]:
+    return [cells.get(column, "") for column in range(max(cells, default=-1) + 1)]
 
 
 def _span(cell: "Tag", attribute: str) -> int:

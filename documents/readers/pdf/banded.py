@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from itertools import pairwise
 
+from toolrail.documents.readers.pdf.amounts import amounts_in
 from toolrail.documents.readers.pdf.geometry import Rule, Word, by_baseline, phrases
 
 _MIN_RULES = 4
@@ -26,7 +27,7 @@ def missing_rules(words: list[Word], across: list[Rule]) -> tuple[list[Rule], li
             bands[bisect(ys, word.y - 0.3 * word.size)].append(word)
         above, *rows, below = [[phrases(line) for line in by_baseline(band)] for band in bands]
         edges = _gaps([cell for row in rows for line in row for cell in line])
-        if not edges or not _are_records(rows, edges):
+        if not edges or not _are_records(rows, edges) or _is_a_statement(rows):
             continue
         top, bottom = ys[0], ys[-1]
         if above and _is_row(line := above[-1], top, edges):
@@ -36,6 +37,15 @@ def missing_rules(words: list[Word], across: list[Rule]) -> tuple[list[Rule], li
         more_across += [Rule(y, left, right) for y in (top, bottom)]
         down += [Rule(x, top, bottom) for x in (left, *edges, right)]
     return more_across, down
+
+
+def _is_a_statement(rows: list[list[list[Word]]]) -> bool:
+    """Labels with amounts are read by white space, since their header is outside the rules."""
+    lines: list[list[Word]] = []
+    for row in rows:
+        lines += [line for line in row if len(line) > 1]
+    records = [line for line in lines if len(amounts_in(line)) == len(line) - 1 > 1]
+    return len(records) > 0.7 * len(lines)
 
 
 def _gaps(cells: list[Word]) -> list[float]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from itertools import pairwise
 
+from toolrail.documents.readers.pdf.amounts import has_year
 from toolrail.documents.readers.pdf.geometry import FIGURE, Item, Line, PlacedTable, unwrapped
 from toolrail.documents.readers.pdf.ruled import is_rest_of
 from toolrail.documents.readers.titles import MAX_LENGTH
@@ -20,13 +21,17 @@ def join_tables(pages: list[list[Item]]) -> None:
         ending = [item for item in before[-2:] if not _says_continued(item)]
         if not (ending and items and isinstance(last := ending[-1], PlacedTable)):
             continue
+        if last.unsure_under:
+            continue
         if isinstance(line := items[0], Line) and len(line.cells or ()) == len(last.rows[-1]):
             items[0] = PlacedTable([line.cells or []], last.edges, line.y, line.y, last.centres)
         # "Table 3 (continued)" may stand above it, with its units.
         reach = 4 if any(map(_says_continued, items[:2])) else 1
         for at, table in enumerate(items[:reach]):
             if isinstance(table, PlacedTable):
-                if _is_more_of(last, table) or _fits_columns(last, table):
+                if not table.unsure_under and (
+                    _is_more_of(last, table) or _fits_columns(last, table)
+                ):
                     table.continues = True
                     del items[:at]
                     _mend_first_row(last, table)
@@ -73,7 +78,8 @@ def _fits_columns(last: PlacedTable, table: PlacedTable) -> bool:
 
 def _is_header(row: list[str], last: PlacedTable) -> bool:
     figures = figure_columns(last.rows[1:])
-    return bool(figures) and all(has_words(row, [at]) for at in figures)
+    are_periods = all(has_year(row[at]) and has_year(last.rows[0][at]) for at in figures)
+    return bool(figures) and (are_periods or all(has_words(row, [at]) for at in figures))
 
 
 def _mend_first_row(last: PlacedTable, table: PlacedTable) -> None:

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
 from pypdfium2 import PdfMatrix
@@ -33,15 +33,29 @@ class Drawings:
             self.down.append(Rule((left + right) / 2, top, bottom))
 
 
+class _Box(NamedTuple):
+    """A filled shape, by its corners."""
+
+    start: Point
+    end: Point
+    colour: tuple[int, ...]
+
+    def row(self) -> tuple[int, int, tuple[int, ...]]:
+        """What the boxes that shade one row have in common."""
+        return round(self.start[1]), round(self.end[1]), self.colour
+
+
 def drawings(page: Any, upright: Callable[[float, float], Point]) -> Drawings:
     found = Drawings()
+    boxes = []
     for kind, shape, matrix in objects_on(page):
         if kind == pdfium.FPDF_PAGEOBJ_TEXT:
             continue
         if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
             found.picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
             continue
-        found.points += (points := pdfium.FPDFPath_CountSegments(shape))
+        points = pdfium.FPDFPath_CountSegments(shape)
+        found.points += points
         if found.points > _MAX_POINTS:
             continue
         fill, stroke = ctypes.c_int(), ctypes.c_int()
@@ -53,8 +67,25 @@ def drawings(page: Any, upright: Callable[[float, float], Point]) -> Drawings:
                     found.add_line(start, end)
             elif len(corners) > 3:
                 xs, ys = zip(*corners, strict=True)
-                found.add_line((min(xs), min(ys)), (max(xs), max(ys)))
+                boxes.append(_Box((min(xs), min(ys)), (max(xs), max(ys)), _fill_colour(shape)))
+    for box in _without_shading(boxes):
+        found.add_line(box.start, box.end)
     return found
+
+
+def _without_shading(boxes: list[_Box]) -> list[_Box]:
+    """A shaded row has narrow cells between its columns, which would pass for upright rules."""
+    shaded = set()
+    for box in boxes:
+        if min(box.end[0] - box.start[0], box.end[1] - box.start[1]) > _THIN:
+            shaded.add(box.row())
+    return [box for box in boxes if box.row() not in shaded]
+
+
+def _fill_colour(shape: Any) -> tuple[int, ...]:
+    channels = [ctypes.c_uint() for _ in "rgba"]
+    pdfium.FPDFPageObj_GetFillColor(shape, *channels)
+    return tuple(channel.value for channel in channels)
 
 
 def objects_on(page: Any) -> Iterator[tuple[int, Any, Any]]:

@@ -44,11 +44,16 @@ def _blocks(pages: Iterable[list[Item | Heading]], frames: list[Frame]) -> Itera
                 items[0] = _with_its_start(last, items[0])
         for item in items:
             if isinstance(item, PlacedTable):
-                rows = [[type(c)(c.replace(SOFT_HYPHEN, "-")) for c in row] for row in item.rows]
-                yield Cells(rows, continues=item.continues)
+                rows = [_with_hyphens(row) for row in item.rows]
+                yield Cells(rows, continues=item.continues, unsure_under=item.unsure_under)
             else:
                 yield item.text.replace(SOFT_HYPHEN, "-") if isinstance(item, Line) else item
         last = items[-1] if items else None
+
+
+def _with_hyphens(row: list[str]) -> list[str]:
+    """Each cell keeps its type, which may say that it is merged."""
+    return [type(cell)(cell.replace(SOFT_HYPHEN, "-")) for cell in row]
 
 
 def _paragraphs(items: list[Item | Heading]) -> list[Item | Heading]:
@@ -64,7 +69,8 @@ def _paragraphs(items: list[Item | Heading]) -> list[Item | Heading]:
             continue
         step = (item.y - above.y) / item.size
         is_alike = abs(item.size - above.size) < 0.15 * item.size
-        wraps = above.is_full and is_alike and step < 1.2 * leading and not _ITEM.match(item.text)
+        stands_alone = item.is_record or _ITEM.match(item.text)
+        wraps = above.is_full and is_alike and step < 1.2 * leading and not stands_alone
         if above.text.endswith(SOFT_HYPHEN) or (wraps and not above.text.endswith(("。", "."))):
             joined[-1] = replace(item, text=unwrapped(above.text, item.text))
         elif 0 < step < max(2, 1.2 * leading):

@@ -7,24 +7,28 @@ Only what was drawn apart and belongs on one line, such as a label and its value
 import math
 import re
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from statistics import median
 
 from toolrail.documents.readers.outline import superscript
 from toolrail.documents.readers.pdf.geometry import (
+    CLOSING_SIGNS,
     FIGURE,
     WIDE,
     Item,
     Line,
     PlacedTable,
+    Row,
     Word,
+    is_amount,
     phrases,
     text_of,
 )
-from toolrail.documents.readers.pdf.unruled import Row, with_unruled_tables
+from toolrail.documents.readers.pdf.unruled import with_unruled_tables
 
 _PROSE = 11  # ems; a column of lines this wide is running text
+_LABEL = 8  # ems
 _TITLE_LINES = 3
 _LONG_LIST = 15  # lines
 _SHORT = 100  # characters; only a line this short may be a heading
@@ -55,17 +59,13 @@ class _Column:
 
 
 def rows_of(words: list[Word]) -> list[Row]:
-    columns = _columns(_as_drawn(words))
+    """A page's lines. Words that were drawn apart join a line that they stand level with."""
     rows: list[Row] = []
-    at_height: dict[int, list[tuple[_Column, Row]]] = {}
-    for column in _top_down(columns):
+    at_height: dict[int, list[tuple[_Column, Row]]] = defaultdict(list)
+    for column in _top_down(_columns(_as_drawn(words))):
         loose = 0  # how many of its last rows have joined no other
         for row in column.rows:
-            y = round(row[0].y)
-            level = (found for dy in (0, -1, 1, -2, 2) for found in at_height.get(y + dy, ()))
-            host = next(
-                (r for c, r in level if c.shares_lines_with(column) and _fits(row, r)), None
-            )
+            host = _host_of(row, column, at_height)
             if host:
                 host[:] = sorted(host + row, key=lambda word: word.left)
                 if 0 < loose <= _TITLE_LINES:
@@ -74,8 +74,33 @@ def rows_of(words: list[Word]) -> list[Row]:
             else:
                 loose += 1
                 rows.append(list(row))
-                at_height.setdefault(y, []).append((column, rows[-1]))
+                at_height[round(row[0].y)].append((column, rows[-1]))
     return rows
+
+
+def _host_of(
+    row: Row, column: _Column, at_height: dict[int, list[tuple[_Column, Row]]]
+) -> Row | None:
+    """The earlier line that a row is part of, if any."""
+    for shift in (0, -1, 1, -2, 2):
+        for other, host in at_height.get(round(row[0].y) + shift, ()):
+            may_join = other.shares_lines_with(column) or _are_more_cells(row, host)
+            if may_join and _fits(row, host):
+                return host
+    return None
+
+
+def _are_more_cells(row: Row, host: Row) -> bool:
+    """Amounts beside a label that wraps, or one more label in a header whose cells wrap."""
+    if row[0].left < host[-1].right:
+        return False
+    cells = phrases(row)
+    if len(cells) > 1 and all(is_amount(cell.text) for cell in cells):
+        return True
+    labels = [cells[0], phrases(host)[-1]]
+    are_short = all(label.right - label.left < _LABEL * label.size for label in labels)
+    shapes = {re.sub(r"\d+", "0", label.text) for label in labels}
+    return are_short and len(shapes) == 1
 
 
 def items_of(
@@ -149,8 +174,10 @@ def _line(row: Row, is_bold: Callable[[Word], bool]) -> Line:
     size = round(max(sizes, key=sizes.__getitem__), 1)
     last = row[-1]._replace(at=row[-1].at + len(row[-1].text) - 1)
     bold = len(text) <= _SHORT and is_bold(last) and is_bold(row[0])
-    cells = [cell.text for cell in phrases(row)] if FIGURE.fullmatch(row[-1].text) else None
-    return Line(text, row[0].left, row[-1].right, row[0].y, size, bold, cells=cells)
+    line = Line(text, row[0].left, row[-1].right, row[0].y, size, bold)
+    if is_amount(row[-1].text) or row[-1].text in CLOSING_SIGNS:
+        line.cells = [cell.text for cell in phrases(row)]
+    return line
 
 
 def _mark_full(lines: list[Line], rows: list[Row]) -> None:
@@ -164,7 +191,8 @@ def _mark_full(lines: list[Line], rows: list[Row]) -> None:
         is_margin = others > 2 or margin > ends[-1] - 2 * line.size
         needs = word.right - word.left if word and not WIDE.search(word.text) else 0
         is_wide = sum(w.right - w.left for w in row) > 0.85 * _PROSE * line.size
-        line.is_full = is_wide and is_margin and margin - line.right < needs + 1.6 * line.size
+        has_room = margin - line.right >= needs + 1.6 * line.size
+        line.is_full = is_wide and is_margin and not has_room and not line.is_record
 
 
 def _position(table: PlacedTable, items: list[Item]) -> int:

@@ -9,6 +9,9 @@ from itertools import groupby
 
 from toolrail.documents.readers.pdf.banded import missing_rules
 from toolrail.documents.readers.pdf.geometry import (
+    CLOSING_SIGNS,
+    CURRENCY_SIGNS,
+    END_DOTS,
     FIGURE,
     SOFT_HYPHEN,
     WIDE,
@@ -16,6 +19,7 @@ from toolrail.documents.readers.pdf.geometry import (
     Rule,
     Word,
     by_baseline,
+    is_amount,
     phrases,
     text_of,
     unwrapped,
@@ -48,13 +52,55 @@ def ruled_tables(
     for grid in sorted(grids, key=lambda grid: grid.ys[-1] - grid.ys[0]):  # inner ones first
         if len(grid.xs) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
             continue
-        rows = grid.rows([word for word in words if grid.holds(word)], characters)
-        # A frame with a line down it may only hold two columns of prose.
-        is_frame = len(rows) < 3 and any(len(cell) > 1000 for row in rows for cell in row)
-        if not is_frame and any(len(row) - row.count("") > 1 for row in rows):
-            tables.append(PlacedTable(rows, grid.xs, grid.ys[0], grid.ys[-1]))
-            words = [word for word in words if not grid.holds(word)]
+        inside = [word for word in words if grid.holds(word)]
+        rows = grid.rows(inside, characters)
+        outside = [word for word in words if not grid.holds(word)]
+        if _is_a_table(rows) and not _cuts_records(inside, outside):
+            rows, edges = _with_signs_joined(rows, grid.xs)
+            tables.append(PlacedTable(rows, edges, grid.ys[0], grid.ys[-1]))
+            words = outside
     return tables, words
+
+
+def _is_a_table(rows: list[list[str]]) -> bool:
+    """Whether the rules part the cells. A box around one of a statement's columns does not."""
+    longest = fused = 0
+    for row in rows:
+        longest = max(longest, *map(len, row))
+        fused += any(map(_has_several_amounts, row))
+    is_frame = len(rows) < 3 and longest > 1000  # it may only hold two columns of prose
+    has_columns = any(len(row) - row.count("") > 1 for row in rows)
+    return has_columns and not is_frame and 3 * fused < len(rows)
+
+
+def _has_several_amounts(cell: str) -> bool:
+    pieces = [piece for piece in cell.split() if piece not in CURRENCY_SIGNS]
+    return len(pieces) > 1 and all(map(is_amount, pieces)) and cell.count(",") > 1
+
+
+def _cuts_records(inside: list[Word], outside: list[Word]) -> bool:
+    """Whether a grid has only the amounts of some rows, whose labels stand to the left of it."""
+    lines = [line for line in by_baseline(inside) if is_amount(line[-1].text)]
+    labelled = 0
+    for line in lines:
+        first = line[0]
+        if is_amount(first.text) or first.text in CURRENCY_SIGNS:
+            labelled += any(abs(w.y - first.y) < 1 and w.right < first.left for w in outside)
+    return labelled > 0.8 * len(lines)
+
+
+def _with_signs_joined(
+    rows: list[list[str]], edges: list[float]
+) -> tuple[list[list[str]], list[float]]:
+    """Join to its amounts a column that only holds their currency signs or closing brackets."""
+    for at in range(len(edges) - 2):
+        pairs = [(row[at], row[at + 1]) for row in rows if row[at] and row[at + 1]]
+        opens = all(left in CURRENCY_SIGNS and is_amount(right) for left, right in pairs)
+        closes = all(is_amount(left) and right in CLOSING_SIGNS for left, right in pairs)
+        if pairs and (opens or closes) and len(edges) > 3:
+            rows = [[*row[:at], row[at] + row[at + 1], *row[at + 2 :]] for row in rows]
+            return _with_signs_joined(rows, edges[: at + 1] + edges[at + 2 :])
+    return rows, edges
 
 
 def _joined(rules: list[Rule]) -> list[Rule]:
@@ -213,6 +259,7 @@ def _lines(words: list[Word], left: float, right: float) -> Lines:
     was_full = False
     for row in by_baseline(words):
         text = text_of(row)
+        text = END_DOTS.sub("", text) or text
         start = lines[-1][1].replace(SOFT_HYPHEN, "-") if lines else ""
         if (was_full or start.endswith("-")) and is_rest_of(start, text):
             lines[-1] = lines[-1][0], start + text

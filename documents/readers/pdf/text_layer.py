@@ -6,20 +6,24 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import pypdfium2.raw as pdfium
 
 from toolrail.documents.readers.outline import superscript
 from toolrail.documents.readers.pdf.geometry import SOFT_HYPHEN, WIDE, Word
+from toolrail.documents.readers.symbols import MARKS, symbol
 from toolrail.text import whole_characters
 
 _WORD = re.compile(f"[^\\s{SOFT_HYPHEN}]+{SOFT_HYPHEN}?")
+_NEXT_CURRENCY = re.compile(r"(?<=[\d)—])[$€£¥](?= *[\d(—])")  # of the next cell, as in 210$ 44
+_MAY_BE_SYMBOL = re.compile(r"[\uf020-\uf0ff¨ûüýþ]|(?<![!-~])[nopqrxOPQRST£](?![!-~])")
 _DIGITS = re.compile(r"(?<=.)\d+")  # that may be a power, or a footnote's mark
 _NO_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _GLYPH_NAMES = re.compile(r"(?:/[A-Za-z]{1,5}[0-9A-F]{2,5}){3}|\(cid:\d+\)")
 _LEGIBLE = re.compile(r"\W?(?:[A-Z]?[a-z]*[aeiouy][a-z]*|\d[\d,.]*)\W{0,2}")
-_BOLD = re.compile(rb"bold|black|heavy|demi|medi\b|simhei|cmbx|sfbx", re.IGNORECASE)
+_BOLD = re.compile(r"bold|black|heavy|demi|medi\b|simhei|cmbx|sfbx", re.IGNORECASE)
 _STROKED = 2  # the render mode with which Word makes a Chinese font bold
 _SAMPLES = 25
 
@@ -35,7 +39,8 @@ class TextLayer:
             codes = (pdfium.FPDFText_GetUnicode(self._page, at) for at in range(count))
             text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
         self._text = re.sub("(?<=[\\w])[\x02\ufffe](?=\\w)", SOFT_HYPHEN, text)
-        self._spans = [found.span() for found in _WORD.finditer(self._text)]
+        self._text = _MAY_BE_SYMBOL.sub(self._as_drawn, self._text)
+        self._spans = _spans_of_words(self._text)
         self._sample = [start for start, _ in self._spans[:: len(self._spans) // _SAMPLES + 1]]
         turns = Counter(turn for at in self._sample if (turn := self._type(at)[1]) is not None)
         self._turn = max(turns, key=turns.__getitem__, default=0)
@@ -64,13 +69,18 @@ class TextLayer:
         return [self._character(at, word.size) for at in range(word.at, word.at + len(word.text))]
 
     def is_bold(self, word: Word) -> bool:
-        name = ctypes.create_string_buffer(200)
-        pdfium.FPDFText_GetFontInfo(self._page, word.at, name, len(name), None)
         drawn = pdfium.FPDFText_GetTextObject(self._page, word.at)
-        return (
-            bool(_BOLD.search(name.value))
-            or pdfium.FPDFTextObj_GetTextRenderMode(drawn) == _STROKED
-        )
+        is_stroked = pdfium.FPDFTextObj_GetTextRenderMode(drawn) == _STROKED
+        return bool(is_stroked or _BOLD.search(self._font(word.at)))
+
+    def _font(self, at: int) -> str:
+        name = ctypes.create_string_buffer(200)
+        pdfium.FPDFText_GetFontInfo(self._page, at, name, len(name), None)
+        return name.value.decode("latin-1")
+
+    def _as_drawn(self, character: re.Match[str]) -> str:
+        """The tick or the sign that a symbol font draws for a character, or else the character."""
+        return symbol(self._font(character.start()), ord(character[0])) or character[0]
 
     def _legible_spans(self) -> list[tuple[int, int]]:
         """A font with no map to Unicode gives its own codes, which seldom spell anything."""
@@ -82,6 +92,7 @@ class TextLayer:
             unmapped = [
                 s for s in unmapped if pdfium.FPDFText_HasUnicodeMapError(self._page, s[1] - 1)
             ]
+            unmapped = [(at, end) for at, end in unmapped if text[at] not in MARKS]
         legible = sum(end - at for at, end in unmapped if _LEGIBLE.fullmatch(text, at, end))
         garbage = set(unmapped) if 2 * legible < sum(end - at for at, end in unmapped) else set()
         if _GLYPH_NAMES.search(text) or _NO_CHARACTER.search(re.sub(r"\s", "", text)):
@@ -92,8 +103,12 @@ class TextLayer:
 
     def _placed(self, spans: list[tuple[int, int]]) -> Iterator[Word]:
         height, size, turn = -1.0, 1.0, None
+        last_start, last_end = -1, 0
         for start, end in spans:
             text = self._text[start:end]
+            between = self._text[last_end:start]
+            follows = last_start if between and not between.strip(" \xa0") else -1
+            last_start, last_end = start, end
             left, y = self._origin(start)
             right, own_height = self._end(end - 1)
             if abs(own_height - height) > 0.01:
@@ -101,7 +116,7 @@ class TextLayer:
                 size = size if 0.4 * height < size < 2.5 * height else max(height, 1)
             if turn is None:  # a slanting watermark
                 continue
-            word = Word(text, left, right, y, size, start, self._is_close(start))
+            word = Word(text, left, right, y, size, start, self._is_close(start), follows)
             ems = len(text) / 2 if text.isascii() else (len(text) + len(WIDE.findall(text))) / 2
             is_even = 0.6 * ems < (right - left) / size < 1.4 * ems + 1
             if turn != self._turn:
@@ -138,7 +153,9 @@ class TextLayer:
                     word, last = word._replace(text=text, right=one.right), one
                     continue
                 yield word
-            word = last = one if word else one._replace(is_close=whole.is_close)
+            word = last = (
+                one if word else one._replace(is_close=whole.is_close, follows=whole.follows)
+            )
         if word:
             yield word
 
@@ -165,6 +182,17 @@ class TextLayer:
         size = abs(pdfium.FPDFText_GetFontSize(self._page, at)) * math.hypot(matrix.c, matrix.d)
         turns = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
         return size, round(turns) % 4 if abs(turns - round(turns)) < 0.12 else None
+
+
+def _spans_of_words(text: str) -> list[tuple[int, int]]:
+    """Where each word starts and ends. A currency sign that touches the amount before is apart."""
+    cuts = {found.start() for found in _NEXT_CURRENCY.finditer(text)}
+    spans = []
+    for word in _WORD.finditer(text):
+        start, end = word.span()
+        inside = sorted(cuts.intersection(range(start + 1, end))) if cuts else []
+        spans += pairwise([start, *inside, end])
+    return spans
 
 
 def _is_garbage(word: str) -> bool:
