@@ -44,10 +44,14 @@ class _Sum:
         self.count = 0
 
     def step(self, cell: Cell, sign: int = 1) -> None:
-        if isinstance(cell, (float, int)) and (cents := round(cell * 100)) / 100 == cell:
-            self._cents += sign * cents
-            self.count += sign
-        elif (value := self._exact(cell)) is not None:
+        if isinstance(cell, (float, int)):
+            cents = round(cell * 100)
+            if cents / 100 == cell:
+                self._cents += sign * cents
+                self.count += sign
+                return
+        value = self._exact(cell)
+        if value is not None:
             self._rest += sign * value
             self.count += sign
 
@@ -68,7 +72,8 @@ class _Sum:
             return Decimal(f"{cell:.15g}")
         if isinstance(cell, int) or cell is None:
             return cell
-        if MISSING.fullmatch(text := str(cell)):
+        text = str(cell)
+        if MISSING.fullmatch(text):
             return None
         # Text is added only where it has one reading, and one unit.
         number, other = number_in_cell(text), number_in_cell(text, ",")
@@ -87,7 +92,8 @@ class _Average(_Sum):
 def _date_part(part: Callable[[str], int], refused: list[str], cell: Cell) -> int | None:
     if cell is None:
         return None
-    if not (date := certain_date(str(cell))):
+    date = certain_date(str(cell))
+    if not date:
         refused.append(str(cell))
         raise ValueError(cell)
     return part(date)
@@ -104,8 +110,16 @@ def _hours(cell: Cell) -> float | None:
 
 
 def _compare_times(first: str, second: str) -> int:
-    a, b = ((_hours(text) is None, _hours(text) or 0) for text in (first, second))
-    return (a > b) - (a < b)
+    """Order by length of time, with what is no time last."""
+    a, b = _time_order(first), _time_order(second)
+    if a == b:
+        return 0
+    return 1 if a > b else -1
+
+
+def _time_order(text: str) -> tuple[bool, float]:
+    hours = _hours(text)
+    return hours is None, hours or 0
 
 
 def _as_date(cell: Cell, order: str) -> str | None:
@@ -114,4 +128,8 @@ def _as_date(cell: Cell, order: str) -> str | None:
 
 def _date_start(cell: Cell, length: int) -> str | None:
     """A date cut to its year, month or day, or a month filled up to its first day."""
-    return None if cell is None else (str(cell) + _EARLIEST[len(str(cell)) :])[:length]
+    if cell is None:
+        return None
+    date = str(cell)
+    filled = date + _EARLIEST[len(date) :]
+    return filled[:length]

@@ -19,6 +19,7 @@ _COMPARED_DATE_PART = re.compile(
     re.IGNORECASE,
 )
 _SCALED = re.compile(rf"[\d.]+(?:{'|'.join(SCALES)})元?")
+_NAME_AFTER_DIGITS = re.compile(r"\d+_?[^\W\de_x]\w*|\d+_\w+", re.IGNORECASE)  # such as 2024年
 _PUNCTUATION = dict(zip("，（）；＝＞＜", ",();=><", strict=True))
 _BEFORE_TEXT = {"=", "==", "!=", "<>", "<", ">", "<=", ">=", "like", "between", "then", "else"}
 
@@ -32,29 +33,43 @@ def tokens_of(sql: str) -> list[str]:
     fenced = _FENCE.fullmatch(sql)
     sql = _EXTRACT.sub(r"\1(", fenced[1] if fenced else sql)
     sql = _COMPARED_DATE_PART.sub(r"CAST(\1 AS INTEGER)", sql)
-    tokens = [_PUNCTUATION.get(token, token) for token in _TOKEN.findall(sql)]
-    recent, in_list = [""], False
-    for at, token in enumerate(tokens):
+    tokens = []
+    earlier = [""]  # in lower case, without white space
+    in_list = False
+    for written in _TOKEN.findall(sql):
+        token = _PUNCTUATION.get(written, written)
         if token.startswith(("--", "/*")) or token.isspace():
-            tokens[at] = " "
+            tokens.append(" ")
             continue
-        is_value = in_list or recent[-1] in _BEFORE_TEXT or recent[-3::2] == ["between", "and"]
-        if token[0] == '"' and not is_value:
-            tokens[at] = token if token.startswith('"%') else quoted(unquoted(token))
-        elif token.lower() == "ilike":
-            tokens[at] = "LIKE"
-        elif _SCALED.fullmatch(token):
-            tokens[at] = f"number('{token}')"
-        elif re.fullmatch(r"\d+_?[^\W\de_x]\w*|\d+_\w+", token, re.IGNORECASE):
-            tokens[at] = quoted(token)  # a name such as 2024年
-        in_list = (recent[-1], token) == ("in", "(") or (in_list and token[0] in ",'\"")
-        recent.append(token.lower())
+        ends_range = earlier[-3::2] == ["between", "and"]
+        tokens.append(_repaired(token, in_list or ends_range or earlier[-1] in _BEFORE_TEXT))
+        opens_list = earlier[-1] == "in" and token == "("
+        in_list = opens_list or (in_list and token[0] in ",'\"")
+        earlier.append(token.lower())
     return tokens
 
 
+def _repaired(token: str, may_be_text: bool) -> str:
+    """One token as SQLite needs it. In double quotes, it would take a misspelt name for text."""
+    if token[0] == '"' and not may_be_text:
+        is_date_format = token.startswith('"%')
+        return token if is_date_format else quoted(unquoted(token))
+    if token.lower() == "ilike":
+        return "LIKE"
+    if _SCALED.fullmatch(token):
+        return f"number('{token}')"
+    if _NAME_AFTER_DIGITS.fullmatch(token):
+        return quoted(token)
+    return token
+
+
 def renamed(tokens: list[str], old: str, new: str) -> list[str]:
-    is_old = (token[0] != "'" and unquoted(token).lower() == old.lower() for token in tokens)
-    return [quoted(new) if found else token for token, found in zip(tokens, is_old, strict=True)]
+    """The tokens, with one name in the place of another."""
+    changed = []
+    for token in tokens:
+        is_old = token[0] != "'" and unquoted(token).lower() == old.lower()
+        changed.append(quoted(new) if is_old else token)
+    return changed
 
 
 def unquoted(token: str) -> str:
@@ -64,6 +79,6 @@ def unquoted(token: str) -> str:
 
 
 def renamed_file(tokens: list[str], file: str, new: str) -> list[str]:
-    """A file's name is several tokens, unless it was quoted."""
+    """The tokens, with a table in a file's place. A file's name is several, unless it is quoted."""
     pattern = rf"(?i)(?<=from|join)\s*[`'\[]?{re.escape(file)}[`'\]]?"
     return _TOKEN.findall(re.sub(pattern, lambda _: f" {quoted(new)}", "".join(tokens)))

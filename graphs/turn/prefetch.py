@@ -19,8 +19,12 @@ def plan_searches(messages: Sequence[AnyMessage], chosen: Sequence[Domain]) -> l
     asked = Asked.last_in(messages)
     if messages[-1].type != "human" or is_small_talk(asked.question):
         return []
-    wanted = [d for d in chosen if searches_of(d) and _wants(d, asked, is_best=d is chosen[0])]
-    return [own_call(tool, query=asked.question) for d in wanted for tool in searches_of(d)]
+    calls = []
+    for domain in chosen:
+        tools = searches_of(domain)
+        if tools and _wants(domain, asked, is_best=domain is chosen[0]):
+            calls += [own_call(tool, query=asked.question) for tool in tools]
+    return calls
 
 
 def searches_of(domain: Domain) -> list[str]:
@@ -30,7 +34,8 @@ def searches_of(domain: Domain) -> list[str]:
 
 def planned_searches(state: RouterState) -> Update | None:
     """The planned calls as a reply, which takes the place of the model's first."""
-    if not (calls := state["turn"].get("prefetch")):
+    calls = state["turn"].get("prefetch")
+    if not calls:
         return None
     reply = AIMessage("", tool_calls=calls, response_metadata={"prefetched": True})
     return {"messages": [reply], "turn": {"prefetch": []}}

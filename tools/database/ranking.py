@@ -23,9 +23,7 @@ _MATCHES = 6
 _STRAY = 0.25  # a match that adds less than this share of the best is an accident
 _BETWEEN = 4  # tables that join one match to the others
 _RIVALS = 20
-_NAMED = (
-    1.5  # what a word adds again if it is in the table's name, and the question has all of that
-)
+_NAMED = 1.5  # what a word adds again if it is in a table's name that the question has whole
 _JOINED = 0.5  # what a table gains by a join to an earlier match
 _IN_USE = 0.1
 _EARLIER = 0.4  # for a word of an earlier question
@@ -60,7 +58,8 @@ class TableIndex:
         asked = set(tokenize(words(question[:_MAX_CHARACTERS])))
         is_named = any(name and name <= asked for name in self._names)
         with self._lock:
-            return max(evidence(self._db, self._scorer, words(question)), _NAMED_VOTE * is_named)
+            vote = evidence(self._db, self._scorer, words(question))
+        return max(vote, _NAMED_VOTE) if is_named else vote
 
     def central(self) -> list[LiveTable]:
         """All tables, those with the most joins first."""
@@ -71,32 +70,49 @@ class TableIndex:
         """The best first. Tables that have nothing to do with the question are left out."""
         before, own = (tokenize(words(text[:_MAX_CHARACTERS])) for text in (earlier, question))
         scores = self._scores(dict.fromkeys(before, _EARLIER) | query_weights(own))
+        matches, order = self._matches(scores)
+        order += self._parents_of(matches)
+        # The words may have meant another table, and the figures are often in a table of details.
         totals = scores.sum(axis=0)
-        order: list[int] = []
+        rivals = [int(at) for at in np.argsort(-totals, kind="stable")[:_RIVALS] if totals[at]]
+        nearby: Counter[int] = Counter()
+        for at in matches:
+            nearby.update(set(self._joins[at]))
+        details = sorted(nearby, key=lambda at: (-nearby[at], -len(self._joins[at])))
+        queues = []
+        for found in (details, rivals, self._parents_of(order)):
+            queues.append([at for at in found if at not in order])
+        for one_of_each in zip_longest(*queues):
+            order += [at for at in one_of_each if at is not None]
+        return [self.tables[at] for at in dict.fromkeys(order)]
+
+    def _matches(self, scores: NDArray[np.float64]) -> tuple[list[int], list[int]]:
+        """The tables that the words match: alone, and with the tables that join them.
+
+        Each next match is the best for the words that are left, so that twenty tables about
+        orders do not crowd out the one about customers.
+        """
+        totals = scores.sum(axis=0)
         matches: list[int] = []
-        # Each next match is the best for the words that are left, so that twenty tables about
-        # orders do not crowd out the one about customers.
+        joined: list[int] = []
         left = scores
-        while len(matches) < _MATCHES and (gains := left.sum(axis=0)).any():
+        while len(matches) < _MATCHES and left.any():
+            gains = left.sum(axis=0)
             ways = self._ways(matches)
             for at, (joins, _) in ways.items():
                 gains[at] *= 1 + _JOINED / max(joins, 1)
-            if gains[best := int(gains.argmax())] < _STRAY * totals.max():
+            best = int(gains.argmax())
+            if gains[best] < _STRAY * totals.max():
                 break
             matches.append(best)
-            between = sorted(ways.get(best, (0, ()))[1], key=lambda at: (-totals[at], at))
-            order += [best, *between[:_BETWEEN]]
+            between = ways[best][1] if best in ways else set()
+            joined += [best, *sorted(between, key=lambda at: (-totals[at], at))[:_BETWEEN]]
             # BM25 favours a short table, which is no reason to take a word's second holder.
             left = (left - 2 * left[:, [best]]).clip(0)
-        order += [parent for at in matches for parent in self._parents[at]]
-        # The words may have meant another table, and the figures are often in a table of details.
-        rivals = [int(at) for at in np.argsort(-totals, kind="stable")[:_RIVALS] if totals[at]]
-        nearby = Counter(other for at in matches for other in set(self._joins[at]))
-        details = sorted(nearby, key=lambda at: (-nearby[at], -len(self._joins[at])))
-        further = [parent for at in order for parent in self._parents[at]]
-        rest = ([at for at in found if at not in order] for found in (details, rivals, further))
-        order += [at for turn in zip_longest(*rest) for at in turn if at is not None]
-        return [self.tables[at] for at in dict.fromkeys(order)]
+        return matches, joined
+
+    def _parents_of(self, tables: list[int]) -> list[int]:
+        return list(chain.from_iterable(self._parents[at] for at in tables))
 
     def _scores(self, asked: dict[str, float]) -> NDArray[np.float64]:
         """A row for each word, and a column for each table."""
@@ -116,10 +132,13 @@ class TableIndex:
         """For each table near these: the number of joins, and the tables on the shortest ways."""
         ways: dict[int, tuple[int, set[int]]] = {at: (0, set()) for at in starts}
         for joins in range(1, _MAX_JOINS + 1):
-            for at, (_, between) in [way for way in ways.items() if way[1][0] == joins - 1]:
+            for at, (distance, between) in list(ways.items()):
+                if distance != joins - 1:
+                    continue
                 for other in self._joins[at]:
-                    if ways.setdefault(other, (joins, set()))[0] == joins and joins > 1:
-                        ways[other][1].update(between, [at])
+                    shortest, on_the_way = ways.setdefault(other, (joins, set()))
+                    if shortest == joins and joins > 1:
+                        on_the_way.update(between, [at])
         return ways
 
 
