@@ -59,7 +59,11 @@ def wttr(place: str, unit: str) -> Weather:
     try:
         reply = get_json("wttr.in", f"{WTTR_URL}/{quote(place, safe='')}", params)
     except HttpError as error:
-        if error.status == 404 or re.search("unknown location|not found", error.body, re.I):
+        body = error.body.lower()
+        # It has found the place, and names its coordinates, but has no weather to give.
+        if "unknown location; please try" in body:
+            raise ToolException("wttr.in is over capacity. Try again later.") from None
+        if error.status == 404 or "unknown location" in body or "not found" in body:
             raise _unknown("wttr.in", place) from None
         if error.status == 500:  # an unknown place and an outage share this status
             raise ToolException(f"wttr.in failed (HTTP 500). It may not know {place!r}.") from None

@@ -113,7 +113,7 @@ def test_a_list_sent_as_a_string_is_repaired_for_any_model(domain):
             None,
             "Inside",
         ),
-        ([{"type": "resource_link", "name": "a", "uri": "file:///a"}], None, "[file file:///a]"),
+        ([{"type": "resource_link", "name": "a", "uri": "file:///a"}], None, "[file a: file:///a]"),
     ],
 )
 def test_a_result_shows_its_text_and_its_data_once(domain, content, data, shown):

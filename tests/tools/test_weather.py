@@ -83,8 +83,9 @@ def test_no_place_is_never_the_callers_own(service, city):
     ("reply", "cause"),
     [
         ((500, b"location not found"), "knows no place called 'Atlantis'"),
-        ((404, b"Unknown location; please try ~1,2"), "knows no place"),
-        (b"Unknown location; please try ~1,2", "knows no place"),
+        ((404, b"Unknown location; please try ~1,2"), "over capacity"),
+        (b"Unknown location; please try ~1,2", "over capacity"),
+        ((404, b"404 UNKNOWN LOCATION"), "knows no place"),
         ((500, b"oops"), "may not know 'Atlantis'"),
         ((503, b"Sorry"), "HTTP 503"),
         ((429, b""), "limiting requests"),

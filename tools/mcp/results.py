@@ -19,15 +19,22 @@ def _block_text(block: types.ContentBlock) -> str:
     if isinstance(inner, types.TextContent | types.TextResourceContents):
         return inner.text
     if isinstance(inner, types.ResourceLink):
-        return f"[file {inner.uri}]"
+        link = f"[file {inner.name}: {inner.uri}]"
+        return f"{link} {inner.description}" if inner.description else link
     return f"[{block.type} not shown]"
 
 
 def _repeats(texts: list[str], data: Any) -> bool:
     """Servers often send data both ways. SDKs wrap a plain value or a list as {"result": ...}."""
-    forms = [data, *([data["result"]] if isinstance(data, dict) and [*data] == ["result"] else [])]
+    if not texts:
+        return False
+    forms = [data]
+    if isinstance(data, dict) and list(data) == ["result"]:
+        forms.append(data["result"])
     values = [_parsed(text) for text in texts]
-    return bool(texts) and any(f in (texts, values) or f in texts or f in values for f in forms)
+    # A list may come as one block for each item.
+    candidates = [texts, values, *texts, *values]
+    return any(form in candidates for form in forms)
 
 
 def _parsed(text: str) -> Any:
