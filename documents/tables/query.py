@@ -16,7 +16,9 @@ from toolrail.documents.tables.catalog import CatalogEntry, find
 from toolrail.documents.tables.combined import combined
 from toolrail.documents.tables.coverage import Coverage
 from toolrail.documents.tables.functions import Cell, add_functions
+from toolrail.documents.tables.joins import KnownTable, join_checks
 from toolrail.documents.tables.meaning import Query, exact_sql
+from toolrail.documents.tables.named_totals import admit_named_totals
 from toolrail.documents.tables.names import is_spelling
 from toolrail.documents.tables.results import MAX_ROWS, ROWS_BEHIND, Result
 from toolrail.documents.tables.statements import QueryError
@@ -68,10 +70,11 @@ class _Run:
     def answer(self) -> Answer:
         sql = self._prepared()
         query = Query(sqlglot.parse_one(sql, read="sqlite"), self._loaded)
-        behind = None
+        totals = admit_named_totals(self._db, query)
         with self._reading():
             try:
-                result = self._fetch(exact_sql(query) or sql, MAX_ROWS + 1)
+                sql = exact_sql(query) or sql
+                result = self._fetch(sql, MAX_ROWS + 1)
                 is_empty = not result.rows or (len(result.rows) == 1 and not any(result.rows[0]))
                 filters = hints.about_filters(self._db, query, is_empty)
             except (sqlite3.Error, UnicodeError) as error:
@@ -80,12 +83,38 @@ class _Run:
                 raise QueryError(self._explanation(str(error))) from error
             self._deadline = time.monotonic() + MAX_SECONDS
             coverage = Coverage(self._db, query)
-            notes, checks = [*coverage.notes(self._wholes), *filters], coverage.checks()
-            with suppress(sqlite3.Error):
-                if rows := rows_behind(query.tree):
-                    behind = self._fetch(rows.limit(ROWS_BEHIND).sql("sqlite"), ROWS_BEHIND)
-        places = [place for entry in self._loaded.values() for place in entry.places()]
-        return Answer(result._replace(notes=notes, checks=checks), places, behind)
+            notes = [*coverage.notes(self._wholes), *totals, *filters]
+            checks = [
+                *coverage.checks(),
+                *join_checks(query.tree, "sqlite", self._known, self._ask),
+            ]
+            behind = self._behind(query, coverage)
+        places = []
+        for entry in self._loaded.values():
+            places += entry.places()
+        return Answer(result._replace(notes=notes, checks=checks, sql=sql), places, behind)
+
+    def _behind(self, query: Query, coverage: Coverage) -> Result | None:
+        """The first rows that a count or a sum covers, and their number."""
+        rows = rows_behind(query.tree)
+        if not rows:
+            return None
+        with suppress(sqlite3.Error):
+            first = self._fetch(rows.limit(ROWS_BEHIND).sql("sqlite"), ROWS_BEHIND)
+            return first._replace(row_count=coverage.count(rows))
+        return None
+
+    def _known(self, table: sqlglot.exp.Table) -> KnownTable | None:
+        entry = self._loaded.get(table.name.lower())
+        if not entry:
+            return None
+        columns = [column.name for column in entry.about.columns]
+        return KnownTable(entry.name, columns, key=["_rowid_"])
+
+    def _ask(self, sql: str) -> list[Any] | None:
+        with suppress(sqlite3.Error):
+            return self._db.execute(sql).fetchmany(MAX_ROWS)
+        return None
 
     def _prepared(self) -> str:
         """The query as SQLite accepts it, with its tables loaded."""
@@ -123,33 +152,57 @@ class _Run:
             return Result(columns, [tuple(map(_bounded, row)) for row in islice(cursor, count)])
 
     def _repair(self, error: str) -> bool:
+        """Load a missing table, or respell a column. Returns whether that changed anything."""
         kind, _, name = error.partition(": ")
-        if kind == "no such table" and (entry := find(self._entries, name)):
-            if len(self._loaded) >= _MAX_TABLES or time.monotonic() > self._deadline:
-                raise QueryError("The query names too many tables. Ask for fewer at a time.")
-            if name == entry.name or "." not in name:
-                entry.copy_to(self._db, name)
-                self._loaded[name.lower()] = entry
-            else:  # sales.csv would be the table csv of the database sales
-                self._tokens = statements.renamed_file(self._tokens, name, entry.name)
-            return True
-        name = name if name in map(statements.unquoted, self._tokens) else name.rpartition(".")[2]
-        columns = {column.name for e in self._loaded.values() for column in e.about.columns}
-        real = [c for c in columns if is_spelling(name, c) or is_spelling(f"{name}(元)", c)]
-        if kind == "no such column" and len(real) == 1:
-            self._tokens = statements.renamed(self._tokens, name, real[0])
-            return True
+        if kind == "no such table":
+            return self._load(name)
+        if kind == "no such column":
+            return self._respell(name)
         return False
+
+    def _load(self, name: str) -> bool:
+        entry = find(self._entries, name)
+        if not entry:
+            return False
+        if len(self._loaded) >= _MAX_TABLES or time.monotonic() > self._deadline:
+            raise QueryError("The query names too many tables. Ask for fewer at a time.")
+        if name == entry.name or "." not in name:
+            entry.copy_to(self._db, name)
+            self._loaded[name.lower()] = entry
+        else:  # sales.csv would be the table csv of the database sales
+            self._tokens = statements.renamed_file(self._tokens, name, entry.name)
+        return True
+
+    def _respell(self, name: str) -> bool:
+        if name not in map(statements.unquoted, self._tokens):
+            name = name.rpartition(".")[2]  # SQLite has put the table's name before it
+        alike = set()
+        for entry in self._loaded.values():
+            for column in entry.about.columns:
+                if is_spelling(name, column.name) or is_spelling(f"{name}(元)", column.name):
+                    alike.add(column.name)
+        if len(alike) != 1:
+            return False
+        self._tokens = statements.renamed(self._tokens, name, alike.pop())
+        return True
 
     def _explanation(self, error: str) -> str:
         if error == "interrupted":
             return f"The query was stopped after {MAX_SECONDS} seconds. Make it simpler."
         if re.search("not authorized|prohibited|authorization denied|one statement", error):
             error = "Only one SELECT on the documents' tables is allowed"
-        words = [statements.unquoted(token) for token in self._tokens if not token.isspace()]
-        names = (word for before, word in pairwise(words) if before.lower() in ("from", "join"))
-        named = self._loaded.values() or filter(None, (find(self._entries, n) for n in names))
+        named = list(self._loaded.values()) or self._named_entries()
         return hints.about_error(error, self._entries, list(dict.fromkeys(named)))
+
+    def _named_entries(self) -> list[CatalogEntry]:
+        """The tables after FROM and JOIN, for a query that failed before any was loaded."""
+        words = [statements.unquoted(token) for token in self._tokens if not token.isspace()]
+        named = []
+        for before, word in pairwise(words):
+            entry = find(self._entries, word) if before.lower() in ("from", "join") else None
+            if entry:
+                named.append(entry)
+        return named
 
 
 def _authorize(action: int, table: str | None, function: str | None, *_: str | None) -> int:

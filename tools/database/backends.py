@@ -27,7 +27,10 @@ class Backend:
             tables that a query names.
         refused_names_sql: More such functions, and the types that would list a table's columns,
             each as "function" or "type" and its name.
-        superuser_sql: Gives a row if the role has powers that no transaction's mode limits.
+        row_security_sql: Schema and name of each table that may hide rows from the role.
+        time_zone_sql: The session's time zone, as one text.
+        reserved: The words that need quotes as names, and that SQLAlchemy leaves bare.
+        warnings: What the server warned of in the last query.
     """
 
     dialect: ClassVar[str]
@@ -38,10 +41,13 @@ class Backend:
     checks_sql: ClassVar[str]
     refused_functions: ClassVar[str]
     refused_names_sql = ""
-    superuser_sql = ""
+    row_security_sql = ""
+    time_zone_sql: ClassVar[str]
+    reserved: ClassVar[str]
 
     def __init__(self, engine: Engine, connection: Any) -> None:
         self._engine, self._connection = engine, connection
+        self.warnings: list[str] = []
 
     @staticmethod
     def options(seconds: float) -> dict[str, Any]:
@@ -55,6 +61,10 @@ class Backend:
     def cancel(self) -> None:
         """Stop the running query, from another thread."""
         raise NotImplementedError
+
+    def is_superuser(self) -> bool:
+        """Whether the role has powers that no transaction's mode limits."""
+        return False
 
 
 class PostgreSQL(Backend):
@@ -100,7 +110,11 @@ class PostgreSQL(Backend):
         WHERE ('c' IN (t.typtype, e.typtype) AND t.typname NOT IN (
                 SELECT typname FROM pg_type WHERE typtype = 'b' AND typelem = 0))
             OR (t.typname ~ '^_?reg' AND t.typnamespace = 'pg_catalog'::regnamespace)"""
-    superuser_sql = "SELECT 1 FROM pg_roles WHERE rolsuper AND pg_has_role(oid, 'MEMBER')"
+    row_security_sql = """
+        SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE c.relrowsecurity AND row_security_active(c.oid)"""
+    time_zone_sql = "SELECT current_setting('TimeZone') || ', now UTC' || to_char(now(), 'TZH:TZM')"
+    reserved = "collation concurrently lateral system_user tablesample"
     _AS_NUMBERS = ("int2", "int4", "int8", "float4", "float8", "numeric", "bool", "bytea")
 
     def __init__(self, engine: Engine, connection: Any) -> None:
@@ -136,6 +150,10 @@ class PostgreSQL(Backend):
     def cancel(self) -> None:
         self._connection.cancel_safe(timeout=CONNECT_SECONDS)
 
+    def is_superuser(self) -> bool:
+        sql = "SELECT 1 FROM pg_roles WHERE rolsuper AND pg_has_role(oid, 'MEMBER')"
+        return bool(self.fetch(sql, 1, CONNECT_SECONDS)[1])
+
 
 class MySQL(Backend):
     dialect, driver, extra = "mysql", "mysql+pymysql", "mysql"
@@ -164,10 +182,11 @@ class MySQL(Backend):
         r"|(group_replication|asynchronous_connection|keyring|audit|version_tokens|service)_\w+"
         r"|(spider|wsrep)_\w+"
     )
-    superuser_sql = (
-        "SELECT 1 FROM information_schema.user_privileges WHERE privilege_type IN ('SUPER', 'FILE')"
-        " AND replace(grantee, '''', '') = current_user()"
-    )
+    time_zone_sql = """
+        SELECT concat(if(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone), ', now UTC',
+            if(now() < utc_timestamp(), '', '+'),
+            time_format(timediff(now(), utc_timestamp()), '%H:%i'))"""
+    reserved = "delete_domain_id master_demote_to_replica master_demote_to_slave portion"
 
     def __init__(self, engine: Engine, connection: Any) -> None:
         from pymysql.constants import FIELD_TYPE
@@ -208,11 +227,26 @@ class MySQL(Backend):
             self.cancel()
         with suppress(OperationalError):
             cursor.close()
+        self.warnings = []
+        if cursor.warning_count:
+            self.warnings = [text for _, _, text in self._connection.show_warnings()]
         return columns, rows
 
     def cancel(self) -> None:
         with closing(self._engine.raw_connection()) as other:
             other.cursor().execute(f"KILL QUERY {self._connection.thread_id()}")
+
+    def is_superuser(self) -> bool:
+        """Only SHOW GRANTS includes what the session's roles give."""
+        with self._connection.cursor() as cursor:
+            cursor.execute("SET sql_select_limit = DEFAULT")
+            cursor.execute("SHOW GRANTS")
+            grants = [grant for (grant,) in cursor.fetchall()]
+        for grant in grants:
+            powers, is_global, _ = grant.removeprefix("GRANT ").partition(" ON *.* TO ")
+            if is_global and {"ALL PRIVILEGES", "SUPER", "FILE"} & set(powers.split(", ")):
+                return True
+        return False
 
 
 class SQLite(Backend):
@@ -230,6 +264,8 @@ class SQLite(Backend):
         WHERE m.type = 'table'"""
     checks_sql = "SELECT 'main', name, sql FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%CHECK%'"
     refused_functions = r"load_extension|fts3_tokenizer|(read|write)file|sqlite_(?!version$)\w+"
+    time_zone_sql = "SELECT 'UTC'"
+    reserved = "nothing returning"
 
     def __init__(self, engine: Engine, connection: Any) -> None:
         super().__init__(engine, connection)

@@ -6,16 +6,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import sqlglot
 from sqlalchemy import URL, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlglot.errors import SqlglotError
 
 from toolrail.documents.extras import install_hint
 from toolrail.documents.tables.results import MAX_ROWS
 from toolrail.text import HAN
 from toolrail.tools.database.backends import BACKENDS, Backend, MySQL, PostgreSQL, Rows, SQLite
+from toolrail.tools.database.sqlite_file import SQLiteFile
 
 _FORMS = (
     "Write the database's URL as postgresql://user:password@host/database,"
@@ -35,17 +39,16 @@ class LiveDatabase:
         address = _parsed(url)
         self.backend = BACKENDS[address.get_backend_name()]
         self.name = name or address.database or "database"
-        self._place = f"at {address.host or 'localhost'}" + f":{address.port}" * bool(address.port)
+        self._place = f"at {address.host or 'localhost'}"
+        if address.port:
+            self._place += f":{address.port}"
+        self._file: SQLiteFile | None = None
+        options: dict[str, Any] = {"connect_args": self.backend.options(seconds)}
         if self.backend is SQLite:
             path = Path(address.database or "").expanduser()
-            if not path.is_file():
-                raise FileNotFoundError(
-                    f"There is no file {path.absolute()}. Write sqlite:///relative.db or"
-                    " sqlite:////absolute/path.db."
-                )
+            self._file = SQLiteFile(path)
             self.name, self._place = name or path.stem, f"in {path}"
-            query = {"mode": "ro", "uri": "true"}
-            address = URL.create("sqlite", database=path.resolve().as_uri(), query=query)
+            options = {"creator": partial(self._file.connect, **self.backend.options(seconds))}
         elif self.backend is MySQL:
             if not address.database:
                 raise ValueError(f"The URL names no database. {_FORMS}")
@@ -57,7 +60,7 @@ class LiveDatabase:
                 address.set(drivername=self.backend.driver),
                 poolclass=NullPool,
                 pool_reset_on_return=None,
-                connect_args=self.backend.options(seconds),
+                **options,
             )
         except ImportError:
             raise ValueError(
@@ -70,7 +73,8 @@ class LiveDatabase:
         preparer = self._engine.dialect.identifier_preparer
         plain = name if self.backend is PostgreSQL else name.lower()
         plain = re.sub(f"[{HAN}]", "z", plain)  # all three take Chinese for letters
-        if preparer.quote(plain) == plain:
+        is_reserved = preparer.quote(plain) != plain or plain in self.backend.reserved.split()
+        if not is_reserved and not _is_keyword(plain, self.backend.dialect):
             return name
         mark = preparer.initial_quote  # the preparer would also double each %, for the driver
         return mark + name.replace(mark, mark * 2) + mark
@@ -87,6 +91,7 @@ class LiveDatabase:
         """All queries of the session share the time limit."""
         deadline = time.monotonic() + seconds
         fault: type[Exception] = self._engine.dialect.loaded_dbapi.Error
+        unlocked_version = self._file and self._file.unlocked_version()
         try:
             connection = self._engine.raw_connection()
         except (fault, DBAPIError, OSError, RuntimeError, TypeError, UnicodeError) as error:
@@ -97,12 +102,14 @@ class LiveDatabase:
                 yield Session(backend, connection, fault, deadline, seconds)
             except (fault, DBAPIError) as error:
                 raise self.unreachable(error) from None
+        if self._file and unlocked_version and unlocked_version != self._file.version():
+            raise ConnectionError(f"The database {self.name} changed while it was read. Try again.")
 
     def unreachable(self, error: Exception) -> ConnectionError:
         cause = _message(error).partition("\n")[0].rpartition("failed: ")[2].rstrip(". ")
         advice = "Check that the server is running, and the URL's host, port, database and options"
-        if self.backend is SQLite:
-            advice = "Check that the file is a SQLite database that you may read"
+        if self._file:
+            advice = self._file.advice()
         elif any(word in cause for word in ("password", "denied", "role", "authentication")):
             advice = "Check the URL's user and password, and that this user may use the database"
         if self._password:
@@ -151,9 +158,31 @@ class Session:
             " by a key"
         )
 
+    @property
+    def warnings(self) -> list[str]:
+        """What the server warned of in the last query."""
+        return self._backend.warnings
+
+    def is_superuser(self) -> bool:
+        return self._backend.is_superuser()
+
     def _cancel(self) -> None:
         with suppress(self._fault, DBAPIError):
             self._backend.cancel()
+
+
+@lru_cache(maxsize=4096)
+def _is_keyword(name: str, dialect: str) -> bool:
+    """Whether the parser that admits a query misreads the name without quotes."""
+    parser = sqlglot.Dialect.get_or_raise(dialect)
+    is_special = name.upper() in parser.tokenizer_class.KEYWORDS
+    if not is_special and name.upper() not in parser.parser_class.NO_PAREN_FUNCTION_PARSERS:
+        return False
+    try:
+        tree = sqlglot.parse_one(f"SELECT {name}, 1 FROM t WHERE {name} = 1", dialect=parser)
+    except SqlglotError:
+        return True
+    return [column.name for column in tree.find_all(sqlglot.exp.Column)] != [name, name]
 
 
 def _parsed(url: str) -> URL:

@@ -13,14 +13,19 @@ from toolrail.tools.domain import Domain
 from toolrail.tools.effects import READS
 from toolrail.tools.knowledge import _identifier
 
-_TABLES_NAMED = 12
+_TOKENS_FOR_NAMES = 200
 _SCHEMA_SECONDS = 3
 _NEXT_URL = re.compile(r"\s+(?=(?:[\w-]+=)?[\w+]+://)")
 _NAMED_URL = re.compile(r"(?:([\w-]+)=)?(.*)", re.DOTALL)
 
 
 class DatabaseDomain(Domain):
-    """A live database. Where there are groups, one of them has to list it."""
+    """A live database. Where there are groups, one of them has to list it.
+
+    It is always open, so the model sees its tables' names also when the router prefers another.
+    """
+
+    always_open = True
 
 
 def database_domain(
@@ -47,6 +52,7 @@ def database_domain(
     from toolrail.tools.database.connection import LiveDatabase
     from toolrail.tools.database.queries import DatabaseQueries
     from toolrail.tools.database.schema import Exposure
+    from toolrail.tools.database.showing import table_names
 
     wanted = None if tables is None else [tables] if isinstance(tables, str) else list(tables)
     if wanted == []:
@@ -56,11 +62,11 @@ def database_domain(
     allowed = [allow_columns] if isinstance(allow_columns, str) else list(allow_columns)
     database = LiveDatabase(url, name, timeout)
     queries = DatabaseQueries(database, Exposure(wanted, allowed))
-    central = [table.name for table in queries.index.central()]
-    if len(central) > _TABLES_NAMED:
-        central[_TABLES_NAMED:] = ["…"]
-    listed = ", ".join(central)
+    listed = table_names(queries.index.central(), _TOKENS_FOR_NAMES)
     about = description or f"The live database {database.name}: {listed}."
+    summary = about.rstrip(".。")
+    if description:
+        summary += f". Tables: {listed}"
     describer, asker = (f"{verb}_{_identifier(database.name)}_db" for verb in ("describe", "query"))
 
     def seconds(config: RunnableConfig) -> float:
@@ -81,7 +87,7 @@ def database_domain(
 
     @tool(
         asker,
-        description=f"{about.rstrip('.。')}. Query it, with the columns that {describer} shows.",
+        description=f"{summary}. Query it, with the columns that {describer} shows.",
         response_format="content_and_artifact",
     )
     def ask(
@@ -89,7 +95,7 @@ def database_domain(
     ) -> tuple[str, list[Document]]:
         return queries.answer(sql, seconds(config))
 
-    describe.metadata = READS | {"private": True, "prefetch": "always"}
+    describe.metadata = READS | {"private": True, "prefetch": "always", "schema": True}
     ask.metadata = READS | {"private": True}
     return DatabaseDomain(
         database.name,

@@ -1,4 +1,4 @@
-"""What a model needs to know to repair a query, or to distrust its result."""
+"""What a model needs to know to repair a query that failed or found nothing."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,19 +19,25 @@ _NOTES = 3
 
 
 def about_error(error: str, statement: Statement, known: Sequence[LiveTable]) -> str:
+    """The error, with the names nearest to a wrong one, and the tables that the query needs."""
     lines = [f"{error.rstrip('.')}."]
     if not statement.is_query:
         lines[0] += " The database is read-only, and takes one SELECT at a time."
     named = statement.tables(known)
     tables = [table for table in named.values() if table]
-    if missing := [name for name, table in named.items() if not table and _is_in(name, error)]:
+    wrong_tables = [name for name, table in named.items() if not table and _is_in(name, error)]
+    wrong_columns = [c.name for c in unknown_columns(statement, tables) if _is_in(c.name, error)]
+    if wrong_tables:
         by_name = {table.sql: table for table in known}
-        lines.append(nearest_hint(missing[0], by_name))
-        tables = [by_name[name] for name in nearest(missing[0].rpartition(".")[2], by_name, 1)]
-    elif strange := [c.name for c in _unknown_columns(statement, tables) if _is_in(c.name, error)]:
-        lines.append(nearest_hint(strange[0], {c.sql: 0 for t in tables for c in t.columns}))
+        lines.append(nearest_hint(wrong_tables[0], by_name))
+        bare_name = wrong_tables[0].rpartition(".")[2]
+        tables = [by_name[name] for name in nearest(bare_name, by_name, 1)]
+    elif wrong_columns:
+        names = dict.fromkeys(column.sql for table in tables for column in table.columns)
+        lines.append(nearest_hint(wrong_columns[0], names))
     lines += about_secrets(statement, tables)
-    return "\n".join(filter(None, [*lines, *(table.description({}) for table in tables[:3])]))
+    lines += [table.description({}) for table in tables[:3]]
+    return "\n".join(filter(None, lines))
 
 
 def about_secrets(statement: Statement, tables: list[LiveTable]) -> list[str]:
@@ -65,78 +71,49 @@ def about_nothing(session: Session, statement: Statement, tables: list[LiveTable
     return notes
 
 
-def checks(statement: Statement, tables: list[LiveTable]) -> list[str]:
-    """Where the database gives a figure with no error, though hardly the one that was meant."""
-    if not statement.tree:
-        return []
-    found = [
-        f"{node.sql(statement.dialect)} divides whole numbers, which drops the fraction."
-        " To keep it, multiply by 1.0 first."
-        for node in statement.tree.find_all(exp.Div)
-        if node.args.get("typed") and _is_whole(node.this, tables) and _is_whole(node.right, tables)
-    ]
-    if statement.is_sqlite:
-        found += [
-            f'"{column.name}" is no column, so SQLite has read it as text.'
-            for column in _unknown_columns(statement, tables)
-            if column.this.args.get("quoted") and not column.table and not _is_compared(column)
-        ]
-    return list(dict.fromkeys(found))[:_NOTES]
-
-
 def _comparisons(
     statement: Statement, tables: list[LiveTable]
 ) -> Iterator[tuple[LiveTable, LiveColumn, exp.Expr]]:
-    for node in statement.tree.find_all(exp.EQ, exp.In) if statement.tree else ():
-        if len(owners := _owners(node.this, tables)) == 1 and owners[0][1].is_text:
-            values = node.expressions or [node.expression]
-            yield from ((*owners[0], value) for value in values if value and value.is_string)
+    """Each text that a text column is required to equal."""
+    if not statement.tree:
+        return
+    for node in statement.tree.find_all(exp.EQ, exp.In):
+        candidates = owners(node.this, tables)
+        if len(candidates) != 1:
+            continue
+        table, column = candidates[0]
+        for value in node.expressions or [node.expression]:
+            if column.is_text and value and value.is_string:
+                yield table, column, value
 
 
-def _owners(node: exp.Expr, tables: list[LiveTable]) -> list[tuple[LiveTable, LiveColumn]]:
-    """The columns that this may be."""
+def owners(node: exp.Expr, tables: list[LiveTable]) -> list[tuple[LiveTable, LiveColumn]]:
+    """The columns that a node may be, each with its table."""
     if not isinstance(node, exp.Column):
         return []
-    sources = node.root().find_all(exp.Table)
-    names = {s.name.lower() for s in sources if node.table.lower() in ("", s.alias_or_name.lower())}
-    return [
-        (table, column)
-        for table in tables
-        for column in table.columns
-        if table.name.lower() in names and column.name.lower() == node.name.lower()
-    ]
+    names = set()
+    for source in node.root().find_all(exp.Table):
+        if node.table.lower() in ("", source.alias_or_name.lower()):
+            names.add(source.name.lower())
+    found = []
+    for table in tables:
+        for column in table.columns:
+            if table.name.lower() in names and column.name.lower() == node.name.lower():
+                found.append((table, column))
+    return found
 
 
-def _is_whole(node: exp.Expr, tables: list[LiveTable]) -> bool:
-    if isinstance(node, exp.Column):
-        return {column.is_integer for _, column in _owners(node, tables)} == {True}
-    if isinstance(node, exp.Sum) and any(c.type == "bigint" for _, c in _owners(node.this, tables)):
-        return False  # PostgreSQL makes that a decimal
-    if isinstance(node, exp.Sum | exp.Min | exp.Max | exp.Paren | exp.Filter | exp.Nullif):
-        return _is_whole(node.this, tables)
-    if isinstance(node, exp.Add | exp.Sub | exp.Mul):
-        return _is_whole(node.left, tables) and _is_whole(node.right, tables)
-    if isinstance(node, exp.Case):
-        branches = [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default")]
-        return all(_is_whole(branch, tables) for branch in branches if branch)
-    if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Select):
-        return _is_whole(node.this.expressions[0].unalias(), tables)
-    return isinstance(node, exp.Count) or node.is_int
-
-
-def _unknown_columns(statement: Statement, tables: list[LiveTable]) -> list[exp.Column]:
-    if not statement.tree or not tables:
+def unknown_columns(statement: Statement, tables: list[LiveTable]) -> list[exp.Column]:
+    """The columns that neither a table has nor the query defines."""
+    tree = statement.tree
+    if not tree or not tables:
         return []
-    names = {column.name.lower() for table in tables for column in table.columns}
-    names |= {alias.alias.lower() for alias in statement.tree.find_all(exp.Alias)}
-    names |= {c.name.lower() for a in statement.tree.find_all(exp.TableAlias) for c in a.columns}
-    return [c for c in statement.tree.find_all(exp.Column) if c.name.lower() not in names]
-
-
-def _is_compared(column: exp.Column) -> bool:
-    """As in `country = "France"`, where text is meant."""
-    is_last = column.arg_key != "this"
-    return is_last and isinstance(column.parent, exp.Predicate | exp.If | exp.Case)
+    names = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
+    for table in tables:
+        names.update(column.name.lower() for column in table.columns)
+    for table_alias in tree.find_all(exp.TableAlias):
+        names.update(column.name.lower() for column in table_alias.columns)
+    return [column for column in tree.find_all(exp.Column) if column.name.lower() not in names]
 
 
 def _is_in(name: str, error: str) -> bool:

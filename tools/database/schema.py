@@ -64,6 +64,7 @@ class LiveTable:
     comment: str
     columns: list[LiveColumn] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)  # the names of the columns that are left out
+    hides_rows: bool = False  # whether row-level security applies to this role
 
     def description(
         self, values: dict[str, list[str]], detailed: Collection[str] | None = None, names: int = 0
@@ -106,6 +107,7 @@ def read_tables(
     by_name = {(table.schema, table.name): table for table in tables if table.columns}
     _add_keys(database, session, by_name)
     _add_choices(session, by_name)
+    _mark_hidden_rows(session, by_name)
     return list(by_name.values())
 
 
@@ -176,6 +178,14 @@ def _add_choices(session: Session, tables: dict[tuple[str, str], LiveTable]) -> 
             column = _column(tables.get((schema, table)), names.pop()) if len(names) == 1 else None
             if column:
                 column.choices = [value.sql() for value in condition.find_all(exp.Literal)]
+
+
+def _mark_hidden_rows(session: Session, tables: dict[tuple[str, str], LiveTable]) -> None:
+    if not session.backend.row_security_sql:
+        return
+    for schema, name in session.fetch(session.backend.row_security_sql, _CATALOG_ROWS)[1]:
+        if (schema, name) in tables:
+            tables[schema, name].hides_rows = True
 
 
 def _listings(sql: str, dialect: str) -> list[exp.Expr]:

@@ -21,15 +21,16 @@ def overview(index: TableIndex, session: Session, query: str, earlier: str, tool
     """The tables that are asked for by name, or else all if they fit, or else the best."""
     tables = index.tables
     asked = [named(tables, name.strip()) for name in query.split(",")]
-    if by_name := [table for table in asked if table and all(asked)]:
-        return "\n".join(table.description(categories(session, table)) for table in by_name)
+    if all(asked):
+        return "\n".join(table.description(categories(session, table)) for table in asked if table)
     ranked = index.ranked(query, earlier)
     order = list({table.sql: table for table in [*ranked, *index.central()]}.values())
     is_small = sum(count_tokens(table.description({})) for table in tables) <= _BUDGET
     lines = _with_values(order, session) if is_small else _best(ranked or order, session, query)
     lines.append(_sample(order[0], categories(session, order[0])))
     if not is_small:
-        others = _other_names(order[len(lines) - 1 :])
+        names = table_names(order[len(lines) - 1 :], _FOR_NAMES)
+        others = f" Others: {names}." if names else ""
         lines.append(
             f"This is only part of the schema.{others} For more, call {tool} with a table's name"
             " or other words."
@@ -37,19 +38,17 @@ def overview(index: TableIndex, session: Session, query: str, earlier: str, tool
     return "\n".join(lines)
 
 
-def _other_names(tables: Sequence[LiveTable]) -> str:
-    """A sentence that names as many of these tables as there is room for."""
-    room, names = _FOR_NAMES, []
+def table_names(tables: Sequence[LiveTable], room: int) -> str:
+    """As many of the tables' names as fit in so many tokens, and the number of the rest."""
+    names = []
     for table in tables:
         room -= count_tokens(f"{table.sql}, ")
         if room < 0:
             break
         names.append(table.sql)
-    if not names:
-        return ""
-    if len(names) < len(tables):
+    if names and len(names) < len(tables):
         names.append(f"and {len(tables) - len(names)} more")
-    return f" Others: {', '.join(names)}."
+    return ", ".join(names)
 
 
 def _with_values(tables: Sequence[LiveTable], session: Session) -> list[str]:
@@ -58,7 +57,8 @@ def _with_values(tables: Sequence[LiveTable], session: Session) -> list[str]:
     room = _BUDGET - sum(map(count_tokens, lines))
     for at, table in enumerate(tables):
         line = table.description(categories(session, table))
-        if (cost := count_tokens(line) - count_tokens(lines[at])) <= room:
+        cost = count_tokens(line) - count_tokens(lines[at])
+        if cost <= room:
             lines[at], room = line, room - cost
     return lines
 
@@ -92,8 +92,10 @@ def _shortened(table: LiveTable, values: dict[str, list[str]], asked: set[str], 
     needed = min(sum(any(own[:2]) for own in merits.values()), _NEEDED_COLUMNS)
     most = min(len(best), size)  # no more could fit
     forms = [(count, len(best)) for count in range(most, needed, -1)]
-    for detailed, names in [*forms, *((needed, count) for count in range(most, -1, -1))]:
-        if count_tokens(line := table.description(values, set(best[:detailed]), names)) <= size:
+    forms += [(needed, count) for count in range(most, -1, -1)]
+    for detailed, names in forms:
+        line = table.description(values, set(best[:detailed]), names)
+        if count_tokens(line) <= size:
             break
     return line
 

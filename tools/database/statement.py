@@ -33,6 +33,7 @@ class Statement:
         if "\0" in text:  # a driver would end the query there
             raise ToolException("The query holds a NUL character. Leave it out.")
         self.sql, self.dialect = text, Dialect.get_or_raise(dialect)
+        self.dialect_name = dialect
         self.tree: exp.Expr | None = None
         self.tokens: list[Token] = []
         self._folds_case = dialect != "mysql"
@@ -61,6 +62,12 @@ class Statement:
         """The places where it reads a table by name."""
         tables = self.tree.find_all(exp.Table) if self.tree else ()
         return [t for t in tables if t.parts and not self._is_no_table(t) and not self._is_cte(t)]
+
+    def table_of(self, source: exp.Table, known: Sequence[LiveTable]) -> LiveTable | None:
+        """The table among `known` that a place reads. None for a CTE or a function."""
+        if not source.parts or self._is_no_table(source) or self._is_cte(source):
+            return None
+        return self.find(source.parts, known)
 
     def find(self, parts: Sequence[exp.Expr], known: Sequence[LiveTable]) -> LiveTable | None:
         """The table among `known` that a name stands for."""

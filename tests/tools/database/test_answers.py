@@ -1,5 +1,6 @@
 """Results, hints and faults of a live database."""
 
+import json
 import re
 import sqlite3
 import subprocess
@@ -43,6 +44,15 @@ def test_a_result_is_cited_with_its_query_and_rows(db):
     assert (source.metadata["source"], source.metadata["heading"]) == ("shop", "orders")
     assert sql in source.page_content
     assert "2 | 1 | returned | 20.5" in source.page_content
+    data = source.metadata["result"]
+    assert (data["sql"], data["columns"], data["behind"]["count"]) == (sql, ["n"], 1)
+
+
+def test_a_result_is_plain_data_and_counts_the_rows_behind_it(digits):
+    result = digits.open().call("SELECT sum(total) FROM orders, digits")
+    data = json.loads(json.dumps(result.artifact[0].metadata["result"]))
+    assert (len(data["behind"]["rows"]), data["behind"]["count"]) == (5, 30)
+    assert [check["kind"] for check in data["checks"]] == ["join_repeats"]
 
 
 def test_rows_keep_their_order_and_equal_names(db):
