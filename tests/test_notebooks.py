@@ -93,6 +93,13 @@ CLAIMS = {
         r"hana: .*band: True, the salary: True",
         r"choose: \[\]\nsam +Your salary is 41500.\nhana +You are not",
     ],
+    "09_review": [
+        r"found +Delaware +alder-nda.md\n(.*\n){2}unclear Germany +dunmore",
+        r"unclear Germany +The model gave no quote",
+        r"'first run': 5, 'second run': 0",
+        r"result .*Reviewed 5 files",
+        r"failed +no reply +birchway-lease.md\nfound",
+    ],
 }
 
 # Runs first in the kernel. The hosts are kept as well, since a library might swallow the error.

@@ -54,7 +54,7 @@ def studio(tmp_path_factory):
         def is_up():
             assert server.poll() is None, (folder / "server.log").read_text()[-3000:]
             try:
-                return len(workshop.client.assistants.search()) == 3
+                return len(workshop.client.assistants.search()) == 4
             except httpx.HTTPError:
                 return False
 
@@ -157,6 +157,16 @@ def test_an_approved_call_does_not_run_again_after_a_cancel(studio, thread, grap
     assert (step["status"], studio.ran) == ("interrupted", ["pay 900"])
     with pytest.raises(Exception, match="No call is waiting"):
         runs.wait(thread, graph, command=approve)
+
+
+def test_review(studio):
+    inputs = {"questions": ["How long is the leave?"], "folder": "leave.md"}
+    state = studio.client.runs.wait(None, "review", input=inputs)
+    assert [row["file"] for row in state["rows"]] == ["leave.md"]
+    assert "reply held no answer" in state["rows"][0]["cells"][0]["note"]
+    [assistant] = studio.client.assistants.search(graph_id="review")
+    schemas = studio.client.assistants.get_schemas(assistant["assistant_id"])
+    assert schemas["input_schema"]["required"] == ["questions"]
 
 
 def test_rag(studio):
