@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from toolrail.documents.sheet_rows import SheetRows
+
 SIZE = 500
 OVERLAP = 70  # at most; it is made of whole sentences
 _HEADING_SIZE = 120
@@ -23,26 +25,18 @@ _SEPARATORS = [
 
 
 @dataclass
-class Rows:
-    """Rows as they are read in order: the names of the columns once, and then only the cells."""
-
-    header: str
-    cells: str
-
-
-@dataclass
 class Section:
     """Text under one heading.
 
     Attributes:
         place: Where it is in the file: a page, a sheet, rows.
-        grid: For rows, whose text repeats the columns' names so that each can be found.
+        grid: A sheet's rows as they are read. Their text repeats the columns' names, for a search.
     """
 
     text: str
     heading: str = ""
     place: dict[str, str | int] = field(default_factory=dict)
-    grid: Rows | None = None
+    grid: SheetRows | None = None
 
 
 class CutSection(NamedTuple):

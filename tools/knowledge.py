@@ -21,7 +21,6 @@ from toolrail.tools.documents.results import (
     format_passages,
     one_file,
     shortened,
-    some,
 )
 from toolrail.tools.documents.search import Search
 from toolrail.tools.documents.shown import noting_files
@@ -179,19 +178,17 @@ def _document_tool(kb: KnowledgeBase, suffix: str, sql: TableTool | None) -> Bas
     def read_document(
         file: Annotated[str, "The file's name."],
         config: RunnableConfig,
-        start: Annotated[str, 'A section\'s title, "page 5" or "#12".', _TEXT] = "",
+        start: Annotated[str, 'A section\'s title, "page 5", "row 9" or "#12".', _TEXT] = "",
     ) -> Result:
         """Read a whole document in order, to summarise or compare it."""
         files = kb.file_list()
-        if file not in files.counts and (id_ := re.fullmatch(r"\[?(.+)(#\d+)\]?", file.strip())):
+        id_ = re.fullmatch(r"\[?(.+)(#\d+)\]?", file.strip())
+        if id_ and file not in files.counts:
             file, start = id_[1], start or id_[2]
         name = one_file(file, files, suffix)
         notes = edition_notes(files.ends(name)[:1], files)
         notes += map(shortened, files.warnings.get(name, [])[:2])
-        if sql:
-            with kb.tables() as entries:
-                if tables := [entry.signature() for entry in entries if entry.file == name]:
-                    notes.append(f"To count or add, use {sql.tool.name} on {some(tables, 3)}.")
+        notes += sql.pointers(name) if sql else []
         return read_file(name, files, start, _room(config), suffix, notes)
 
     read_document.metadata = {"offer_when": "no_passages"}
@@ -231,7 +228,8 @@ def _asked(runtime: Any) -> Asked:
 
 
 def _with_neighbours(id_: str) -> list[str]:
-    if numbered := re.fullmatch(r"(.+)#([1-9][0-9]{0,8})", id_):
+    numbered = re.fullmatch(r"(.+)#([1-9][0-9]{0,8})", id_)
+    if numbered:
         return [f"{numbered[1]}#{int(numbered[2]) + step}" for step in (-1, 0, 1)]
     return [id_]
 

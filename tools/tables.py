@@ -15,6 +15,7 @@ from toolrail.documents.tables.statements import QueryError
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.tokenizer import tokenize
 from toolrail.tools.documents import table_descriptions
+from toolrail.tools.documents.results import some
 
 # It names no table: they change with each sync, and a run may be allowed to see only some.
 _DESCRIPTION = (
@@ -66,6 +67,18 @@ class TableTool:
         with self._kb.tables() as entries:
             return table_descriptions.with_tables(entries, passages, searched, self.tool.name)
 
+    def pointers(self, file: str) -> list[str]:
+        """For one who reads a file: its tables, and how SQL names a sheet's rows."""
+        with self._kb.tables() as entries:
+            own = [entry for entry in entries if entry.file == file]
+            if not own:
+                return []
+            tables = some([entry.signature() for entry in own], 3)
+            notes = [f"To count or add, use {self.tool.name} on {tables}."]
+            if "rows" in own[0].about.place:
+                notes.append("In SQL, a row's number is _rowid_: WHERE _rowid_ BETWEEN 2 AND 9.")
+        return notes
+
     def listing(self) -> str:
         """For a search that found nothing: its words may just not be those of the tables."""
         with self._kb.tables() as entries:
@@ -73,7 +86,7 @@ class TableTool:
         return f" Or use {self.tool.name}. {tables}" if entries else ""
 
     def _answer(self, sql: str) -> tuple[str, list[Document]]:
-        with self._kb.tables() as entries:
+        with self._kb.tables(named_in=sql) as entries:
             try:
                 result, places, behind = query.run(entries, sql)
             except QueryError as error:

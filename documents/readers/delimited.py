@@ -9,6 +9,7 @@ from itertools import islice
 
 from toolrail.documents.decoding import decode
 from toolrail.documents.readers.tables import sheet_parts
+from toolrail.documents.sheet_rows import SheetRow, SheetRows, column_letter
 from toolrail.documents.splitting import Section
 from toolrail.documents.tables.table import Table
 
@@ -20,7 +21,8 @@ _LONG = 100_000  # characters; the csv module refuses a cell that is much longer
 
 def csv_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     text = decode(data)
-    if declared := _SEPARATOR_LINE.match(text):
+    declared = _SEPARATOR_LINE.match(text)
+    if declared:
         text, separator = text[declared.end() :], declared[1]
     else:
         separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
@@ -31,7 +33,11 @@ def csv_sections(data: bytes, title: str) -> Iterator[Section | Table]:
             next(_parse(line, separator), []) if len(line) < _LONG else line.split(separator)
             for line in text.split("\n")
         ]
-    return sheet_parts(enumerate(rows, 1), title, semicolons=separator == ";")
+    letters = [column_letter(at) for at in range(max(map(len, rows), default=0))]
+    saved = [SheetRow(number, cells) for number, cells in enumerate(rows, 1) if any(cells)]
+    return sheet_parts(
+        enumerate(rows, 1), SheetRows(letters, saved), title, semicolons=separator == ";"
+    )
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:

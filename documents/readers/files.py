@@ -23,7 +23,7 @@ from toolrail.documents.readers.slides import pptx_blocks
 from toolrail.documents.readers.sqlite import sqlite_sections
 from toolrail.documents.readers.webpage import html_blocks
 from toolrail.documents.readers.word.document import docx_blocks
-from toolrail.documents.splitting import CutSection, Rows, Section, cut
+from toolrail.documents.splitting import CutSection, Section, cut
 from toolrail.documents.tables.store import Stored, prepare
 from toolrail.text import whole_characters
 
@@ -110,8 +110,7 @@ def _cleaned(section: Section) -> Section:
     def clean(text: str) -> str:  # SQLite's text functions stop at a NUL
         return whole_characters(ordinary(text)).replace("\0", "")
 
-    grid = section.grid and Rows(clean(section.grid.header), clean(section.grid.cells))
-    return Section(clean(section.text), clean(section.heading), section.place, grid)
+    return Section(clean(section.text), clean(section.heading), section.place, section.grid)
 
 
 def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from toolrail.documents.decoding import Unreadable
 from toolrail.documents.readers.outline import struck
+from toolrail.documents.sheet_rows import SheetRow, SheetRows, column_letter
 from toolrail.documents.tables.cells import Cell, Formula, Merged, Row, tidy, written
 from toolrail.documents.tables.layout import MAX_CELLS
 from toolrail.documents.tables.values import CURRENCY
@@ -17,12 +18,6 @@ from toolrail.documents.tables.values import CURRENCY
 # As in 0.00"万元". A format that ends in a comma or has a ! also scales the number.
 _UNIT = re.compile(
     r'(?:General|[#,0]*0(?:\.[0#]+)?)(?:_.)?((?:\\? )?" ?[^\W\d]{1,6}")(?:_.)?(?:;|$)'
-)
-_CELL = r"([A-Z]{1,3})(\d+)"
-_REFERENCES = rf"{_CELL}(?::{_CELL})?(?:[,+]{_CELL}(?::{_CELL})?)*"
-_AGGREGATE = re.compile(
-    rf"(?:(?:ROUND|IFERROR)\()*(?:(?P<name>SUM|AVERAGE|M(?:AX|IN|EDIAN)|COUNTA?|STDEV\S{{0,2}})\(|"
-    rf"SUBTOTAL\((?P<code>\d+),)?(?P<cells>{_REFERENCES}|\w*\[[^@#\[\]]+\])(?:\)|,[\d\"-]*\))*"
 )
 
 
@@ -42,12 +37,15 @@ class Sheet:
     hidden: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     notes: dict[tuple[int, int], str] = field(default_factory=dict)
+    formulas: dict[tuple[int, int], str] = field(default_factory=dict)  # each starts with =
     has_no_results: bool = False  # some formulas were never calculated
     _cells: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     _bold: set[int] = field(default_factory=set)
 
     def put(self, row: int, column: int, value: object, style: Style, formula: Formula) -> None:
-        if not (text := _shown(value, style.number_format)):
+        """Fill one cell. `formula` is what it works out from the other rows of its column."""
+        text = _shown(value, style.number_format)
+        if not text:
             return
         if style.is_struck and "~~" not in text:
             text = struck(" ".join(text.split()))
@@ -75,27 +73,64 @@ class Sheet:
                 del cells[column]
             if not cells:
                 del self._cells[number]
-        self.notes = {
-            at: note for at, note in self.notes.items() if at[1] not in self.hidden_columns
-        }
+        self.notes = self._in_shown_columns(self.notes)
+        self.formulas = self._in_shown_columns(self.formulas)
         return sorted(dropped)
 
+    def as_saved(self) -> SheetRows:
+        """Its rows with their formulas, merges and notes. Ask before `rows`, which empties it."""
+        positions = self._positions()
+        asides = self._asides()
+        rows = []
+        size = 0
+        for number in sorted(self._cells.keys() | asides.keys()):
+            own = {column: "" for column, _ in asides.get(number, [])} | self._cells.get(number, {})
+            cells = _in_a_row(own, positions)
+            size = _within_limit(size + len(cells) + 1)
+            beside = [(positions[column], text) for column, text in asides.get(number, [])]
+            rows.append(SheetRow(number, cells, beside))
+        return SheetRows(list(map(column_letter, positions)), rows)
+
     def rows(self) -> Iterator[Row]:
-        """A run of empty columns shrinks to one, so a stray cell far to the right costs nothing."""
+        """Its rows as tables are found in them, with a merged cell repeated in each of its rows."""
         self._add_marks()
         self._repeat_merged()
-        used = sorted({column for cells in self._cells.values() for column in cells})
-        kept = sorted({*used, *map(self._next_shown, used)})
-        positions = {column: at for at, column in enumerate(kept)}
+        positions = self._positions()
         size = 0
         for number in sorted(self._cells):
-            own = self._cells.pop(number)
-            cells = [""] * (positions[max(own)] + 1)
-            if (size := size + len(cells) + 1) > MAX_CELLS:
-                raise Unreadable(f"too large: a sheet has over {MAX_CELLS:,} cells; split it")
-            for column, text in own.items():
-                cells[positions[column]] = text
+            cells = _in_a_row(self._cells.pop(number), positions)
+            size = _within_limit(size + len(cells) + 1)
             yield number, cells
+
+    def _positions(self) -> dict[int, int]:
+        """Where each column goes in a row.
+
+        A run of empty columns shrinks to one, so a stray cell far to the right costs nothing.
+        """
+        used = {column for _, column in self.formulas}
+        for cells in self._cells.values():
+            used.update(cells)
+        kept = sorted({*used, *map(self._next_shown, used)})
+        return {column: at for at, column in enumerate(kept)}
+
+    def _asides(self) -> dict[int, list[tuple[int, str]]]:
+        """By row, what the sheet says of a cell beside its value, with the cell's column."""
+        asides = defaultdict(list)
+        for (number, column), formula in self.formulas.items():
+            asides[number].append((column, formula))
+        for left, top, right, bottom in self.merged:
+            if left in self._cells.get(top, {}):
+                area = f"{column_letter(left)}{top}:{column_letter(right)}{bottom}"
+                asides[top].append((left, f"merged {area}"))
+        for (number, column), note in self.notes.items():
+            if column in self._cells.get(number, {}) and note.strip():
+                asides[number].append((column, f"note: {note}"))
+        for number in self.hidden & self._cells.keys():
+            asides[number].append((min(self._cells[number]), "hidden row"))
+        return asides
+
+    def _in_shown_columns(self, texts: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
+        return {place: text for place, text in texts.items() if place[1] not in self.hidden_columns}
 
     def _next_shown(self, column: int) -> int:
         column += 1
@@ -124,28 +159,24 @@ class Sheet:
     def _repeat_merged(self) -> None:
         last = max(self._cells, default=0)
         for left, top, _, bottom in self.merged:
-            if text := self._cells.get(top, {}).get(left):
+            text = self._cells.get(top, {}).get(left)
+            if text:
                 for number in range(top + 1, min(bottom, last) + 1):
                     if number in self._cells:
                         self._cells[number][left] = Merged(text)
 
 
-def formula_kind(formula: str, row: int, column: int) -> Formula:
-    """What a formula does, if it is no more than an aggregate of other rows of its own column."""
-    from openpyxl.utils import get_column_letter
+def _in_a_row(cells: dict[int, str], positions: dict[int, int]) -> list[str]:
+    row = [""] * (positions[max(cells)] + 1)
+    for column, text in cells.items():
+        row[positions[column]] = text
+    return row
 
-    if len(formula) > 2000:
-        return ""
-    if not (found := _AGGREGATE.fullmatch(re.sub(r"^[=+]+|[$ ]", "", formula.upper()))):
-        return ""
-    is_sum = found["name"] in (None, "SUM") and found["code"] in (None, "9", "109")
-    if "[" in found["cells"]:  # the totals row of what Excel calls a table
-        return "" if not found["code"] else "sum above" if is_sum else "statistic"
-    cells = re.findall(_CELL, found["cells"])
-    rows = [int(number) for _, number in cells]
-    if len(cells) < 2 or row in rows or {c for c, _ in cells} != {get_column_letter(column + 1)}:
-        return ""
-    return "statistic" if not is_sum else "sum above" if min(rows) < row else "sum below"
+
+def _within_limit(size: int) -> int:
+    if size > MAX_CELLS:
+        raise Unreadable(f"too large: a sheet has over {MAX_CELLS:,} cells; split it")
+    return size
 
 
 def _shown(value: object, number_format: str) -> str:
@@ -154,7 +185,8 @@ def _shown(value: object, number_format: str) -> str:
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
-        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        sign = "-" if value.days < 0 else ""
+        return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if not isinstance(value, int | float) or isinstance(value, bool):
         return "" if value is None else str(value)
     before, after = _affixes(number_format)
@@ -165,7 +197,8 @@ def _shown(value: object, number_format: str) -> str:
         return f"{digits}0"  # which is how people make a sheet show 2025.10
     if set(number_format) == {"0"}:
         return digits.zfill(len(number_format))
-    return f"{'-' * (value < 0)}{before}{digits.lstrip('-')}{after}"
+    sign = "-" if value < 0 else ""
+    return f"{sign}{before}{digits.lstrip('-')}{after}"
 
 
 @lru_cache(maxsize=1024)
@@ -173,16 +206,21 @@ def _affixes(number_format: str) -> tuple[str, str]:
     """The currency before a number, and the unit after it."""
     if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
         return "", "%"
-    positive = number_format.partition(";")[0]
-    named = re.search(r"\[\$([^\]-]+)", positive)  # as in [$€-407]
-    signs = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", positive).replace("￥", "¥")
-    found = re.search(CURRENCY, signs)
-    currency = named[1].strip().replace("￥", "¥") if named else found[0] if found else ""
-    if unit := _UNIT.search(number_format) if currency else _UNIT.match(number_format):
+    currency = _currency(number_format.partition(";")[0])
+    unit = _UNIT.search(number_format) if currency else _UNIT.match(number_format)
+    if unit:
         after = unit[1].replace('"', "").replace("\\", "")
         return "" if currency in after else currency, after
-    return (
-        (currency, "")
-        if re.fullmatch(f"{CURRENCY}|", currency)
-        else ("", f" {currency.strip('.')}")
-    )
+    if not currency or re.fullmatch(CURRENCY, currency):
+        return currency, ""
+    return "", f" {currency.strip('.')}"  # one that is not known, such as kr., reads as a unit
+
+
+def _currency(number_format: str) -> str:
+    """The currency in the format of positive numbers, or nothing."""
+    named = re.search(r"\[\$([^\]-]+)", number_format)  # as in [$€-407]
+    if named:
+        return named[1].strip().replace("￥", "¥")
+    signs = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", number_format).replace("￥", "¥")
+    found = re.search(CURRENCY, signs)
+    return found[0] if found else ""

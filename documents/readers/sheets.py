@@ -11,6 +11,7 @@ from toolrail.documents.readers.office import opened
 from toolrail.documents.readers.outline import struck, superscript
 from toolrail.documents.readers.sheet_cells import Sheet, Style
 from toolrail.documents.readers.tables import sheet_parts
+from toolrail.documents.sheet_rows import column_letter
 from toolrail.documents.splitting import Section
 from toolrail.documents.tables.doubts import NO_SAVED_RESULTS
 from toolrail.documents.tables.table import Table
@@ -52,17 +53,17 @@ def parts_of_sheet(sheet: Sheet, title: str) -> Iterator[Section | Table]:
             sheet.name,
             title,
         )
-    if dropped := sheet.drop_hidden_columns():
-        from openpyxl.utils import get_column_letter
-
+    dropped = sheet.drop_hidden_columns()
+    if dropped:
         logger.warning(
             "Sheet %r of %r has hidden columns, which are left out: %s. Unhide one to include it.",
             sheet.name,
             title,
-            ", ".join(get_column_letter(column + 1) for column in dropped[:20]),
+            ", ".join(map(column_letter, dropped[:20])),
         )
     texts = []
-    for part in sheet_parts(sheet.rows(), title, sheet.name):
+    saved = sheet.as_saved()
+    for part in sheet_parts(sheet.rows(), saved, title, sheet.name):
         if isinstance(part, Section):
             texts += [part.text] if sheet.notes else []
         elif sheet.has_no_results and not isinstance(part.cells, list):
@@ -91,7 +92,8 @@ def _xls_sheet(book: Any, source: Any) -> Sheet:
             font, code = book.font_list[looks.font_index], book.format_map.get(looks.format_key)
             style = Style(code.format_str or "" if code else "", font.bold, font.struck_out)
             value = _xls_value(book, cell, style)
-            if runs := source.rich_text_runlist_map.get((at, column)):
+            runs = source.rich_text_runlist_map.get((at, column))
+            if runs:
                 value = _xls_runs(book, cell.value, [(0, looks.font_index), *runs])
             sheet.put(at + 1, column, value, style, "")
     return sheet

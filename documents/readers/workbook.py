@@ -11,9 +11,12 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lxml import etree
+from openpyxl.formula.tokenizer import TokenizerError
+from openpyxl.formula.translate import Translator, TranslatorError
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
 from openpyxl.utils import column_index_from_string, range_boundaries
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, from_excel
@@ -21,8 +24,10 @@ from openpyxl.utils.escape import unescape
 
 from toolrail.documents.decoding import Unreadable
 from toolrail.documents.readers.outline import struck, superscript
-from toolrail.documents.readers.sheet_cells import Sheet, Style, formula_kind
+from toolrail.documents.readers.sheet_cells import Sheet, Style
+from toolrail.documents.sheet_rows import column_letter
 from toolrail.documents.tables.cells import Formula
+from toolrail.documents.tables.formulas import formula_kind
 
 # The currency of the first ones depends on the computer. The others are Chinese Excel's dates.
 _FORMATS = BUILTIN_FORMATS | dict.fromkeys([5, 6, 7, 8, 42, 44], "#,##0")
@@ -35,6 +40,25 @@ _MAX_COLUMN = 16_384
 class _Link(NamedTuple):
     kind: str
     target: str
+
+
+class _Shared:
+    """A formula that was filled down or across, which the file writes only in its first cell."""
+
+    def __init__(self, text: str, row: int, column: int) -> None:
+        self.kind = formula_kind(text, row, column)
+        self._text, self._origin = text, f"{column_letter(column)}{row}"
+
+    @cached_property
+    def _translator(self) -> Translator:
+        return Translator(self._text, self._origin)
+
+    def text_in(self, row: int, column: int) -> str:
+        """The formula as another of its cells has it."""
+        try:
+            return str(self._translator.translate_formula(f"{column_letter(column)}{row}"))
+        except (TokenizerError, TranslatorError, IndexError, ValueError):
+            return f"=(filled from {self._origin})"
 
 
 @dataclass
@@ -54,9 +78,8 @@ class _Book:
 
     def links(self, part: str) -> dict[str, _Link]:
         folder, name = posixpath.split(part)
-        if (
-            listing := posixpath.join(folder, "_rels", f"{name}.rels")
-        ) not in self.package.NameToInfo:
+        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        if listing not in self.package.NameToInfo:
             return {}
         return {
             link.get("Id"): _Link(
@@ -92,7 +115,7 @@ def visible_sheets(data: bytes) -> Iterator[Sheet]:
 
 def _sheet(book: _Book, part: str, name: str) -> Sheet:
     sheet = Sheet(name)
-    shared: dict[str, Formula] = {}  # a formula that was filled across is written only once
+    shared: dict[str, _Shared] = {}
     number = 0
     for element in book.elements(part, "row", "mergeCell", "col"):
         if element.get("min"):  # a run of columns
@@ -100,8 +123,8 @@ def _sheet(book: _Book, part: str, name: str) -> Sheet:
                 last = min(int(element.get("max")), _MAX_COLUMN)
                 sheet.hidden_columns.update(range(int(element.get("min")) - 1, last))
             continue
-        if merged := element.get("ref"):
-            left, top, right, bottom = range_boundaries(merged)
+        if element.get("ref"):  # a merge
+            left, top, right, bottom = range_boundaries(element.get("ref"))
             sheet.merged.append((left - 1, top, right - 1, bottom))
             continue
         number = int(float(element.get("r", number + 1)))
@@ -122,18 +145,16 @@ def _sheet(book: _Book, part: str, name: str) -> Sheet:
 
 
 def _add_cell(
-    book: _Book, sheet: Sheet, cell: Any, place: tuple[int, int], shared: dict[str, Formula]
+    book: _Book, sheet: Sheet, cell: Any, place: tuple[int, int], shared: dict[str, _Shared]
 ) -> None:
     kind, style_id = cell.get("t", "n"), int(cell.get("s") or 0)
     style = book.styles[style_id] if style_id < len(book.styles) else Style()
     children = {child.tag.rpartition("}")[2]: child for child in cell.iterchildren("{*}*")}
     text = children["v"].text if "v" in children else None
     formula: Formula = ""
-    if (own := children.get("f")) is not None:
+    if "f" in children:
         sheet.has_no_results |= not text and kind != "str"
-        formula = formula_kind(own.text, *place) if own.text else shared.get(own.get("si"), "")
-        if own.text and own.get("si"):
-            shared[own.get("si")] = formula
+        formula = _add_formula(sheet, children["f"], place, shared)
     value: object = text
     if "is" in children:
         value = _text(children["is"])
@@ -146,6 +167,22 @@ def _add_cell(
     elif text and kind == "n":
         value = _number(text, style, book.epoch)
     sheet.put(*place, value, style, formula)
+
+
+def _add_formula(
+    sheet: Sheet, element: Any, place: tuple[int, int], shared: dict[str, _Shared]
+) -> Formula:
+    """Keep a cell's formula, and return what it works out from the other rows of its column."""
+    group = element.get("si")
+    if element.text:
+        text = sheet.formulas[place] = "=" + element.text.lstrip("=")
+        if group:
+            shared[group] = _Shared(text, *place)
+        return formula_kind(text, *place)
+    if group not in shared:
+        return ""
+    sheet.formulas[place] = shared[group].text_in(*place)
+    return shared[group].kind
 
 
 def _number(text: str, style: Style, epoch: datetime.datetime) -> object:

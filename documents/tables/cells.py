@@ -27,19 +27,29 @@ class Merged(Cell):
     """The text of a cell that is merged down, as it is repeated in a later row."""
 
 
+class Label(Cell):
+    """A cell that its reader knows to name a column, as the dates over a balance sheet do."""
+
+
 def tidy(cell: str) -> str:
+    """A cell's value: on one line, with no struck-out words and no footnote's mark."""
     # Exports write ="007" to keep a spreadsheet from dropping the zeros.
     text = cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
     text = value = unicodedata.normalize("NFC", " ".join(text.split()))
     standing = " ".join(_STRUCK.sub("", text).split()) if "~~" in text else text
-    if standing != text or not text.isascii() or text.endswith(")"):
+    may_have_marks = standing != text or not text.isascii() or text.endswith(")")
+    if may_have_marks:
         value = _FOOTNOTE.sub("", standing or text.replace("~~", ""))
-    if value == text and not isinstance(cell, Cell):
+    if isinstance(cell, Cell):
+        tidied = type(cell)(value)
+        vars(tidied).update(vars(cell))
+    elif value == text:
         return text
-    tidied = (type(cell) if isinstance(cell, Cell) else Cell)(value)
-    vars(tidied).update(getattr(cell, "__dict__", {}))
+    else:
+        tidied = Cell(value)
     if value != text:
-        tidied.written, tidied.is_struck = tidied.written or text, not standing
+        tidied.written = tidied.written or text
+        tidied.is_struck = not standing
     return tidied
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from toolrail.documents.tables.checks import Check, CheckKind, in_both
 
-# As the index keeps one: its kind's name and its facts. An index of format 3 has a sentence.
+# As the index keeps one: its kind's name and its facts. Or else only a sentence.
 StoredDoubt = tuple[str, Mapping[str, Any]] | str
 
 NAMED_ROWS = 5  # in one line of a result

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from toolrail.documents.dates import read_date
-from toolrail.documents.tables.cells import Cells
+from toolrail.documents.tables.cells import Cells, Label
 from toolrail.documents.tables.values import MISSING, is_figure, number_in_cell
 
 SAMPLE_ROWS = 50
@@ -137,6 +137,8 @@ def is_form(rows: Sequence[Cells]) -> bool:
 
 def names_columns(cells: Cells, below: Sequence[Cells]) -> bool:
     """A header may hold figures too: the days of a month, or the rounds of a match."""
+    if any(isinstance(cell, Label) for cell in cells):
+        return True
     figures = [cell for cell in cells if is_figure(cell)]
     if not figures:  # a round number is more often an amount than a year
         return not (may_be_record(cells) and int(cells[1]) % 50 == 0)

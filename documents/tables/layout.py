@@ -1,6 +1,7 @@
 """A sheet's rows as a person sees them: tables, each with titles, a header, records and totals."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -60,11 +61,17 @@ def grids(sheet: Iterable[Row]) -> Iterator[Grid]:
         while start < len(side):
             end = _next_table(side, start)
             grid = _grid(_without_empty_columns(side[start:end]))
-            grid.area = range(side[start][0], side[end - 1][0] + 1), columns
+            grid.area = _rows_taken_up(side, start, end), columns
             if _may_go_on(side, start, end):
                 grid.doubts.append(doubts.MAY_GO_ON.check(row=side[end][0]))
             yield grid
             start = end
+
+
+def _rows_taken_up(rows: Sequence[Row], start: int, end: int) -> range:
+    """The numbers of a table's rows, with the blank ones above it, and below it if it is last."""
+    first = rows[start - 1][0] + 1 if start else 0
+    return range(first, rows[end - 1][0] + 1 if end < len(rows) else sys.maxsize)
 
 
 def is_repeated_amount(cell: str) -> bool:
@@ -88,9 +95,9 @@ def _side_by_side(rows: list[Row]) -> Iterator[tuple[range, list[Row]]]:
         left = _between(rows, start, run[-1] + 1)
         right = _between(rows, following[0], following[-1] + 1)
         if len(run) > 1 and len(following) > 1 and len(left) > 2 and _is_panel(right, left):
-            yield range(start, run[-1] + 1), left
+            yield range(start, following[0]), left
             start = following[0]
-    yield range(start, len(used)), _between(rows, start, len(used)) if start else rows
+    yield range(start, sys.maxsize), _between(rows, start, len(used)) if start else rows
 
 
 def _between(rows: list[Row], start: int, end: int) -> list[Row]:

@@ -24,9 +24,9 @@ _VERSION_2 = (
 )
 _VERSION_3 = ("ALTER TABLE files ADD COLUMN warnings TEXT",)  # a JSON list, or NULL for none
 _VERSION_4 = (
-    # A file's text. `lead` starts each of its passages. `header` and `cells` are its grid, if any.
+    # A file's text. `lead` starts each of its passages. `grid` is a sheet's rows, as JSON.
     """CREATE TABLE sections (id INTEGER PRIMARY KEY, file TEXT NOT NULL, lead TEXT NOT NULL,
-        metadata TEXT NOT NULL, text TEXT NOT NULL, header TEXT, cells TEXT)""",
+        metadata TEXT NOT NULL, text TEXT NOT NULL, grid TEXT)""",
     "CREATE INDEX sections_by_file ON sections (file)",
     # A passage is a place in a section. One with no section has its own text and metadata.
     "ALTER TABLE passages ADD COLUMN section INTEGER",

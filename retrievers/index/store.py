@@ -19,9 +19,7 @@ from toolrail.retrievers.folders import Limit, is_visible, limits
 from toolrail.retrievers.index import postings
 from toolrail.text import whole_characters
 
-_ADD_SECTION = (
-    "INSERT INTO sections (file, lead, metadata, text, header, cells) VALUES (?, ?, ?, ?, ?, ?)"
-)
+_ADD_SECTION = "INSERT INTO sections (file, lead, metadata, text, grid) VALUES (?, ?, ?, ?, ?)"
 _ADD_PASSAGE = (
     "INSERT INTO passages (id, section, start, stop, file, text, metadata)"
     " VALUES (?, ?, ?, ?, ?, '', '')"
@@ -103,9 +101,9 @@ class Writer:
                 self._delete(row)
 
     def _add_section(self, file: str, cut: CutSection) -> int | None:
-        section, grid = cut.section, cut.section.grid
-        rows = (grid.header, grid.cells) if grid else (None, None)
-        values = (file, cut.lead, json.dumps(metadata_of(file, section)), section.text, *rows)
+        section = cut.section
+        grid = section.grid.to_json() if section.grid else None
+        values = (file, cut.lead, json.dumps(metadata_of(file, section)), section.text, grid)
         return self._db.execute(_ADD_SECTION, values).lastrowid
 
     def _add_passage(self, file: str, place: tuple[str, int | None, int, int]) -> None:

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from langchain_core.documents import Document
 
+from toolrail.documents.sheet_rows import SheetRows, grid_line
+
 
 class Stretch(NamedTuple):
     """The text from the end of one passage to the end of the next, whose id it has."""
 
     document: Document
-    header: str = ""  # the names of the columns, if the text is rows of a grid
+    header: str = ""  # the line with the columns' letters, if the text is a sheet's rows
+    grid: SheetRows | None = None  # those rows
 
 
 def stretches(db: sqlite3.Connection, file: str) -> list[Stretch]:
@@ -24,26 +27,40 @@ def stretches(db: sqlite3.Connection, file: str) -> list[Stretch]:
         places[section].append((id_, stop))
 
     found = []
-    query = "SELECT id, metadata, text, header, cells FROM sections WHERE file = ? ORDER BY id"
-    for section, metadata, text, header, cells in db.execute(query, (file,)):
-        is_grid = cells is not None and len(places[section]) == 1
+    query = "SELECT id, metadata, text, grid FROM sections WHERE file = ? ORDER BY id"
+    for section, metadata, text, grid in db.execute(query, (file,)):
+        if grid:
+            ids = [id_ for id_, _ in places[section]]
+            found += _of_grid(SheetRows.from_json(grid), ids, metadata)
+            continue
         start = 0
         for id_, stop in places[section]:
-            own = cells if is_grid else text[start:stop].strip()
-            document = Document(own, id=id_, metadata=json.loads(metadata))
-            found.append(Stretch(document, header if is_grid else ""))
+            document = Document(text[start:stop].strip(), id=id_, metadata=json.loads(metadata))
+            found.append(Stretch(document))
             start = stop
     return found
 
 
+def _of_grid(grid: SheetRows, ids: list[str], metadata: str) -> Iterator[Stretch]:
+    """A row is never cut, so one that takes several passages stands whole in the first."""
+    header = grid_line("row", grid.columns)
+    for id_ in ids:
+        document = Document("\n".join(grid.lines()), id=id_, metadata=json.loads(metadata))
+        yield Stretch(document, header, grid)
+        grid = grid._replace(rows=[])
+
+
 def laid_out(run: Iterable[Stretch]) -> Iterator[Document]:
-    """Stretches for reading: a page, a heading or a grid's header is named where it begins."""
+    """One document for each stretch, with a page, a heading or a grid named where it begins."""
     page, headings, columns = "", list[str](), ""
-    for document, header in run:
+    for document, header, grid in run:
         new_page, new_headings = _page_of(document), headings_of(document)
         title = _new_part(headings, new_headings)
-        lead = f"{new_page} {title}".strip() if new_page != page else title
-        lines = [lead, header if title or header != columns else "", document.page_content]
+        lines = [f"{new_page} {title}".strip() if new_page != page else title]
+        if grid and (title or header != columns):
+            lines.append(header)
+            lines += [grid_line(row.number, row.shown_cells()) for row in grid.header]
+        lines.append(document.page_content)
         yield Document("\n".join(filter(None, lines)), id=document.id, metadata=document.metadata)
         page, headings, columns = new_page, new_headings, header
 

@@ -51,7 +51,9 @@ def strike(sheet):
 @pytest.mark.parametrize(("change", "doubt"), [(hide, "hidden"), (strike, "struck out")])
 def test_a_hidden_or_struck_row_counts_with_a_doubt(desk, change, doubt):
     desk.add("t.xlsx", workbook([["Item", "Cost"], ["Desk", 5], ["Lamp", 7], ["Pen", 1]], change))
-    assert "row 3 (Lamp | 7)" in (checks := desk.checks("SELECT SUM(Cost) FROM t")) and doubt in checks
+    assert (
+        "row 3 (Lamp | 7)" in (checks := desk.checks("SELECT SUM(Cost) FROM t")) and doubt in checks
+    )
     assert desk.value("SELECT SUM(Cost) FROM t WHERE Item != 'Lamp'") == "6"
 
 

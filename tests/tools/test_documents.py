@@ -181,12 +181,12 @@ def test_a_sheet_is_read_as_a_grid_from_any_row(desk):
     rows = [f"item{n},{'' if n == 1 else n * 7},north" for n in range(300)]
     office = desk({"stock.csv": "\n".join(["name,count,site", *rows])})
     first = office.read("stock")
-    assert "name | count | site\nitem0 | 0 | north\nitem1 |  | north\nitem2 | 14 | north" in first
+    assert "1 | name | count | site\n2 | item0 | 0 | north\n3 | item1 |  | north\n" in first
     assert first.count("name | count") == 1
     assert "query_tables on stock(name, count, site)" in first
     later = office.read("stock", start="row 250")
     assert "name | count | site" in later
-    assert "item248 | 1736 | north" in later
+    assert "250 | item248 | 1736 | north" in later
     assert "item100 " not in later
 
 

@@ -1,7 +1,8 @@
 """A file in order, as much of it as there is room for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from langchain_core.documents import Document
 from langchain_core.tools import ToolException
@@ -9,8 +10,9 @@ from langchain_core.tools import ToolException
 from toolrail.documents.folding import fold
 from toolrail.retrievers.file_names import spaced
 from toolrail.retrievers.index.file_list import FileList
-from toolrail.retrievers.index.stretches import headings_of, laid_out
+from toolrail.retrievers.index.stretches import Stretch, headings_of, laid_out
 from toolrail.retrievers.tokens import count_tokens
+from toolrail.tools.documents.overview import begins_table, overview
 from toolrail.tools.documents.results import (
     Result,
     counted,
@@ -35,58 +37,117 @@ def whole_file(name: str, files: FileList, tokens: int) -> list[Document]:
     """All of a file if it fits, and otherwise nothing."""
     if files.counts[name] * _LEAST_TOKENS > tokens:
         return []
-    passages = list(laid_out(files.stretches(name)))
+    passages = [passage for _, passage in _readable(files.stretches(name), 0)]
     return passages if size_of(passages) <= tokens else []
 
 
 def read_file(
     name: str, files: FileList, start: str, tokens: int, suffix: str, notes: Sequence[str]
 ) -> Result:
+    """As much of a file as fits, from a start on, with a note that says how to go on."""
     stretches = files.stretches(name)
     passages = [stretch.document for stretch in stretches]
-    first = _find(passages, start.strip(), name) if start.strip() else 0
+    start = start.strip()
+    first = _find(passages, start, name) if start else 0
+    while _is_rest_of_row(stretches[first]):
+        first -= 1
     room = tokens - _NOTE_TOKENS - count_tokens("\n".join([name, *notes]))
-    ahead = list(laid_out(stretches[first : first + max(1, room // _LEAST_TOKENS)]))
-    shown = fitting(ahead, room)
+    shown, end = _fitting_from(stretches, first, room)
+    wants_rows = _row_in(start) is not None or (start and not begins_table(stretches, first))
+    is_shortened = False
+    if end < len(stretches) and not wants_rows:
+        whole, stretches = stretches, overview(stretches)
+        shown, end = _fitting_from(stretches, first, room)
+        is_shortened = stretches != whole
     outline = ""
-    if len(shown) < len(passages) and not start.strip():
+    if end < len(stretches) and not start:
         outline = _outline(passages, tokens // 4)
-        shown = fitting(ahead, room - count_tokens(outline))
-    end = first + len(shown)
-    if left := len(passages) - end:
-        page = _page(passages[-1])
-        place = (
-            f"This is {first + 1}-{end} of {counted(len(passages), 'passage')}"
-            + (f" ({counted(page, 'page')})" if page else "")
-            + f'. {left:,} are left: read_document{suffix}(file="{name}", start="#{end + 1}").'
-        )
-    else:
-        place = f"This is the {'end of the' if first else 'whole'} file."
+        shown, end = _fitting_from(stretches, first, room - count_tokens(outline))
+    place = _place(passages, first, end, f'read_document{suffix}(file="{name}"', is_shortened)
     return format_passages(shown, [*notes, *filter(None, [outline]), place]), shown
+
+
+def _is_rest_of_row(stretch: Stretch) -> bool:
+    return stretch.grid is not None and not stretch.grid.rows
+
+
+def _readable(stretches: list[Stretch], first: int) -> Iterator[tuple[int, Document]]:
+    """The stretches from `first` on that have something to read, each with its position."""
+    for at, passage in enumerate(laid_out(stretches[first:]), first):
+        if passage.page_content:
+            yield at, passage
+
+
+def _fitting_from(stretches: list[Stretch], first: int, room: int) -> tuple[list[Document], int]:
+    """The passages that fit, and the position of the first that does not."""
+    ahead = list(islice(_readable(stretches, first), max(1, room // _LEAST_TOKENS) + 1))
+    shown = fitting((passage for _, passage in ahead), room)
+    return shown, ahead[len(shown)][0] if len(shown) < len(ahead) else len(stretches)
+
+
+def _place(passages: list[Document], first: int, end: int, call: str, is_shortened: bool) -> str:
+    """The note that says which part of the file this is."""
+    left = len(passages) - end
+    if not left:
+        gaps = ", but for what is marked as not shown" if is_shortened else ""
+        return f"This is the {'end of the' if first else 'whole'} file{gaps}."
+    last_page = _page(passages[-1])
+    pages = f" ({counted(last_page, 'page')})" if last_page else ""
+    return (
+        f"This is {first + 1}-{end} of {counted(len(passages), 'passage')}{pages}."
+        f' {left:,} are left: {call}, start="#{end + 1}").'
+    )
 
 
 def _find(passages: list[Document], start: str, name: str) -> int:
     """Where a passage, page, row or section is. A bare number is a page, if there are any."""
     ids = [passage.id for passage in passages]
-    if (id_ := start.removeprefix("[").removesuffix("]")) in ids:
+    id_ = start.removeprefix("[").removesuffix("]")
+    if id_ in ids:
         return ids.index(id_)
-    has_pages = any(map(_page, passages))
     written = fold(id_)
     if re.fullmatch(r"\d{1,9}", written):
-        written = f"page {written}" if has_pages else f"#{written}"
-    for kind, pattern in _PLACES.items():
-        if found := pattern.fullmatch(written) or pattern.fullmatch(spaced(written).strip()):
-            numbers = {
-                "passage": range(1, len(passages) + 1),
-                "page": map(_page, passages),
-                "row": map(_last_row, passages),
-            }
-            return _reaching(list(numbers[kind]), int(found[found.lastindex or 1]), kind, name)
+        written = f"page {written}" if any(map(_page, passages)) else f"#{written}"
+    number = _number_in(written, "passage")
+    if number is not None:
+        return _reaching(list(range(1, len(passages) + 1)), number, "passage", name)
+    number = _number_in(written, "page")
+    if number is not None:
+        return _reaching(list(map(_page, passages)), number, "page", name)
+    number = _row_in(id_)
+    if number is not None:
+        return _reaching(_last_rows(passages, id_.rpartition(",")[0], name), number, "row", name)
     return _section(passages, start, name)
 
 
+def _number_in(written: str, kind: str) -> int | None:
+    """The number of the passage, page or row that a start names, if it names one of that kind."""
+    pattern = _PLACES[kind]
+    found = pattern.fullmatch(written) or pattern.fullmatch(spaced(written).strip())
+    return int(found[found.lastindex or 1]) if found else None
+
+
+def _row_in(start: str) -> int | None:
+    """The number in "row 7", or in "Costs, row 7"."""
+    return _number_in(fold(start.rpartition(",")[2].strip()), "row")
+
+
+def _last_rows(passages: list[Document], sheet: str, name: str) -> list[int]:
+    """The number of each passage's last row. With a sheet named, it is 0 on the others."""
+    if not sheet:
+        return list(map(_last_row, passages))
+    sheets = [str(passage.metadata.get("sheet", "")) for passage in passages]
+    wanted = [fold(own) == fold(sheet.strip()) for own in sheets]
+    if not any(wanted):
+        names = some(list(dict.fromkeys(filter(None, sheets)))) or "none"
+        raise ToolException(f"{name} has no sheet {shortened(sheet)!r}. Its sheets: {names}.")
+    return [_last_row(one) if is_on else 0 for one, is_on in zip(passages, wanted, strict=True)]
+
+
 def _reaching(numbers: list[int], wanted: int, kind: str, name: str) -> int:
-    if not (last := max(numbers, default=0)):
+    """The position of the first of these numbers that is the wanted one, or past it."""
+    last = max(numbers, default=0)
+    if not last:
         raise ToolException(
             f'{name} has no {kind}s. Start at a section, or from "#1" to "#{len(numbers)}".'
         )
@@ -96,7 +157,7 @@ def _reaching(numbers: list[int], wanted: int, kind: str, name: str) -> int:
             f'{name} ends at {kind} {last}. Give a start from "{label}1" to "{label}{last}",'
             " or answer from what you have read."
         )
-    return next(at for at, number in enumerate(numbers) if number >= wanted)
+    return next(at for at, number in enumerate(numbers) if number >= max(wanted, 1))
 
 
 def _section(passages: list[Document], start: str, name: str) -> int:
@@ -140,18 +201,21 @@ def _outline(passages: list[Document], tokens: int) -> str:
     sections = _sections(passages)
     lines: list[str] = []
     for depth in range(1, max(map(len, sections), default=0) + 1):
-        deeper = [
-            f"{' ' * (len(path) - 1)}#{at + 1} {shortened(path[-1], _TITLE_SIZE)}"
-            + (f" (p. {page})" if (page := _page(passages[at])) else "")
-            for path, at in sections.items()
-            if len(path) <= depth
-        ]
+        deeper = []
+        for path, at in sections.items():
+            if len(path) <= depth:
+                deeper.append(_outline_line(path, at, _page(passages[at])))
         if len(lines) > 2 and count_tokens("\n".join(deeper)) > tokens:
             break
         lines = deeper
     step = count_tokens("\n".join(lines)) // max(1, tokens) + 1
     part = f", {len(lines[::step])} of {len(lines):,} headings" if step > 1 else ""
     return "\n".join([f"Outline{part}:", *lines[::step]]) if len(lines) > 1 else ""
+
+
+def _outline_line(path: tuple[str, ...], at: int, page: int) -> str:
+    line = f"{' ' * (len(path) - 1)}#{at + 1} {shortened(path[-1], _TITLE_SIZE)}"
+    return f"{line} (p. {page})" if page else line
 
 
 def _page(passage: Document) -> int:
