@@ -62,7 +62,8 @@ def sync(database: Database, roots: dict[str, Path], progress: Progress | None) 
     listing = walk(roots, database.path)
     report = SyncReport(skipped=listing.refused | listing.unreadable)
     for name, (_, status) in listing.files.items():
-        if problem := readers.refusal(name, status.st_size):
+        problem = readers.refusal(name, status.st_size)
+        if problem:
             report.skipped[name] = problem
     # First, so that a file that has moved is not shown in its old place while others are read.
     gone = sorted(known.keys() - listing.files.keys() - report.skipped.keys())

@@ -18,15 +18,21 @@ def from_same_rows(select: exp.Select, columns: list[exp.Expr]) -> exp.Select:
         expressions=columns, joins=[j.copy() for j in select.args.get("joins") or []]
     )
     for key in ("from_", "where", "with_"):
-        if part := select.args.get(key) or (key == "with_" and select.root().args.get(key)):
+        part = select.args.get(key)
+        if key == "with_" and not part:
+            part = select.root().args.get(key)
+        if part:
             other.set(key, part.copy())
     return other
 
 
 def aggregates(select: exp.Select) -> bool:
     """Whether it counts, adds or groups the rows of its own FROM."""
-    calls = (call for column in select.expressions for call in column.find_all(exp.AggFunc))
-    own = (call for call in calls if call.parent_select is select)
-    return bool(select.args.get("group")) or any(
-        not (isinstance(call, exp.Max | exp.Min) and call.expressions) for call in own
-    )
+    if select.args.get("group"):
+        return True
+    for column in select.expressions:
+        for call in column.find_all(exp.AggFunc):
+            compares_arguments = isinstance(call, exp.Max | exp.Min) and call.expressions
+            if call.parent_select is select and not compares_arguments:
+                return True
+    return False

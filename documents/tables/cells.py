@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Literal
 
 Cells = list[str]
@@ -59,3 +60,17 @@ def written(cell: str) -> str:
 
 def marked(cells: Cells) -> list[Cell]:
     return [cell for cell in cells if isinstance(cell, Cell) and cell]
+
+
+def is_lone(cells: Cells) -> bool:
+    """Whether exactly one of them is filled in."""
+    return len(cells) - cells.count("") == 1
+
+
+def cells_of(rows: Sequence[Row]) -> list[Cells]:
+    return [cells for _, cells in rows]
+
+
+def has_gap(rows: Sequence[Row], at: int) -> bool:
+    """Whether there is a blank row just above the one at this position."""
+    return rows[at][0] > rows[at - 1][0] + 1

@@ -17,7 +17,7 @@ _GROUP_COLUMNS = 4
 
 
 def empty_rows(rows: Sequence[Row]) -> list[int]:
-    """Those with no more than the next serial number and zeros, where records have more."""
+    """The rows with no more than the next serial number and zeros, where records have more."""
     empty, records = [], []
     for at, (number, cells) in enumerate(rows):
         rest = cells[1:] if at and _follows(cells[0], rows[at - 1][1][0]) else cells
@@ -32,21 +32,25 @@ def empty_rows(rows: Sequence[Row]) -> list[int]:
 
 
 def heading_rows(rows: Sequence[Row]) -> list[int]:
-    """A lone name over fuller rows. It may also be a record with nothing else filled in, so it
-    needs the looks of a heading, or others like it that divide the table from its first row."""
+    """The rows that are a lone name over fuller rows.
+
+    That may also be a record with nothing else filled in. So it needs the looks of a heading, or
+    others like it that divide the table from its first row.
+    """
     lone = [at for at, (_, cells) in enumerate(rows) if is_lone_name(cells)]
     found = [at for at in lone if at + 1 < len(rows)]
     if not found or 2 * len(lone) > len(rows):
         return []
-    is_divided = found[0] == 0 and len(found) > 1 and found == lone
-    is_divided &= all(b - a > 1 for a, b in pairwise(found))
-    if is_divided and (len(rows[0][1]) > 2 or len(rows) >= 3 * len(found)):
+    each_has_rows = found == lone and all(b - a > 1 for a, b in pairwise(found))
+    is_divided = found[0] == 0 and len(found) > 1 and each_has_rows
+    stands_out = len(rows[0][1]) > 2 or len(rows) >= 3 * len(found)
+    if is_divided and stands_out:
         return [rows[at][0] for at in found]
     return [rows[at][0] for at in found if _looks_like_heading(rows[at][1])]
 
 
 def is_lone_name(cells: Cells) -> bool:
-    """Some exports repeat a cell that is merged across."""
+    """Whether a row has one name at its left, and no more. Some exports repeat it across."""
     if not any(cells[:2]) or (cells[-1] and cells[-1] != cells[0]):
         return False
     names = set(filled(cells))
@@ -74,36 +78,56 @@ def fill_down(rows: Sequence[Row], others: Collection[int], totals: Totals) -> l
     """Copies a name that only its group's first row has into the rest. Returns the columns."""
     skipped = {*others, *(totals.rows - totals.leading)}
     body = [cells for number, cells in rows if number not in skipped]
-    for above, cells in pairwise(body):
-        if not _DITTO.isdisjoint(cells):
-            cells[:] = [a if c in _DITTO else c for a, c in zip(above, cells, strict=True)]
-    columns: list[int] = []
-    for at in range(min(len(body[0]) - 1, _GROUP_COLUMNS) if body else 0):
-        column = [cells[at] for cells in body]
-        if all(cell.isdigit() or not cell for cell in column) and at == 0:
-            continue  # the rows' or the groups' numbers
-        if not _names_groups(column) or (columns and not _is_nested(body, at, columns[-1])):
-            break
-        columns.append(at)
-    for at in reversed(columns):
+    _replace_dittos(body)
+    columns = _group_columns(body) if body else []
+    for at in columns:
         for above, cells in pairwise(body):
             cells[at] = cells[at] or above[at]
     return columns
 
 
+def _replace_dittos(rows: list[Cells]) -> None:
+    for above, cells in pairwise(rows):
+        if _DITTO.isdisjoint(cells):
+            continue
+        for at, cell in enumerate(cells):
+            if cell in _DITTO:
+                cells[at] = above[at]
+
+
+def _group_columns(rows: list[Cells]) -> list[int]:
+    """The columns at the left that name each group only once, the outermost first."""
+    columns: list[int] = []
+    for at in range(min(len(rows[0]) - 1, _GROUP_COLUMNS)):
+        column = [cells[at] for cells in rows]
+        if at == 0 and all(cell.isdigit() or not cell for cell in column):
+            continue  # the rows' or the groups' numbers
+        if not _names_groups(column) or (columns and not _is_nested(rows, at, columns[-1])):
+            break
+        columns.append(at)
+    return columns
+
+
 def _names_groups(column: Cells) -> bool:
-    """Where a name is written twice running, a blank cell means that there is none."""
-    if not column[0] or 5 * column.count("") < len(column) or any(map(is_amount, set(column))):
+    """Whether a column is names with blanks under them.
+
+    Where a name is written twice running, a blank cell means that there is none.
+    """
+    has_blanks = 5 * column.count("") >= len(column)
+    if not column[0] or not has_blanks or any(map(is_amount, set(column))):
         return False
-    return not any(a and a == b for a, b in pairwise(column))
+    return not any(name and name == below for name, below in pairwise(column))
 
 
 def _is_nested(rows: list[Cells], at: int, outer: int) -> bool:
-    """An inner group starts with each outer one. So does a remark, but then no name follows."""
-    follows = all(cells[at + 1] or cells[at] for cells in rows) and not any(
-        is_amount(cells[at + 1]) for cells in rows[:50]
-    )
-    return follows and all(cells[at] for cells in rows if cells[outer])
+    """Whether a column has an inner group, which starts anew with each outer one.
+
+    A remark on each group's first row does too, but then no column of names follows it.
+    """
+    is_next_filled = all(cells[at + 1] or cells[at] for cells in rows)
+    is_next_amounts = any(is_amount(cells[at + 1]) for cells in rows[:50])
+    starts_with_outer = all(cells[at] for cells in rows if cells[outer])
+    return is_next_filled and not is_next_amounts and starts_with_outer
 
 
 def _says_nothing(cell: str) -> bool:

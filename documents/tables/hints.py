@@ -52,7 +52,8 @@ def about_filters(db: sqlite3.Connection, query: Query, is_empty: bool) -> list[
     notes = []
     for node, subject, values in list(query.comparisons())[:20]:
         inner = subject.find(exp.Column)
-        if not values or not inner or not (found := query.resolve(inner)):
+        found = query.resolve(inner) if inner else None
+        if not values or not found:
             continue
         table, column = found
         if column.kind != "text":
@@ -77,7 +78,8 @@ def _missing(
     wanted = value.strip("%")
     yield f"No row has {column.name} {literal(value)}."
     query = f"SELECT DISTINCT {quoted(column.name)} FROM {quoted(table)} LIMIT {_VALUES_COMPARED}"
-    if values := [str(other) for (other,) in db.execute(query) if other]:
+    values = [str(other) for (other,) in db.execute(query) if other]
+    if values:
         yield f"Nearest values: {', '.join(literal(v, 80) for v in nearest(wanted, values, 5))}."
     for other in entry.about.columns[:50]:
         if other.kind == "text" and _occurs(db, table, other, operator, value):

@@ -12,9 +12,9 @@ from toolrail.documents.tables.cells import Row, marked
 from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.columns import Value
 from toolrail.documents.tables.headers import filled
-from toolrail.documents.tables.layout import GRAND_TOTAL, Grid
+from toolrail.documents.tables.layout import Grid
 from toolrail.documents.tables.sums import MOST_ROUNDING
-from toolrail.documents.tables.totals import has_total_label
+from toolrail.documents.tables.totals import GRAND_TOTAL, has_total_label
 from toolrail.documents.tables.values import plain
 
 _LEVELS = 3  # of subtotals, each of which adds up all the records once more

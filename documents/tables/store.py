@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from toolrail.documents.tables.about import About, Typed, typed
-from toolrail.documents.tables.columns import Column
+from toolrail.documents.tables.columns import Column, Value
 from toolrail.documents.tables.layout import Grid, grids
 from toolrail.documents.tables.names import identifier
 from toolrail.documents.tables.odd_rows import DoubtfulRows
@@ -34,28 +34,37 @@ class Stored(NamedTuple):
 
 def prepare(file: str, tables: Iterable[Table]) -> list[Stored]:
     """Type and name a file's tables. Forms, and tables that only lay out a page, are left out."""
-    found = [(table, grid) for table in tables for grid in _grids(file, table)]
-    if found and (advice := newer_sqlite()):
+    found: list[tuple[Table, Grid]] = []
+    for table in tables:
+        found += [(table, grid) for grid in _grids(file, table)]
+    advice = newer_sqlite()
+    if found and advice:
         logger.warning(
             "The tables of %r are searched as text only. SQL over them %s.", file, advice
         )
         return []
+    stored = []
+    for (table, grid), name in zip(found, _names(file, found), strict=True):
+        content = typed(table, grid)
+        stored.append(Stored(name, json.dumps(content.about), _database(content)))
+    return stored
+
+
+def _names(file: str, found: list[tuple[Table, Grid]]) -> Iterator[str]:
+    """Each table's name: the file's, and as much more as tells it from the file's others."""
     stem = PurePosixPath(file).stem
     captions = Counter(table.caption for table, _ in found)
     headings: dict[str, Counter[str]] = defaultdict(Counter)
     for table, _ in found:
         headings[table.caption].update(set(table.above))
-    stored = []
     for table, grid in found:
-        parts = [stem, table.caption] if len(captions) > 1 else [stem]
-        if captions[table.caption] > 1:
-            twins = headings[table.caption]
-            parts[1:1] = [h for h in table.above if twins[h] < captions[table.caption]][-1:]
-            parts += grid.titles[:1]
-        name = identifier(" ".join(dict.fromkeys(parts)), "t") or "t"
-        content = typed(table, grid)
-        stored.append(Stored(whole_characters(name), json.dumps(content.about), _database(content)))
-    return stored
+        caption = [table.caption] if len(captions) > 1 else []
+        twins = captions[table.caption]
+        parts = [stem, *caption]
+        if twins > 1:
+            telling = [above for above in table.above if headings[table.caption][above] < twins]
+            parts = [stem, *telling[-1:], *caption, *grid.titles[:1]]
+        yield whole_characters(identifier(" ".join(dict.fromkeys(parts)), "t") or "t")
 
 
 def newer_sqlite() -> str | None:
@@ -115,16 +124,18 @@ def quoted(name: str) -> str:
 
 
 def _grids(file: str, table: Table) -> Iterator[Grid]:
+    """Those of a table's grids that are worth having in SQL."""
     is_sheet = isinstance(table.cells, Grid)
-    for grid in (
-        [table.cells] if isinstance(table.cells, Grid) else grids(enumerate(table.cells, 1))
-    ):
+    found = [table.cells] if isinstance(table.cells, Grid) else grids(enumerate(table.cells, 1))
+    for grid in found:
         records = [cells for _, cells in grid.records()]
         if grid.is_form or not records:
             continue
         if len(records[0]) > MAX_COLUMNS:
             logger.warning("A table in %r has over %d columns: no SQL for it.", file, MAX_COLUMNS)
-        elif (grid.header and is_sheet) or (len(records[0]) > 1 and (grid.header or records[1:])):
+            continue
+        has_rows_and_columns = len(records[0]) > 1 and (grid.header or len(records) > 1)
+        if has_rows_and_columns or (is_sheet and grid.header):
             yield grid
 
 
@@ -137,10 +148,12 @@ def _database(content: Typed) -> bytes:
         for table, values in {"records": content.records, "totals": content.totals}.items():
             if values[0]:
                 create(db, table, columns)
-                cleaned = (
-                    [whole_characters(v) if isinstance(v, str) else v for v in c] for c in values
-                )
+                cleaned = map(_storable, values)
                 insert = f"INSERT INTO {table} ({names}) VALUES ({marks})"
                 db.executemany(insert, zip(*cleaned, strict=True))
         db.commit()
         return db.serialize()
+
+
+def _storable(values: Sequence[Value]) -> list[Value]:
+    return [whole_characters(value) if isinstance(value, str) else value for value in values]

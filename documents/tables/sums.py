@@ -31,7 +31,8 @@ class Numbers:
             self._read(at, [cells[at] for cells in rows])
         serials = self.columns.get(0, array("d"))
         counting = sum(serials[at] == serials[at - 1] + 1 for at in range(1, len(serials)))
-        if len(self.columns) > 1 and 2 * counting >= len(serials):
+        are_row_numbers = 2 * counting >= len(serials)
+        if len(self.columns) > 1 and are_row_numbers:
             self.columns.pop(0, None)
         self._finest = {at: min(filter(None, self._steps[at]), default=1) for at in self.columns}
 
@@ -45,13 +46,19 @@ class Numbers:
         return Span(rows, sums, {at: len(values) for at, values in parts.items()})
 
     def parts(self, at: int, rows: Sequence[int]) -> list[float]:
-        return [value for row in rows if (value := self.columns[at][row])]
+        """These rows' numbers in one column, other than 0."""
+        values = self.columns[at]
+        return [values[row] for row in rows if values[row]]
 
     def adds_up(self, row: int, at: int, total: float, terms: int, loosely: bool) -> bool:
-        """Within what rounding the parts can do. Only `loosely` are whole numbers rounded too."""
+        """Whether a cell is this total of so many terms, within what rounding them can do.
+
+        Only `loosely` are whole numbers taken to be rounded too.
+        """
         value, step = self.columns[at][row], self._finest[at]
         gap = abs(total - value) - 1e-9 * abs(value)
-        if not terms or gap > max(MOST_ROUNDING * abs(value), step * (step < 1)):
+        last_decimal = step if step < 1 else 0
+        if not terms or gap > max(MOST_ROUNDING * abs(value), last_decimal):
             return False
         rounding = step * min(terms, 3 * sqrt(terms)) / 2 if terms > 1 else 0
         if loosely:
@@ -76,8 +83,13 @@ class Numbers:
 
     def digits(self, row: int, columns: Sequence[int]) -> int:
         """How unlikely it is that these numbers match by chance. A round one proves nothing."""
-        counts = (len(f"{abs(self.columns[at][row]):.9e}"[:11].rstrip("0")) - 1 for at in columns)
-        return sum(count for count in counts if count > 1)
+        total = 0
+        for at in columns:
+            mantissa = f"{abs(self.columns[at][row]):.9e}".partition("e")[0]
+            significant = len(mantissa.rstrip("0")) - 1  # without the point
+            if significant > 1:
+                total += significant
+        return total
 
     def _read(self, at: int, cells: Cells) -> None:
         sample = [cell for cell in cells if cell][:_SAMPLE]
@@ -88,7 +100,8 @@ class Numbers:
 
         @cache
         def read(cell: str) -> tuple[float, float]:
-            if not (number := number_in_cell(cell, mark)):
+            number = number_in_cell(cell, mark)
+            if not number:
                 return 0, 0
             exponent = max(-12, min(int(number.value.as_tuple().exponent), 12))
             return float(number.value), 10.0**exponent

@@ -27,6 +27,7 @@ _NUMBER = re.compile(
 # Only after a currency: 5m alone may be a length.
 _SHORT_SCALE = re.compile(rf"(-?(?:{CURRENCY}) ?[\d.,]+) ?([kKmMB]|bn)")
 _SCALE_NAMES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
+_IN_BRACKETS = re.compile(r"^([^\d(-]{0,4})\((.+)\)$")  # (200), or $(200)
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?")
 _CLOCK = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _SPAN = re.compile(
@@ -47,11 +48,7 @@ def number_in_cell(text: str, point: str = ".") -> Number | None:
         return Number(Decimal(text), "")
     if re.search("[0-9][⁰¹²³⁴-⁹]", text):  # NFKC would make 103 of 10³
         return None
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").strip()
-    text = text.replace("’", "'")
-    text = re.sub(r"^([^\d(-]{0,4})\((.+)\)$", r"-\1\2", text) if text.endswith(")") else text
-    if short := _SHORT_SCALE.fullmatch(text):
-        text = f"{short[1]} {_SCALE_NAMES[short[2].lower()]}"
+    text = _in_usual_spelling(text)
     found = _NUMBER.fullmatch(text)
     is_code = re.fullmatch(r"\d+(?:[A-Z]{1,2}|[a-fi-k])", text)  # such as 14A
     if not found or is_code:
@@ -67,10 +64,21 @@ def number_in_cell(text: str, point: str = ".") -> Number | None:
     return Number(-value if negative else value, " ".join(dict.fromkeys(units)), scale)
 
 
+def _in_usual_spelling(text: str) -> str:
+    """With ASCII signs and digits, a minus in place of brackets, and $1.2M as $1.2 million."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").strip()
+    text = text.replace("’", "'")
+    if text.endswith(")"):
+        text = _IN_BRACKETS.sub(r"-\1\2", text)
+    short = _SHORT_SCALE.fullmatch(text)
+    return f"{short[1]} {_SCALE_NAMES[short[2].lower()]}" if short else text
+
+
 @lru_cache(maxsize=8192)
 def read_hours(text: str) -> Decimal | None:
     """1:30, 1:30:00, 1h 30m and 1小时30分 are all 1.5."""
-    if not text or not (found := _CLOCK.fullmatch(text) or _SPAN.fullmatch(text)):
+    found = _CLOCK.fullmatch(text) or _SPAN.fullmatch(text)
+    if not text or not found:
         return None
     hours, minutes, seconds = (Decimal(part or 0) for part in found.groups()[1:])
     return (hours * 3600 + minutes * 60 + seconds) / (-3600 if found[1] else 3600)
@@ -88,9 +96,15 @@ def is_figure(text: str) -> bool:
     """A date, an amount or a bare number: nothing that names a column, as 2024 and 3月 may."""
     if not any(map(str.isdigit, text)) or re.fullmatch(r"(19|20)\d\d", text):
         return False
-    if number := number_in_cell(text) or number_in_cell(text, ","):
+    number = number_in_cell(text) or number_in_cell(text, ",")
+    if number:
         return bool(re.fullmatch(f"{CURRENCY}|%|", number.unit))
     return bool(re.fullmatch(r"[-+]?\d[\d,.:/ -]*", text) or read_date(text))
+
+
+def is_word(text: str) -> bool:
+    """Whether a cell has text that is no figure and no year, and does not stand for "nothing"."""
+    return not (MISSING.fullmatch(text) or is_figure(text) or text.isdigit())
 
 
 def is_amount(text: str) -> bool:

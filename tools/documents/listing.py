@@ -33,11 +33,13 @@ def list_files(files: FileList, folder: str, start: int, tokens: int, suffix: st
     room = tokens - _NOTE_TOKENS
     for name in entries[start:]:
         about = counted(subfolders[name], "file") if name in subfolders else _about(name, files)
-        room -= count_tokens(line := f"- {name}: {about}") + 1
+        line = f"- {name}: {about}"
+        room -= count_tokens(line) + 1
         if room < 0 and lines[1:]:
             break
         lines.append(line)
-    if (end := start + len(lines) - 1) < len(entries):
+    end = start + len(lines) - 1
+    if end < len(entries):
         same = f'folder="{prefix}", ' if prefix else ""
         lines.append(f"{len(entries) - end:,} more: list_documents{suffix}({same}start={end}).")
     if subfolders:
@@ -49,7 +51,8 @@ def one_folder(written: str, names: list[str], suffix: str) -> str:
     """What the names of its files start with."""
     if not written.strip("./\\* "):
         return ""
-    folders = folders_called(written := shortened(written), names)
+    written = shortened(written)
+    folders = folders_called(written, names)
     if len(folders) > 1:
         raise ToolException(f"{written!r} fits several folders: {some(folders)}. Give one of them.")
     if not folders:

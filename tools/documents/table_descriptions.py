@@ -31,7 +31,8 @@ def with_tables(
     wholes = combined(entries) if hits else []
     for entry, positions in hits.items():
         shown = _with_table(entry, [texts[at] for at in positions], query, tool)
-        if whole := next((whole for whole in wholes if entry in whole.parts), None):
+        whole = next((whole for whole in wholes if entry in whole.parts), None)
+        if whole:
             shown[0] += f"\n{whole.offer()} {whole.sample()}"
             wholes.remove(whole)  # once is enough
         for at, text in zip(positions, shown, strict=True):
@@ -105,7 +106,11 @@ def _best_rows(rows: list[tuple[int, str]], query: str) -> list[tuple[int, str]]
     """A word that few rows have counts for more."""
     wanted = set(tokenize(query))
     words = [wanted.intersection(tokenize(row)) for _, row in rows]
-    holders = Counter(word for found in words for word in found)
-    scores = [sum(1 / holders[word] for word in found) for found in words]
+    holders: Counter[str] = Counter()
+    for found in words:
+        holders.update(found)
+    scores = []
+    for found in words:
+        scores.append(sum(1 / holders[word] for word in found))
     best = sorted(range(len(rows)), key=lambda at: -scores[at])[:_ROWS_SHOWN]
     return [rows[at] for at in sorted(best)]
