@@ -94,8 +94,8 @@ class TableTool:
         checks = [self._with_reader(check) for check in result.checks]
         return cited(sql, result._replace(checks=checks), places, behind)
 
-    def _with_reader(self, check: Check | str) -> Check | str:
+    def _with_reader(self, check: Check) -> Check:
         """A check whose advice names this domain's own tool for reading."""
-        if isinstance(check, Check) and "reader" in check.facts:
+        if "reader" in check.facts:
             return Check(check.kind, {**check.facts, "reader": self._reader})
         return check

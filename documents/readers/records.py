@@ -41,7 +41,8 @@ def _values(text: str) -> Iterator[Any]:
 def _parts(value: Any, path: list[str], depth: int) -> Iterator[Part]:
     """What is too long for a passage is taken apart, and its key or name joins the heading."""
     heading = " > ".join(path)
-    if isinstance(value, list) and (grid := _as_table(value, depth)):
+    grid = _as_table(value, depth) if isinstance(value, list) else None
+    if grid:
         yield from grid_parts(grid, heading, "")
         return
     if not isinstance(value, dict | list):

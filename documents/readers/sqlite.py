@@ -50,7 +50,8 @@ def latest_bytes(path: str) -> bytes:
 def sqlite_sections(data: bytes, title: str) -> Iterator[Section | Table]:
     if not data.startswith(b"SQLite format 3\0"):
         raise Unreadable("encrypted, or not a SQLite database")
-    if advice := newer_sqlite():
+    advice = newer_sqlite()
+    if advice:
         raise Unreadable(advice)
     with closing(sqlite3.connect(":memory:")) as db:
         # Bytes 18 and 19 switch off the write-ahead log, which a copy in memory cannot have.

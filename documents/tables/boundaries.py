@@ -147,7 +147,7 @@ def _starts_anew(
         return True
     words = [at for at in range(len(cells)) if headers.has_words(cells, [at])]
     is_inside = _shape([cells, *below, *above]) == _shape(above)
-    if is_inside and _comes_again(cells, words, [*records, *below]):
+    if is_inside and any(_comes_again(cells, at, [*records, *below]) for at in words):
         return False
     if not follows_gap:
         return 2 * len(set(words) & set(figures)) > len(figures)
@@ -171,12 +171,9 @@ def _are_details(above: list[Cells], header: Cells) -> bool:
     return len(above) <= _MOST_DETAILS and are_short and len(filled(header)) >= 3
 
 
-def _comes_again(cells: Cells, columns: list[int], rows: list[Cells]) -> bool:
-    """Whether one of these cells is repeated in its column, which a column's name is not."""
-    for row in rows:
-        if any(cells[at] == row[at] for at in columns):
-            return True
-    return False
+def _comes_again(cells: Cells, at: int, rows: list[Cells]) -> bool:
+    """Whether a cell is repeated in its column, which a column's name is not."""
+    return any(row[at] == cells[at] for row in rows)
 
 
 def _is_another_view(rows: Sequence[Row], begin: int, at: int) -> bool:

@@ -58,9 +58,10 @@ def grids(sheet: Iterable[Row]) -> Iterator[Grid]:
         start = 0
         while start < len(side):
             end = boundaries.next_table(side, start)
+            may_go_on = boundaries.may_go_on(side, start, end)  # before its rows are changed
             grid = _grid(_without_empty_columns(side[start:end]))
             grid.area = _rows_taken_up(side, start, end), columns
-            if boundaries.may_go_on(side, start, end):
+            if may_go_on:
                 grid.doubts.append(doubts.MAY_GO_ON.check(row=side[end][0]))
             yield grid
             start = end

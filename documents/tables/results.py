@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from langchain_core.documents import Document
 
-from toolrail.documents.tables.checks import Check, CheckKind
+from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.values import plain
 
 MAX_ROWS = 50
 ROWS_BEHIND = 5
 _RESULT_SIZE = 3000  # characters
 _CELL_SIZE = 500
-_SENTENCE = CheckKind("sentence", "{text}", "{text}")
 _ID_LETTERS = 5  # digits could pass for a figure in the answer
 
 
@@ -34,7 +33,7 @@ class Result(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     notes: Sequence[str] = ()
-    checks: Sequence[Check | str] = ()
+    checks: Sequence[Check] = ()
     sql: str = ""
     row_count: int | None = None
 
@@ -54,7 +53,7 @@ def result_text(result: Result) -> str:
         remarks = [f"The result is cut after {extent}. Count, group, or select less."]
     else:
         remarks = _extremes(result) + _sum(result)
-    checks = [check.line() for check in _checks(result)]
+    checks = [check.line() for check in result.checks]
     return "\n".join([*lines[:kept], *remarks, *result.notes, *checks])
 
 
@@ -65,10 +64,6 @@ def _lines_that_fit(lines: list[str]) -> int:
         if size > _RESULT_SIZE:
             return count
     return len(lines)
-
-
-def _checks(result: Result) -> list[Check]:
-    return [c if isinstance(c, Check) else _SENTENCE.check(text=c) for c in result.checks]
 
 
 def cited(
@@ -92,8 +87,8 @@ def cited(
     own = {
         "sql": sql,
         "result": _as_data(sql, result, behind),
-        "toolrail_warnings": [check.english() for check in _checks(result)],
-        "toolrail_warnings_zh": [check.chinese() for check in _checks(result)],
+        "toolrail_warnings": [check.english() for check in result.checks],
+        "toolrail_warnings_zh": [check.chinese() for check in result.checks],
     }
     documents: dict[str, Document] = {}
     for place in places:
@@ -112,7 +107,7 @@ def _as_data(sql: str, result: Result, behind: Result | None) -> dict[str, Any]:
         **_table(result, MAX_ROWS),
         "is_cut": len(result.rows) > MAX_ROWS,
         "behind": rows_behind,
-        "checks": [check.as_data() for check in _checks(result)],
+        "checks": [check.as_data() for check in result.checks],
     }
 
 

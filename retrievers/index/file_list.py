@@ -134,6 +134,7 @@ class FileList:
         with self._database.reading() as db:
             query = "SELECT id, metadata FROM passages WHERE file IS NULL ORDER BY row"
             for id_, metadata in db.execute(query):
-                if is_visible(source := store.source_in(metadata), self._under):
+                source = store.source_in(metadata)
+                if is_visible(source, self._under):
                     found[source].append(id_)
         return found

@@ -26,7 +26,7 @@ def stretches(db: sqlite3.Connection, file: str) -> list[Stretch]:
     for section, id_, stop in db.execute(query, (file,)):
         places[section].append((id_, stop))
 
-    found = []
+    found: list[Stretch] = []
     query = "SELECT id, metadata, text, grid FROM sections WHERE file = ? ORDER BY id"
     for section, metadata, text, grid in db.execute(query, (file,)):
         if grid:

@@ -178,3 +178,10 @@ def test_no_sheet_loses_a_word_or_breaks_the_tools(desk):
         desk.search("姓名 Total 12")
         with contextlib.suppress(ToolException):
             desk.sql("SELECT * FROM t")
+
+
+def test_a_list_with_headings_may_have_another_table_just_below(desk):
+    rows = ["Costs", "Item,Qty,Cost", "Hall:", "Desk,2,510", "Yard:", "Lamp,1,73", ""]
+    desk.add("t.csv", "\n".join([*rows, "Name,Days,Pay", "Ann,3,900", "Bo,4,1210"]))
+    with desk.kb.tables() as entries:
+        assert [entry.about.rows for entry in entries] == [2, 2]
