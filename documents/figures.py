@@ -33,6 +33,7 @@ class Figure(NamedTuple):
     days: tuple[Day, ...] = ()  # 03/04/2026 has two
     spelled: bool = False
     currency: str | None = None  # its sign: ¥, $, € or £
+    label: str = ""  # its row and its header, where `figures_in` has read them
 
     @property
     def value(self) -> Decimal:
@@ -77,12 +78,22 @@ _HAN = f"[{DIGITS}〇两十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{{1,
 _WORD = f"(?:{'|'.join(ENGLISH_WORDS)})\\b"
 _NUMBER = re.compile(
     rf"(?:(?P<share>[百千万])分之)?(?:"
-    rf"(?<=[$€£])(?P<millions>{_DIGITS})m\b"
+    rf"(?<=[$€£])(?P<short>{_DIGITS})(?P<letter>[mb])\b"
     r"|(?P<mixed>\d{1,4}[亿万](?:\d{1,4}[万千百])+|\d{1,4}万\d{1,4}(?![\d.,%天个年月]))"
     rf"|(?P<digits>{_DIGITS})(?: ?(?P<scale>{_SCALE}))?"
     rf"|(?P<han>{_HAN})"
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,20}})(?P<percent> per ?cent)?)",
     re.I,
+)
+
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
+_ORDINALS += ["tenth", "eleventh", "twelfth"]
+_OTHER = re.compile(
+    rf"\b(?P<ordinal>{'|'.join(_ORDINALS)})\b|\bhalf\b(?:[ -]an?)?[ -]?(?P<of>[a-z]*)"
+    r"|半(?P<han>个?(?:年|月|小时|天)|)|(?<=,)(?<!\d,)(?P<csv>\d+(?:,\d{3})+)"
+    r"|(?<![\d.,])(?P<comma>\d{1,3}(?:[. ]\d{3}){1,9},\d\d?|\d{1,20},\d\d?"
+    r"|\d{1,3}(?: \d{3}){1,9})(?!\d)",
+    re.I | re.A,
 )
 
 
@@ -92,6 +103,23 @@ def read_figures(text: str) -> list[Figure]:
     dates = [Figure(text[start:end], start, end, days=days) for start, end, days in found]
     rest = blanked(text, [(date.start, date.end) for date in found])
     return sorted([*dates, *_numbers(rest)], key=lambda figure: figure.start)
+
+
+def other_spellings(text: str) -> list[Figure]:
+    """What else a source may mean: the third floor, half a year, 1.234,50, or a line of CSV."""
+    figures = []
+    for found in _OTHER.finditer(text):
+        if found["ordinal"]:
+            plain = str(_ORDINALS.index(found[0].lower()) + 1)
+        elif found["comma"]:
+            plain = re.sub("[. ]", "", found[0]).replace(",", ".")
+        elif found["csv"]:
+            plain = found[0].replace(",", "; ")
+        else:
+            plain = f"50% 0.5 {found['of'] or found['han'] or ''}"
+        for figure in _numbers(plain):
+            figures.append(figure._replace(start=found.start(), end=found.end()))
+    return figures
 
 
 def currency_in(text: str) -> str | None:
@@ -118,8 +146,8 @@ def _amount(match: re.Match[str]) -> tuple[Decimal, int]:
     """A number as it is written, and the power of ten that its word or sign adds."""
     if match["digits"]:
         return _digits(match["digits"]), SCALES.get((match["scale"] or "").lower(), 0)
-    if match["millions"]:
-        return _digits(match["millions"]), 6
+    if match["short"]:
+        return _digits(match["short"]), 6 if match["letter"] in "mM" else 9
     if match["words"]:
         return Decimal(from_english(match["words"])), -2 if match["percent"] else 0
     text = match["han"] or match["mixed"]

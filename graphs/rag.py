@@ -15,8 +15,9 @@ from langgraph.types import Checkpointer
 
 from toolrail.graphs import prompts
 from toolrail.graphs.agent_graph import with_input_checks
-from toolrail.graphs.figures.tracing import CHECK
+from toolrail.graphs.figures.answer import CHECK
 from toolrail.graphs.limits import Limits, context_of
+from toolrail.graphs.passages import locate
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.state import Graph, State, Update, limits_of, state_graph
 from toolrail.graphs.turn.correction import asks_for_correction
@@ -63,19 +64,7 @@ def rag_pipeline(
     options = Options(budget, run_log, correct_figures)
 
     def retrieve(state: RagState, runtime: Runtime[Any]) -> Update:
-        update = start_turn(state, runtime.context, budget)
-        seconds = limits_of(update["turn"], budget).tool_timeout
-        asked = Asked.last_in(state["messages"])
-        found = _search(retriever, asked, seconds)
-        notes = []
-        if isinstance(retriever, KnowledgeBase):
-            note_files([passage.metadata["source"] for passage in found])  # for `rag_tool`
-            notes = edition_notes(found, retriever.file_list()) + copy_notes(found)
-        passages, args = format_passages(found, notes), {"query": asked.question}
-        step = {"tool": "retrieve", "args": args, "status": "ok", "result": passages}
-        update["domains"] = update["turn"]["routed"] = ["knowledge"]
-        update["turn"]["offered"] = ["retrieve"]
-        return update | {"passages": passages, "steps": [step], "sources": sources_of(found)}
+        return _retrieve(retriever, state, runtime.context, budget)
 
     def prepare(state: RagState) -> ModelCall:
         call = ModelCall(state, model, system, state["messages"], [], options)
@@ -98,9 +87,6 @@ def rag_pipeline(
         reply = await call.asend(model.ainvoke([system, *call.messages]))
         return await in_thread(call.answer, *as_answer(reply))
 
-    def after_model(state: RagState) -> str:
-        return "finish" if state["turn"]["ending"] else "model"
-
     def finish(state: RagState) -> Update:
         return finish_turn(state, run_log)
 
@@ -111,7 +97,7 @@ def rag_pipeline(
     graph.add_edge(START, "retrieve")
     graph.add_edge("retrieve", "model")
     if correct_figures:
-        graph.add_conditional_edges("model", after_model, ["model", "finish"])
+        graph.add_conditional_edges("model", _after_model, ["model", "finish"])
     else:
         graph.add_edge("model", "finish")
     graph.add_edge("finish", END)
@@ -128,11 +114,43 @@ def rag_tool(
     @tool(name, description=description, response_format="content_and_artifact")
     def ask_documents(question: str) -> tuple[str, list[Document]]:
         state = pipeline.invoke({"messages": [("user", question)]})
-        sources = [Document("", id=source["id"], metadata=source) for source in state["sources"]]
+        flagged = [figure["text"] for figure in state["figures"] if not figure["supported"]]
+        sources = [
+            Document("", id=source["id"], metadata=source | {"toolrail_unsupported": flagged})
+            for source in state["sources"]
+        ]
         return "\n".join([answer_of(state["messages"]), *state["warnings"]]), sources
 
     ask_documents.metadata = {"read_only": True, "timeout": Limits().model_timeout}  # a model call
     return ask_documents
+
+
+def _retrieve(
+    retriever: KnowledgeBase | RetrieverLike, state: RagState, context: Any, budget: Limits
+) -> Update:
+    """Start the turn, and record the search as its one step."""
+    update = start_turn(state, context, budget)
+    asked = Asked.last_in(state["messages"])
+    found = _search(retriever, asked, limits_of(update["turn"], budget).tool_timeout)
+    notes = []
+    if isinstance(retriever, KnowledgeBase):
+        note_files([passage.metadata["source"] for passage in found])  # for `rag_tool`
+        notes = edition_notes(found, retriever.file_list()) + copy_notes(found)
+    passages = format_passages(found, notes)
+    step = {
+        "tool": "retrieve",
+        "args": {"query": asked.question},
+        "status": "ok",
+        "result": passages,
+        "passages": locate(found, passages),
+    }
+    update["domains"] = update["turn"]["routed"] = ["knowledge"]
+    update["turn"]["offered"] = ["retrieve"]
+    return update | {"passages": passages, "steps": [step], "sources": sources_of(found)}
+
+
+def _after_model(state: RagState) -> str:
+    return "finish" if state["turn"]["ending"] else "model"
 
 
 def _search(source: KnowledgeBase | RetrieverLike, asked: Asked, seconds: float) -> list[Document]:

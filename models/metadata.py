@@ -40,6 +40,8 @@ class Metadata(TypedDict, total=False):
     sources: list[dict[str, Any]]
     search: SearchFacts
     files: list[str]  # of the documents, that it shows something of
+    passages: dict[str, list[int]]  # by its id, where each starts and ends in the text
+    schema: bool  # it only describes tables, and holds none of their data
     action: bool  # its tool is not known only to read
     found_tools: list[str]  # that this search for tools has opened
     stored: str  # the key of the whole text, if this one is cut

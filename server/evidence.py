@@ -1,13 +1,12 @@
 """What an answer's citations and figures lead to: passages as the model saw them, and calls."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_core.documents import Document
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 
 from toolrail.graphs.outcomes import status_of
+from toolrail.graphs.passages import Spans, spans_in, texts_of
 from toolrail.graphs.turn.history import split_turns
 from toolrail.models.metadata import metadata
 from toolrail.server.cards import calls_in, fields
@@ -19,22 +18,26 @@ def passages_in(
     messages: Sequence[AnyMessage], recorded: list[Source], steps: list[dict[str, Any]]
 ) -> dict[str, Source]:
     """By id, each with its text as it was then. A file may have changed."""
-    earlier = [source for m in messages for source in metadata(m).get("sources", [])]
-    sources = {source["id"]: source for source in [*earlier, *recorded]}
-    texts: dict[str, str] = {}
-    if sources:  # the pipeline keeps no documents, only their text under each [id]
-        heads = re.compile(rf"(?:^|\n\n)\[({'|'.join(map(re.escape, sources))})\] ")
-        for step in steps:
-            _, *pieces = heads.split(step["result"])
-            texts |= zip(pieces[::2], pieces[1::2], strict=True)
+    sources: dict[str, Source] = {}
     for message in messages:
-        artifact = getattr(message, "artifact", None)
-        for document in artifact if isinstance(artifact, list) else []:
-            # A checkpointer gives a document back as a dict.
-            own = dict(document) if isinstance(document, Document | dict) else {}
-            if own.get("type") == "Document" and own["page_content"]:
-                texts[own["id"] or str(own["metadata"].get("source"))] = own["page_content"]
-    return {id_: source | {"text": texts.get(id_, "")} for id_, source in sources.items()}
+        if isinstance(message, ToolMessage):
+            texts = _texts(message.text, spans_in(message)) | texts_of(message.artifact)
+            for source in metadata(message).get("sources", []):
+                earlier = sources.get(source["id"], {}).get("text", "")
+                sources[source["id"]] = source | {"text": texts.get(source["id"], earlier)}
+    for source in recorded:
+        sources.setdefault(source["id"], source | {"text": ""})
+    for step in steps:
+        if step["tool"] == "retrieve":  # the pipeline's, which is in no message
+            texts = _texts(step["result"], step.get("passages", {}))
+            for source in recorded:  # a step that was stored without places is shown whole
+                found = sources[source["id"]]
+                found["text"] = texts.get(source["id"]) or found["text"] or step["result"]
+    return sources
+
+
+def _texts(result: str, spans: Spans) -> dict[str, str]:
+    return {id_: result[start:end] for id_, (start, end) in spans.items()}
 
 
 def tools_in(messages: Sequence[AnyMessage]) -> dict[str, Source]:

@@ -37,16 +37,9 @@ def as_text(latex: str) -> str:
 
 def _read(tokens: list[str], depth: int) -> str:
     """One character, one group, or one command with its arguments."""
-
-    def argument() -> str:
-        while tokens and tokens[-1] == " ":
-            tokens.pop()
-        return _read(tokens, depth + 1) if tokens else ""
-
     if depth > _MAX_NESTING:
         raise RecursionError
     token = tokens.pop()
-    name = token[1:] if token.startswith("\\") else ""
     if token == "{":
         text = ""
         while tokens and tokens[-1] != "}":
@@ -54,28 +47,41 @@ def _read(tokens: list[str], depth: int) -> str:
         del tokens[-1:]
         return text
     if token == "^":
-        power = argument()
+        power = _argument(tokens, depth)
         if set(power) <= _RAISED.keys():
-            return "".join(map(_RAISED.__getitem__, power))
+            return "".join(_RAISED[character] for character in power)
         return power if power == "°" else f"^{_grouped(power)}"
     if token == "_":
-        return f"_{_grouped(argument())}"
+        return f"_{_grouped(_argument(tokens, depth))}"
+    if token.startswith("\\") and len(token) > 1:
+        return _command(token[1:], tokens, depth)
+    return {"&": "", "~": " "}.get(token, token)
+
+
+def _command(name: str, tokens: list[str], depth: int) -> str:
     if name in ("frac", "dfrac", "tfrac"):
-        return f"{_LEFT}{_grouped(argument())}/{_grouped(argument())}{_RIGHT}"
+        above, below = _argument(tokens, depth), _argument(tokens, depth)
+        return f"{_LEFT}{_grouped(above)}/{_grouped(below)}{_RIGHT}"
     if name == "sqrt" and tokens[-1:] != ["["]:
-        return f"√{_grouped(argument())}"
+        return f"√{_grouped(_argument(tokens, depth))}"
     if name in ("begin", "end"):
-        argument()
+        _argument(tokens, depth)
         return ""
     if _STYLE.fullmatch(name):
-        return argument()
+        return _argument(tokens, depth)
     if name in _SYMBOLS:
         return _SYMBOLS[name]
     if len(name) == 1 and not name.isalpha():  # \% and \$
         return name
-    if name and tokens[-1:] == ["{"]:
-        return f"{token}{{{argument()}}}"
-    return {"&": "", "~": " "}.get(token, token)
+    if tokens[-1:] == ["{"]:
+        return f"\\{name}{{{_argument(tokens, depth)}}}"
+    return f"\\{name}"
+
+
+def _argument(tokens: list[str], depth: int) -> str:
+    while tokens and tokens[-1] == " ":
+        tokens.pop()
+    return _read(tokens, depth + 1) if tokens else ""
 
 
 def _grouped(text: str) -> str:

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
+from toolrail.graphs.figures.citations import find_citations
 from toolrail.server.latex import as_text
 
 # A stretch that Markdown must not touch stands in it as a number between two private characters.
@@ -50,7 +51,8 @@ def render(
     slots: dict[str, _Slot] = {}
     for slot in sorted(found, key=lambda slot: (slot.start, -slot.end)):
         if slot.start >= position:
-            slots[number := str(len(slots))] = slot
+            number = str(len(slots))
+            slots[number] = slot
             text += f"{answer[position : slot.start]}{_OPEN}{number}{_CLOSE}"
             position = slot.end
     cited: list[str] = []
@@ -59,11 +61,9 @@ def render(
 
 
 def _citations(answer: str, ids: Sequence[str]) -> Iterator[_Slot]:
-    if not ids:
-        return
-    one = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
-    for group in re.finditer(rf"[\[【] ?((?:(?:{one})[,;，；、 ]*)++)[\]】]", answer):
-        yield _Slot(*group.span(), cites=re.findall(one, group[1]))
+    for citation in find_citations(answer, ids):
+        if citation.is_whole:
+            yield _Slot(citation.start, citation.end, cites=citation.known)
 
 
 def _figures(answer: str, figures: Sequence[dict[str, Any]]) -> Iterator[_Slot]:
@@ -71,9 +71,12 @@ def _figures(answer: str, figures: Sequence[dict[str, Any]]) -> Iterator[_Slot]:
     for number, figure in enumerate(figures):
         start, end = figure["start"], figure["end"]
         if answer[start:end] == figure["text"] and (start, end) not in markers:
-            start += figure["text"].startswith("$")  # which may open a formula
+            if figure["text"].startswith("$"):  # which may open a formula
+                start += 1
             kind = "figure" if figure["supported"] else "figure unsupported"
-            text = escape(as_text(shown) if set(shown := answer[start:end]) & {*"\\{"} else shown)
+            shown = answer[start:end]
+            is_latex = "\\" in shown or "{" in shown
+            text = escape(as_text(shown) if is_latex else shown)
             yield _Slot(
                 start, end, f'<button class="{kind}" data-figure="{number}">{text}</button>'
             )

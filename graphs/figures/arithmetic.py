@@ -1,111 +1,109 @@
-"""Arithmetic that an answer leaves unwritten: a simple result of the figures around it."""
+"""Arithmetic that is left unwritten: one operation on two figures, or the total of a list."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
-from itertools import combinations, islice
+from decimal import Decimal
+from itertools import permutations
+from typing import NamedTuple
 
 from toolrail.documents.figures import Figure
-from toolrail.graphs.figures.matching import CURRENCIES, Claim, unit_of
+from toolrail.graphs.figures.matching import CURRENCIES, Claim, is_year, unit_of
 from toolrail.graphs.figures.report import Traced, traced
 
-Known = tuple[Figure, Traced]
-_Term = tuple[float, str | None, Traced]  # a value, its unit and its origin
-
-LARGE = 100  # a smaller number is too easily some result of its neighbours by chance
+Results = Iterator[tuple[Decimal, str]]  # each value, with its formula
+_GROWTH = "({0} - {1}) / {1}"
 
 
-def worked_out(claim: Claim, known: Sequence[Known], tries: int | None = None) -> Traced | None:
-    """The claim as a result of two or three `known` figures, in a unit that makes sense.
+class Term(NamedTuple):
+    """A figure that has a source, and so can go into a calculation."""
 
-    The first of them are combined first, in at most `tries` ways.
-    """
-    wanted, room = _number(claim.figure), float(claim.room) * 1.000001
+    figure: Figure
+    found: Traced
+
+
+def one_operation(claim: Claim, terms: Iterable[Term]) -> Traced | None:
+    """The claim as the result of two of the terms, in a unit that makes sense."""
+    wanted = _number(claim.figure)
     unit = "date" if claim.figure.days else claim.unit
-    terms = [(_number(f), "date" if f.days else unit_of(f), found) for f, found in known]
-    terms = [term for term in {term[:2]: term for term in terms}.values() if term[0]]
-    numbers = [term for term in terms if term[1] != "date"] if claim.value >= LARGE else []
-    for results in (_of_two(terms, unit), _of_three(numbers[:8], unit)) if wanted else ():
-        for value, formula, inputs in islice(results, tries):
-            if abs(abs(value) - wanted) <= room:
-                return _result(claim, formula, inputs)
+    is_exact = claim.digits < 2 and not claim.is_telling  # 1.9 would pass for 2
+    distinct = {(_number(term.figure), _unit(term.figure)): term for term in terms}
+    for ((a, of_a), first), ((b, of_b), second) in permutations(distinct.items(), 2):
+        if not (a and b and wanted):
+            continue
+        results = _of_dates if {"date", "calendar"} & {of_a, of_b, unit} else _of_numbers
+        for value, formula in results(a, of_a, b, of_b, unit):
+            is_opposite = claim.sign == ("rise" if value < 0 else "fall") and formula == _GROWTH
+            if not is_opposite and abs(abs(value) - wanted) <= (0 if is_exact else claim.room):
+                return _result(claim, formula, [first, second])
     return None
 
 
-def _of_two(terms: list[_Term], unit: str | None) -> Iterator[tuple[float, str, list[Traced]]]:
-    for at, last in enumerate(terms):
-        for earlier in terms[:at]:
-            for (a, of_a, first), (b, of_b, second) in ((earlier, last), (last, earlier)):
-                yield from ((*each, [first, second]) for each in _results(a, of_a, b, of_b, unit))
+def total(claim: Claim, series: Iterable[Term]) -> Traced | None:
+    """The claim as the sum or the mean of the first figures of a series, such as a column."""
+    value, used = Decimal(0), []
+    for term in series:
+        if not term.found["supported"]:
+            break
+        value += term.figure.value
+        used.append(term)
+        if len(used) > 1 and claim.equals(value):
+            return _result(claim, " + ".join("{}" for _ in used), used)
+        if len(used) > 1 and claim.digits > 2 and claim.equals(value / len(used)):
+            return _result(claim, f"({' + '.join('{}' for _ in used)}) / {len(used)}", used)
+    return None
 
 
-def _of_three(terms: list[_Term], unit: str | None) -> Iterator[tuple[float, str, list[Traced]]]:
-    for (a, of_a, first), (b, of_b, second) in combinations(terms, 2):
-        for c, of_c, third in terms if _fit(unit, of_a, of_b) else ():
-            if third is first or third is second or of_c in CURRENCIES:
-                continue
-            if of_a == of_b:
-                yield (a + b) * c, "({0} + {1}) × {2}", [first, second, third]
-            else:
-                yield a * b * c, "{0} × {1} × {2}", [first, second, third]
-
-
-def _results(
-    a: float, of_a: str | None, b: float, of_b: str | None, unit: str | None
-) -> Iterator[tuple[float, str]]:
-    if "date" in (of_a, of_b, unit):
-        if (of_a, of_b) == ("date", "date") and a < b and unit in (None, "day"):
-            yield from ((days, "the days from {0} to {1}") for days in (b - a, b - a + 1))
-        elif (of_a, unit) == ("date", "date") and of_b in (None, "day", "week"):
-            days, period = (b * 7, "{1} weeks") if of_b == "week" else (b, "{1} days")
-            yield from ((a + days, f"{{0}} + {period}"), (a - days, f"{{0}} - {period}"))
-        elif (of_a, unit) == ("date", "date") and of_b in ("month", "year"):
-            with suppress(ValueError, OverflowError):  # 31 January and a month is no date
-                start = date.fromordinal(int(a))
-                years, month = divmod(start.month - 1 + int(b * (12 if of_b == "year" else 1)), 12)
-                end = start.replace(start.year + years, month + 1).toordinal()
-                yield from ((last, f"{{0}} + {{1}} {of_b}s") for last in (end, end - 1))
-        return
-    alike = of_a == of_b or (None in (of_a, of_b) and "share" not in (of_a, of_b))
-    if alike and _fit(unit, of_a or of_b) and (unit == "share") == (of_a == "share"):
-        yield (a - b, "{0} - {1}") if a > b else (a + b, "{0} + {1}")  # a pair comes in both orders
-    if unit == "share" and of_a != "share":
-        yield from ((a / b, "{0} / {1}"), ((a - b) / b, "({0} - {1}) / {1}")) if alike else ()
-    elif _fit(unit, of_a) and of_b not in CURRENCIES and (of_a != "share" or unit):
+def _of_numbers(
+    a: Decimal, of_a: str | None, b: Decimal, of_b: str | None, unit: str | None
+) -> Results:
+    are_alike = of_a == of_b or (None in (of_a, of_b) and "share" not in (of_a, of_b))
+    keeps_unit = unit in (None, of_a) or (of_a is None and unit != "share")
+    if are_alike and keeps_unit and (unit or of_a != "share"):
+        yield from ((a + b, "{0} + {1}"), (a - b, "{0} - {1}")) if a > b else ()
+    if are_alike and unit in (None, "share") and of_a != "share":
+        yield a / b, "{0} / {1}"
+        if unit == "share":
+            yield (a - b) / b, _GROWTH
+    if keeps_unit and of_b not in CURRENCIES and (unit or of_a != "share"):
         yield from ((a * b, "{0} × {1}"), (a / b, "{0} / {1}"))
         if of_b == "share":
             yield from ((a * (1 + b), "{0} × (1 + {1})"), (a * (1 - b), "{0} × (1 - {1})"))
-            yield a / (1 + b), "{0} / (1 + {1})"
 
 
-def summed(claim: Claim, series: Iterable[Known], at_least: int) -> Traced | None:
-    """The claim as the sum or mean of the first figures of a series, such as a column."""
-    total, used = claim.value * 0, []
-    for figure, found in series:
-        if not found["supported"]:
-            break
-        total += figure.value
-        used.append(found)
-        if len(used) >= at_least and abs(total - claim.value) <= claim.room:
-            return _result(claim, " + ".join(["{}"] * len(used)), used)
-        if len(used) > 1 and claim.digits > 2 and claim.equals(total / len(used)):
-            return _result(claim, f"({' + '.join(['{}'] * len(used))}) / {len(used)}", used)
-    return None
+def _of_dates(
+    a: Decimal, of_a: str | None, b: Decimal, of_b: str | None, unit: str | None
+) -> Results:
+    """Whether the first day counts is a matter of custom, so both ways pass."""
+    if of_a == of_b == "calendar" and unit in (None, "year") and a > b:
+        yield a - b, "{0} - {1}"
+    elif of_a == of_b == "date" and unit in (None, "day") and a < b:
+        yield from ((days, "the days from {0} to {1}") for days in (b - a, b - a + 1))
+    elif of_a == unit == "date" and of_b in (None, "day", "week"):
+        days, period = (b * 7, "{1} weeks") if of_b == "week" else (b, "{1} days")
+        yield from ((a + days, "{0} + " + period), (a - days, "{0} - " + period))
+    elif of_a == unit == "date" and of_b in ("month", "year"):
+        with suppress(ValueError, OverflowError):  # 31 January and a month is no date
+            start = date.fromordinal(int(a))
+            years, month = divmod(start.month - 1 + int(b * 12 if of_b == "year" else b), 12)
+            end = Decimal(start.replace(start.year + years, month + 1).toordinal())
+            yield from ((last, f"{{0}} + {{1}} {of_b}s") for last in (end, end - 1))
 
 
-def _fit(unit: str | None, *of_terms: str | None) -> bool:
-    return unit is None or unit in of_terms or None in of_terms
+def _unit(figure: Figure) -> str | None:
+    if figure.days:
+        return "date"
+    return "calendar" if is_year(figure) else unit_of(figure)
 
 
-def _number(figure: Figure) -> float:
+def _number(figure: Figure) -> Decimal:
     """A date counts in days. One that is no whole date, or a time of day, is 0."""
-    for year, month, day in figure.days[:1]:
+    for year, month, day in figure.days:
         with suppress(ValueError):
-            return date(year or date.today().year, month, day or 0).toordinal()
-        return 0
-    return 0 if figure.unit == "clock" else float(figure.value)
+            return Decimal(date(year or date.today().year, month, day or 0).toordinal())
+    return Decimal(0) if figure.unit == "clock" else figure.value
 
 
-def _result(claim: Claim, formula: str, inputs: list[Traced]) -> Traced:
-    written = formula.format(*(found["text"] for found in inputs))
-    return traced(claim.figure.text, "arithmetic", written, inputs)
+def _result(claim: Claim, formula: str, terms: list[Term]) -> Traced:
+    written = formula.format(*(term.figure.text for term in terms))
+    return traced(claim.figure.text, "arithmetic", written, [term.found for term in terms])

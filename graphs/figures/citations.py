@@ -1,55 +1,60 @@
-"""The citations and links of an answer, and which of them were never retrieved."""
+"""Reading citations in the forms that models write, for the check and for the page."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
-from typing import Any
+from collections.abc import Iterable
+from string import ascii_lowercase, ascii_uppercase
+from typing import NamedTuple
 
-from toolrail.documents.figures import read_figures
-
-_SQUARE = str.maketrans("【】［］〔〕", "[][][]")
-# A file's name may have brackets of its own, as 院办[2025]7号 has.
-_BRACKETS = re.compile(r"(?<![A-Za-z0-9_])\[((?:[^][\n]|\[[^][\n]{1,80}\]){1,300}+)\](?!\()")
-_URL = re.compile(r"https?://[!#-'*-;=?-Z_a-z~]*[A-Za-z0-9/=_]")
-_SOURCE_LIKE = re.compile(r".*[#＃]\w+|.*\w\.[A-Za-z]{2,5}")
-_NAMED = re.compile(r"http.*|[^#]*\.[A-Za-z]+")  # a link, or a file that a result only listed
-_LABEL = re.compile(r"^(?:sources?|id|来源)\s*[:：]\s*", re.IGNORECASE)
-
-
-def check_citations(
-    prose: str, sources: Sequence[dict[str, Any]], shown: str
-) -> tuple[str, list[tuple[int, str]], list[str]]:
-    """The prose with spaces over its citations, where each ends, and those never retrieved."""
-    written = {source[key] for source in sources for key in ("id", "source")}
-    names, prose = set(map(_fold, written)), prose.translate(_SQUARE)
-    cited = sorted(_citations(prose, names))
-    shown = shown.translate(_SQUARE)
-    false = [
-        name
-        for name in dict.fromkeys(name for _, name in cited)
-        if _fold(name) not in names and not (name in shown and _NAMED.fullmatch(name))
-    ]
-    written |= {f"[{name}]" if name.isdigit() else name for _, name in cited}
-    stems = (PurePosixPath(source["source"]).stem.translate(_SQUARE) for source in sources)
-    written |= {s for s in stems if s in prose and s not in [f.text for f in read_figures(s)]}
-    # With or without brackets, the 4 of leave.md#4 is no figure.
-    for name in sorted((name.translate(_SQUARE) for name in written), key=len, reverse=True):
-        if name in prose and not name.isdigit():
-            prose = re.sub(rf"{re.escape(name)}(?!(?<=\d)\d)", " " * len(name), prose)
-    return prose, cited, false
+# Each character folds to one character, so that places stay the same.
+_FOLD = {code: ord(chr(code - 0xFEE0).lower()) for code in range(0xFF01, 0xFF5F)}
+_FOLD |= str.maketrans(f"【】〔〕、{ascii_uppercase}", f"[][],{ascii_lowercase}")
+_BRACKETS = re.compile(r"\[\[?([^][\n]{1,600})\]\]?(?!\(http)|\(([^][()\n]{1,600})\)")
+_PART = re.compile(r"(?:\^|(?:sources?|id|see|ref|来源|出处|[参详]?见)(?: ?:| )|\s)*([^,;]+)")
+_PASSAGE_ID = re.compile(r".*\.[a-z]+#\w+")
+_ANY_SOURCE = re.compile(r".*#\w+|.*\w\.[a-z]{2,5}|\d\d?")
+_MASK = "\x01"
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).translate(_SQUARE).lower()
+class Citation(NamedTuple):
+    """A pair of brackets, from `start` to `end`."""
+
+    start: int
+    end: int
+    known: list[str]  # the sources that it names, under their real names
+    unknown: list[str]  # what looks like a source and is none, as it was written
+    is_whole: bool  # it holds nothing but known sources
 
 
-def _citations(text: str, names: set[str]) -> Iterator[tuple[int, str]]:
-    for found in _BRACKETS.finditer(text):
-        inside = _LABEL.sub("", found[1].strip())
-        is_whole = _fold(inside) in names or (names and re.fullmatch(r"\d\d?", inside))
-        for part in [inside] if is_whole else map(str.strip, re.split("[,;、，；]", inside)):
-            part = part if _fold(part) in names else part.strip("[]")
-            if is_whole or _fold(part) in names or _SOURCE_LIKE.fullmatch(part):
-                yield found.end(), part
-    yield from ((found.end(), found[0]) for found in _URL.finditer(text))
+def folded(text: str) -> str:
+    """Lower case, with the brackets and punctuation of ASCII."""
+    return text.translate(_FOLD)
+
+
+def find_citations(text: str, names: Iterable[str]) -> list[Citation]:
+    """Find `[id]`, `[id, id]`, `[source: id]`, `[^id]` and `(id)`, in brackets of any width."""
+    real_names = {}
+    for name in names:
+        real_names[folded(name)] = real_names[folded(unicodedata.normalize("NFC", name))] = name
+    masked = folded(text)
+    for name in sorted(real_names, key=len, reverse=True):  # it may hold brackets or commas itself
+        masked = masked.replace(name, re.sub(r"[][(),; ]", _MASK, name))
+
+    citations = []
+    for brackets in _BRACKETS.finditer(masked):
+        is_round = brackets[2] is not None  # these hold ordinary words too, such as a tool's name
+        is_index = re.match(r"\w", text[brackets.start() - 1 : brackets.start()], re.ASCII)
+        parts = list(_PART.finditer(masked, *brackets.span(2 if is_round else 1)))
+        known, unknown = [], []
+        for part in parts:
+            written = text[part.start(1) : part.end(1)].strip("` ")
+            name = folded(written)
+            if name in real_names and (not is_round or "#" in name or "." in name):
+                known.append(real_names[name])
+            elif not is_index and (_PASSAGE_ID if is_round else _ANY_SOURCE).fullmatch(name):
+                is_list_of_numbers = name.isdigit() and len(parts) > 1
+                if not is_list_of_numbers and "://" not in name:
+                    unknown.append(written)
+        if known or unknown:
+            citations.append(Citation(*brackets.span(), known, unknown, len(known) == len(parts)))
+    return citations

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import accumulate, pairwise
+from itertools import pairwise
+from typing import NamedTuple
 
 from toolrail.documents.figures import Figure
-from toolrail.graphs.figures.arguments import operands
-from toolrail.graphs.figures.matching import Claim
-from toolrail.graphs.figures.report import Traced, traced
+from toolrail.graphs.figures.matching import Claim, number
+from toolrail.graphs.figures.operands import is_growth, operands_of_formula
+from toolrail.graphs.figures.report import UNSURE, Traced, assumed, traced
 from toolrail.graphs.figures.tracing import Tracer
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import evaluate
 
+# What stands between two figures, and the sign that it means.
 _SIGNS = {
     r"^ ?\*\* ?$": "^",
     r"\*\*|\\(?:text\w*|mathrm)\{[^{}]*\}|\\[][(),;! \\]|/ ?[^\W\d]+|[(（][^\d()（）]*[)）]": " ",
@@ -23,13 +25,12 @@ _SIGNS = {
     r"\{": "((",
     r"\}": "))",
     r"\s*(?:[＝≈=]|\\approx|\bequals\b|等于)\s*": "=",
+    r"[^-+*/^()=\n,;:|.，。；：]|\(\(\)\)": "",
 }
-_PLAIN = [(re.compile(pattern), sign) for pattern, sign in _SIGNS.items()]
 _HALF_WIDTH = str.maketrans("−–＋（）", "--+()")
-_NO_SIGN = re.compile(r"[^-+*/^()=\n,;:|.，。；：]")
 _JOIN = re.compile(r"(\)*)([-+*/^=])(\(*-?)")
 _ALGEBRA = re.compile(
-    r"(?<![A-Za-z])[b-wyz](?![A-Za-z])|\dx\b|\d[a-z] |[√²³!π]|sqrt|mod|\w\(\d", re.I
+    r"(?<![A-Za-z\d])[b-wyz](?![A-Za-z])|\dx\b|\d[ac-jln-z] |[√²³!π]|sqrt|mod|\w\(\d", re.I
 )
 _MAX_GAP = 60
 
@@ -39,53 +40,60 @@ class _Side:
     """One side of an equation, or a calculation by itself."""
 
     places: list[int]  # among the answer's figures
-    signs: list[str]  # what stands before each, and after the last
-    formula: str = ""
-    value: Decimal = Decimal(0)
-    scales: set[int] = field(default_factory=set)
-    result: Traced = field(default_factory=dict)
+    signs: list[str]  # what stands before each
 
     def written(self, terms: list[str]) -> str:
-        text = "".join(sign + term for sign, term in zip(self.signs, [*terms, ""], strict=False))
-        depths = [0, *accumulate((c == "(") - (c == ")") for c in text)]
-        return "(" * -min(depths) + text + ")" * (depths[-1] - min(depths))
+        """The formula, with any brackets that open before its first term or close after it."""
+        text = "".join(sign + term for sign, term in zip(self.signs, terms, strict=True))
+        depth = lowest = 0
+        for character in text:
+            depth += {"(": 1, ")": -1}.get(character, 0)
+            lowest = min(lowest, depth)
+        return "(" * -lowest + text + ")" * (depth - lowest)
 
 
-def follow_equations(prose: str, claims: list[Claim], found: list[Traced], tracer: Tracer) -> None:
+class _Result(NamedTuple):
+    value: Decimal
+    found: Traced
+    scales: set[int]
+
+
+def redo_equations(prose: str, claims: list[Claim], found: list[Traced], tracer: Tracer) -> None:
     """Put each result's origin in `found`, or the formula that it is not the result of."""
-    sourced = ((c.figure, f) for c, f in zip(claims, found, strict=True) if f["supported"])
-    faces = {figure.face: origin for figure, origin in sourced if figure.scale > 0}
     for chain in _chains(prose, [claim.figure for claim in claims]):
-        for at in (at for side in chain if len(side.places) > 1 for at in side.places):
-            if not found[at]["supported"] and claims[at].value in faces:  # 18,600 for 18,600万
-                found[at] = faces[claims[at].value] | {"text": found[at]["text"]}
-        sound = None
-        for side in (side for side in chain if len(side.places) > 1):
-            if not _calculate(side, claims, found, tracer, may_be_a_range=len(chain) == 1):
-                continue
-            if sound and abs(sound.value - side.value) <= side.value / 1000:
+        results: list[_Result | None] = []
+        for side in chain:
+            result = _calculate(side, claims, found, tracer) if len(side.places) > 1 else None
+            earlier = results[-1] if results else None
+            if result and earlier and abs(earlier.value - result.value) <= abs(result.value) / 1000:
                 for at in side.places:  # as 1,950 in 650 × 3 + 300 = 1,950 + 300
                     if not found[at]["supported"]:
-                        found[at] = sound.result | {"text": found[at]["text"]}
-                side.result = sound.result
-            sound = side if side.result["supported"] else None
-            tracer.add(side.value, side.result, side.scales)
-        for left, right in pairwise(chain):
-            side, other = (left, right) if len(right.places) == 1 else (right, left)
-            if not side.formula or len(other.places) > 1:
-                continue
-            claim, was = claims[at := other.places[0]], found[at]
-            own = {claims[n].figure.scale for n in (at, *side.places)}  # 50 + 30 = 80万
-            if claim.equals(side.value, side.scales | own | {-scale for scale in own}):
-                if not was["supported"] or (side.result["supported"] and was["origin"] != "tool"):
-                    found[at] = side.result | {"text": was["text"]}
-            elif _is_mistake(side, claim, claims, prose):
-                found[at] = traced(was["text"], None, side.formula)
+                        found[at] = earlier.found | {"text": found[at]["text"]}
+                result = earlier if earlier.found["supported"] else result
+            if result:
+                _remember(
+                    result, tracer, may_be_a_range=len(chain) == 1 and side.signs[1:] == ["-"]
+                )
+            results.append(result)
+        for left, right in pairwise(range(len(chain))):
+            worked, stated = (left, right) if results[left] else (right, left)
+            result, [at, *more] = results[worked], chain[stated].places
+            if result and not more:
+                operands = [claims[place].figure for place in chain[worked].places]
+                found[at] = _compare(claims[at], found[at], result, operands, prose)
+
+
+def _remember(result: _Result, tracer: Tracer, may_be_a_range: bool) -> None:
+    if result.value >= 0:
+        sign = "rise" if is_growth(result.found["source"]) else None
+        tracer.add(number(result.value), result.found, result.scales, sign)
+    elif not may_be_a_range:  # 3-5 days
+        tracer.add(number(result.value), result.found, result.scales, "minus")
 
 
 def _calculate(
-    side: _Side, claims: list[Claim], found: list[Traced], tracer: Tracer, may_be_a_range: bool
-) -> bool:
+    side: _Side, claims: list[Claim], found: list[Traced], tracer: Tracer
+) -> _Result | None:
     figures = [claims[at].figure for at in side.places]
     terms = [f"{figure.value:f}" for figure in figures]
     if len(figures) == 2 and figures[1].scale < 0 <= figures[0].scale and side.signs[1] in "+-":
@@ -93,62 +101,73 @@ def _calculate(
     try:
         value, _ = evaluate(side.written(terms))
     except ValueError:
-        return False
-    if may_be_a_range and value < 0 and len(figures) == 2:  # 3-5 days
-        return False
-    side.value = abs(to_decimal(value))
-    side.formula, inputs, placed, end = side.written([f.text for f in figures]), [], [], 0
+        return None
+    formula = side.written([figure.text for figure in figures])
+    placed, end = [], 0
     for figure in figures:
-        end = side.formula.index(figure.text, end) + len(figure.text)
+        end = formula.index(figure.text, end) + len(figure.text)
         placed.append(figure._replace(start=end - len(figure.text), end=end))
-    for at, (claim, is_constant) in zip(
-        side.places, operands(placed, side.formula, tracer.factors), strict=True
-    ):
-        if not found[at]["supported"]:
-            found[at] = tracer.trace(claim)
-        if is_constant and not found[at]["supported"]:
-            found[at] = traced(claim.figure.text, "arithmetic", side.formula)
-            tracer.add(claim.value, found[at], set())
-        else:
-            inputs.append(found[at])
-    side.scales = tracer.scales_of(figures)
-    side.result = traced("", "arithmetic", side.formula, inputs)
-    return True
+    inputs = []
+    operands = operands_of_formula(placed, formula, tracer.constants)
+    for at, operand in zip(side.places, operands, strict=True):
+        text, is_named = found[at]["text"], found[at]["supported"] and found[at]["source"] != UNSURE
+        if operand.is_free and not (is_named and claims[at].is_telling):
+            found[at] = traced(text, "arithmetic", formula)
+            continue
+        if not is_named and operand.reason:
+            found[at] = assumed(text, operand.reason)
+        elif not found[at]["supported"]:
+            found[at] = tracer.in_any_scale(claims[at]) or found[at]
+        inputs.append(found[at])
+    scales = tracer.scales_of([claims[at] for at in side.places], formula)
+    return _Result(to_decimal(value), traced("", "arithmetic", formula, inputs), scales)
 
 
-def _is_mistake(side: _Side, result: Claim, claims: list[Claim], prose: str) -> bool:
-    """Not if the equation may mean something else: algebra, a remainder, or a change of unit."""
-    figures = sorted(
-        [result.figure, *(claims[at].figure for at in side.places)], key=lambda f: f.start
-    )
-    start, end = max(0, figures[0].start - 7), figures[-1].end + 3
-    # A word that is cut at either end would pass for a variable.
-    text = re.sub(r"^[A-Za-z]+|[A-Za-z]+$", "", f" {prose} "[start : end + 1])
-    units = {figure.unit for figure in figures} - {None, "money"}
-    is_near = side.value / 3 < result.value < side.value * 3
-    is_money, is_last = result.figure.unit == "money", result.figure is figures[-1]
-    has_no_unit = not prose[result.figure.end :][:4].lstrip(" *")[:1].isalpha()
-    return (
-        (is_near or (is_last and (is_money or has_no_unit)))  # "for 3 days = 650 × 3" is a label
-        and (len(units) < 2 or is_money)
-        and not _ALGEBRA.search(re.sub(r"\\\w+(?<!sqrt)", "", text))
-        and not re.search(r"[+*/^×] ?\(?$", prose[: figures[0].start][-4:].replace("**", ""))
-        and not ("/" in side.formula and int(side.value) == result.value)
-    )
+def _compare(
+    claim: Claim, was: Traced, result: _Result, operands: list[Figure], prose: str
+) -> Traced:
+    """The origin of the figure that an equation states as its result."""
+    written = {figure.scale for figure in [claim.figure, *operands]}  # 50 + 30 = 80万
+    scales = result.scales | written | {-scale for scale in written}
+    if any(claim.equals(result.value, scale) for scale in scales):
+        keeps_origin = was["supported"] and (
+            was["origin"] == "tool" or not result.found["supported"]
+        )
+        return was if keeps_origin else result.found | {"text": was["text"]}
+    if _may_mean_something_else(claim, result, operands, prose):
+        return was
+    return traced(was["text"], None, result.found["source"])
+
+
+def _may_mean_something_else(
+    claim: Claim, result: _Result, operands: list[Figure], prose: str
+) -> bool:
+    """Algebra, a remainder, a change of unit or a label is no wrong result."""
+    figures = sorted([claim.figure, *operands], key=lambda figure: figure.start)
+    around = f" {prose[max(0, figures[0].start - 7) : figures[-1].end + 3]}".lstrip()
+    around = re.sub(r"^[A-Za-z]+|[A-Za-z]+$|\\(?!sqrt)\w+", "", around)  # a cut word is no variable
+    before = prose[max(0, figures[0].start - 4) : figures[0].start].replace("**", "")
+    is_algebra = _ALGEBRA.search(around) or re.search(r"[+*/^×] ?\(?$", before)
+    is_remainder = "/" in result.found["source"] and int(result.value) == claim.value
+    is_money = claim.figure.unit == "money"
+    changes_unit = len({figure.unit for figure in figures} - {None, "money"}) > 1 and not is_money
+    has_unit = prose[claim.figure.end : claim.figure.end + 4].lstrip(" *")[:1].isalpha()
+    is_near = abs(result.value) / 3 < claim.value < abs(result.value) * 3
+    is_result = claim.figure is figures[-1] and (is_money or not has_unit)
+    is_label = not (is_near or is_result)  # for 3 days = 650 × 3
+    return bool(is_algebra or is_remainder or changes_unit or is_label)
 
 
 def _chains(prose: str, figures: list[Figure]) -> Iterator[list[_Side]]:
     """Each run of figures that signs join, split at its equals signs."""
     chain: list[_Side] = []
     for at, figure in enumerate(figures):
-        last = figures[at - 1]
-        gap = prose[last.end : figure.start] if at else ""
-        is_near = at and len(gap) <= _MAX_GAP and not (last.days or figure.days)
-        join = _JOIN.fullmatch(_signs(gap)) if is_near and gap.strip(" ,") else None
-        is_dash = join and join[2] == "-" and last.unit not in (None, "money", figure.unit)
-        if not join or is_dash or "clock" in (last.unit, figure.unit):
-            yield chain
-            chain = [_Side([at], ["-" * prose.endswith(("-", "−"), 0, figure.start)])]
+        join = _join(figures[at - 1], figure, prose) if at else None
+        if not join:
+            if chain:
+                yield chain
+            is_negative = prose.endswith(("-", "−"), 0, figure.start)
+            chain = [_Side([at], ["-" if is_negative else ""])]
         elif join[2] == "=":
             chain.append(_Side([at], [join[3].lstrip("(")]))
         else:
@@ -157,7 +176,14 @@ def _chains(prose: str, figures: list[Figure]) -> Iterator[list[_Side]]:
     yield chain
 
 
-def _signs(gap: str) -> str:
-    for pattern, sign in _PLAIN:
-        gap = pattern.sub(sign, gap)
-    return _NO_SIGN.sub("", gap.translate(_HALF_WIDTH)).replace("(())", "")
+def _join(first: Figure, second: Figure, prose: str) -> re.Match[str] | None:
+    """The operator between two figures, with its brackets."""
+    gap = prose[first.end : second.start].translate(_HALF_WIDTH)
+    are_numbers = not (first.days or second.days or "clock" in (first.unit, second.unit))
+    if not are_numbers or len(gap) > _MAX_GAP or not gap.strip(" ,|\n"):
+        return None
+    for pattern, sign in _SIGNS.items():
+        gap = re.sub(pattern, sign, gap)
+    join = _JOIN.fullmatch(gap.replace("(())", ""))
+    is_dash = join and join[2] == "-" and first.unit not in (None, "money", second.unit)
+    return None if is_dash else join

@@ -1,221 +1,225 @@
-"""Following a figure back through a conversation, to where it first came from."""
+"""Finding the sources that hold a figure, and following a call's arguments back in turn."""
 
-import math
+import re
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from operator import itemgetter
+from typing import NamedTuple
 
+from toolrail.documents.figure_context import columns_in, sign_of
 from toolrail.documents.figures import Figure, read_figures
-from toolrail.graphs.figures.arguments import claims_in, factors_for, parts_of
-from toolrail.graphs.figures.arithmetic import Known, worked_out
-from toolrail.graphs.figures.layout import columns_in, scales_in
-from toolrail.graphs.figures.matching import Claim, Reading, other_spellings, readings_of
-from toolrail.graphs.figures.report import Traced, shortened, traced
-from toolrail.graphs.figures.shown import Shown
+from toolrail.graphs.figures.arithmetic import Term, one_operation
+from toolrail.graphs.figures.matching import (
+    OPPOSITE,
+    Claim,
+    Reading,
+    has_scale_of_header,
+    is_year,
+    number,
+    readings_of,
+    readings_of_names,
+)
+from toolrail.graphs.figures.operands import Constants, Operand, bounds_of, operands_of_call
+from toolrail.graphs.figures.report import UNSURE, Traced, assumed, shortened, traced
+from toolrail.graphs.figures.sources import Source
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import evaluate
 
-CHECK = "check_figures"  # the call that sends a draft back
-_ORDER = ["question", "tool", "passage", "name", "arithmetic", "instructions", "earlier answer"]
-_ASKED = 6  # the figures of a question that a model may have combined in its head
-_BESIDE = 10
-_LOOKED_UP = ("passage", "tool")
-_VALUE = itemgetter(0)
+SAME, SAME_NUMBER, ROUNDED, CONVERTED = range(4)  # how well a source's figure matches
+NEAR = 4  # how many figures of a question or an answer one operation may choose from
+_FOR_ARGUMENTS = ["question", "tool", "passage", "arithmetic", "instructions", "earlier answer"]
+_MAX_DERIVED = 50
+_NO_FIGURE = Figure("", 0, 0)
+
+
+class Hit(NamedTuple):
+    rank: int
+    source: Source
+    figure: Figure
+    is_opposite: bool  # in sign
 
 
 class Tracer:
-    """Finds the origins of figures. Values are kept sorted, so that a look-up reads few."""
+    """An index of the sources' figures. It is sorted by value, so that a look-up reads few."""
 
-    def __init__(self, shown: Sequence[Shown]) -> None:
-        words = "\n".join(s.text for s in shown if s.origin in ("question", "passage"))
-        self.factors = factors_for(words)
-        self.asked: list[Known] = []
-        self._totals: list[tuple[Figure, Shown]] = []
-        self._values: list[tuple[Decimal, Reading, Shown]] = []
-        self._dates: dict[tuple[int, int | None], dict[tuple[int | None, Shown], None]]
-        self._dates = defaultdict(dict)
-        self._places = {each: -at for at, each in enumerate(shown)}
-        self._scales: dict[Shown | str, set[int]] = {}  # that its bare numbers may be counted in
-        self._calls: list[tuple[Shown, list[tuple[str, Claim, bool]]]] = []
-        self._inputs: dict[Shown, list[Traced]] = {}
-        self._found: dict[object, Traced] = {}
-        self._faces: dict[Decimal, int] = {}  # the scale that 50 had, as in 50万
-        self._stated: set[int] = set()
-        for each in shown:
-            self._read(each)
-        self._values.sort(key=_VALUE)
+    def __init__(self, sources: Sequence[Source], answer: str) -> None:
+        self.sources = sources
+        questions = [source for source in sources if source.origin == "question"]
+        said = [answer, *(question.text for question in questions)]
+        self.constants = Constants("\n".join(said), "\n".join(s.text for s in sources))
+        self.asked: list[Term] = []
+        for question in reversed(questions):
+            figures = [figure for figure in question.figures if not is_year(figure)]
+            self.asked += [Term(figure, traced(figure.text, "question")) for figure in figures]
+        del self.asked[NEAR:]
+        self.calls: dict[Source, list[Operand]] = {}
+        self.arguments: dict[Decimal, Traced] = {}  # that an answer may repeat from a call
+        self.totals: list[tuple[Figure, Source]] = []  # of the columns of results
+        self._values: list[tuple[Reading, Source, Figure]] = []
+        self._dates = defaultdict[tuple[int, int | None], list[tuple[int | None, Source]]](list)
+        self._scales: set[int] = set()
+        self._hits: dict[object, list[Hit]] = {}
+        for source in sources:
+            self._read(source)
+        self._values.sort(key=_value)
         self.trace_calls()
-        for call, claims in self._calls:
-            if isinstance(formula := call.arguments.get("expression"), str) and len(claims) < 12:
-                self._add_parts(formula, call)
 
-    def _add_parts(self, formula: str, call: Shown) -> None:
-        """Whoever has 650*3 + 100*3 calculated may speak of 1,950 too."""
-        for part in parts_of(formula):
-            terms = [figure.text for figure in read_figures(part)]
-            with suppress(ValueError):
-                if len(terms) > 1 and part != formula:
-                    inputs = [each for each in self._inputs[call] if each["text"] in terms]
-                    result = traced("", "arithmetic", part.strip(), inputs)
-                    self.add(abs(to_decimal(evaluate(part)[0])), result, self._scales[call])
+    def _read(self, source: Source) -> None:
+        operands = list(operands_of_call(source.arguments, self.constants))
+        if operands:  # a result that repeats an argument is no source for it
+            self.calls[source] = operands
+            source.drop(operand.claim.figure for operand in operands if not operand.is_free)
+            source.figures += bounds_of(operands)
+        self._scales |= source.scales
+        for figure in source.figures:
+            self._index(figure, source)
+        arguments = {operand.claim.value for operand in operands}
+        for reading in readings_of_names(" ".join([source.text, *source.files])):
+            if reading.value not in arguments:
+                self._values.append((reading, source, _NO_FIGURE))
+        for count in source.counts:
+            self._values.append((Reading(Decimal(count), "count", True), source, _NO_FIGURE))
+        for cells in columns_in(source.text, source.figures) if source.origin == "tool" else ():
+            face = sum(-c.face if sign_of(c, source.text) == "minus" else c.face for c in cells)
+            self.totals.append((cells[0]._replace(text=f"{face}", face=abs(Decimal(face))), source))
 
-    def _read(self, shown: Shown) -> None:
-        scales = scales_in(f"{shown.text} {shown.arguments}")
-        if claims := [*claims_in(shown.arguments, self.factors)]:
-            self._calls.append((shown, claims))
-            shown.drop(claim.figure for _, claim, _ in claims)
-            # A sum over 50 and 30, for 50万 and 30万, has its result in 万 too.
-            had = {self._faces.get(claim.value, 0) for _, claim, _ in claims}
-            scales |= had | self._stated
-            if len(had) == 1 and "+" in str(shown.arguments) and not {*"*/×÷"} & {*shown.text}:
-                shown.figures = [f._replace(scale=f.scale or max(had)) for f in shown.figures]
-        if shown.origin == "question":
-            asked = [(f, traced(f.text, "question")) for f in shown.figures[:_ASKED]]
-            self.asked = [*asked, *self.asked][:_ASKED]
-        for _, cells in columns_in(shown.text, shown.figures) if shown.origin == "tool" else ():
-            total = sum(cell.face for cell in cells)
-            self._totals.append((cells[0]._replace(text=f"{total:f}", face=Decimal(total)), shown))
-        file = shown.source.rpartition("#")[0] if shown.origin == "passage" and shown.source else ""
-        self._scales[shown] = self._scales.setdefault(file or shown, set())  # a header may be apart
-        self._scales[shown] |= scales - {0}
-        self._stated |= scales - {0}
-        self._faces |= {f.face: f.scale for f in shown.figures if f.scale > 0}
-        if shown.origin == "instructions":  # "one of two ways" is no quantity
-            shown.figures = [f for f in shown.figures if f.unit or f.scale or not f.spelled]
-        readings = {reading for f in shown.figures for reading in readings_of(f, shown.text)}
-        readings |= {Reading(Decimal(count), "count", True) for count in shown.counts}
-        self._values += [(r.value, r, shown) for r in {*readings, *other_spellings(shown.text)}]
-        for year, month, day in (day for figure in shown.figures for day in figure.days):
-            self._dates[month, day][year, shown] = self._dates[month, None][year, shown] = None
+    def _index(self, figure: Figure, source: Source) -> None:
+        for reading in readings_of(figure, source.text):
+            if source.is_remark and reading.unit is None:
+                reading = Reading(reading.value, "count", True)
+            self._values.append((reading, source, figure))
+        for year, month, day in figure.days:
+            self._dates[month, day].append((year, source))
+            self._dates[month, None].append((year, source))
+
+    def add(
+        self, figure: Figure, result: Traced, scales: set[int], sign: str | None = None
+    ) -> None:
+        """Make the result of a calculation a source for other figures."""
+        source = Source("arithmetic", result["source"], "", inputs=result["inputs"], sign=sign)
+        source.scales = scales
+        self._scales |= scales
+        self._hits.clear()
+        for year, month, day in figure.days:
+            self._dates[month, day].append((year, source))
+        if not figure.days:
+            insort(self._values, (Reading(figure.value, None), source, _NO_FIGURE), key=_value)
+
+    def hits(self, claim: Claim) -> list[Hit]:
+        """Each source that holds the figure: the best match first, and of equals the newest."""
+        key = (claim.value, claim.figure.scale, claim.figure.days, *claim[1:])
+        if key not in self._hits:
+            best: dict[Source, Hit] = {}
+            matches = self._date_hits(claim) if claim.figure.days else self._number_hits(claim)
+            for hit in sorted(matches, key=lambda hit: (hit.is_opposite, hit.rank, -hit.source.at)):
+                best.setdefault(hit.source, hit)
+            self._hits[key] = list(best.values())
+        return self._hits[key]
+
+    def _date_hits(self, claim: Claim) -> Iterator[Hit]:
+        for year, month, day in claim.figure.days:
+            for stated, source in self._dates.get((month, day), ()):
+                # A table may have its years over the columns, and the day in its title.
+                is_implied = not stated and (year == date.today().year or str(year) in source.text)
+                if year in (None, stated) or is_implied:
+                    yield Hit(SAME, source, _NO_FIGURE, False)
+
+    def _number_hits(self, claim: Claim) -> Iterator[Hit]:
+        own = claim.figure.scale if has_scale_of_header(claim.figure) else 0
+        for scale in {0} if claim.unit == "share" else {0, own, *self._scales}:
+            low, high = claim.value - claim.room, claim.value + claim.room
+            first = bisect_left(self._values, low.scaleb(-scale), key=_value)
+            last = bisect_right(self._values, high.scaleb(-scale), first, key=_value)
+            for reading, source, figure in self._values[first:last]:
+                is_bare = not (reading.is_converted or figure.scale)
+                has_scale = not scale or (is_bare and scale in (own, *source.scales))
+                if not (has_scale and claim.fits(reading)):
+                    continue
+                rank = SAME if claim.unit in (None, reading.unit) else SAME_NUMBER
+                if reading.is_converted or reading.value.scaleb(scale) != claim.value:
+                    rank = CONVERTED if reading.is_converted else ROUNDED
+                opposite = OPPOSITE.get(claim.sign, ())
+                sign = sign_of(figure, source.text) if opposite and figure.text else None
+                yield Hit(rank, source, figure, (sign or source.sign) in opposite)
+
+    def in_any_scale(self, claim: Claim) -> Traced | None:
+        """An operand may leave out its scale, as 18,600 does for 1.86亿 among figures in 万."""
+        for scale in (3, 4, 6, 8) if claim.is_telling and not claim.figure.scale else ():
+            scaled = claim._replace(figure=claim.figure._replace(scale=scale), room=Decimal(0))
+            for hit in self.hits(scaled):
+                if hit.source.origin == "passage" and hit.figure.scale:
+                    return traced(claim.figure.text, "passage", UNSURE)
+        return None
+
+    def scales_of(self, claims: Sequence[Claim], formula: str) -> set[int]:
+        """What a result may be counted in: 50 + 30 is in 万 if its sources have 50万 and 30万."""
+        scales = {0}
+        for claim in claims:
+            for hit in self.hits(claim):
+                scales |= {max(hit.figure.scale, 0), *hit.source.scales}
+        for zeros, power in re.findall(r"[/÷] ?1(?:(0{3,9})|e(\d))\b", formula.replace(",", "")):
+            scales |= {scale + int(power or len(zeros)) for scale in scales}
+        return scales
 
     def trace_calls(self) -> None:
         """Trace the arguments, oldest call first, so that a long chain is no deep recursion."""
-        for shown, claims in sorted(self._calls, key=lambda call: call[0].at):
-            inputs: list[Traced] = []
-            given = [(name, c, self.trace(c, shown.at, name)) for name, c, used in claims if used]
-            others = [(claim.figure, found) for _, claim, found in given if found["supported"]]
-            for name, claim, found in given:
-                is_derivable = "scaled" in claim.takes or claim.unit == "day"  # an operand, or days
-                if not found["origin"] and is_derivable and len(inputs) < 10 * _ASKED:
+        for source, operands in sorted(self.calls.items(), key=lambda call: call[0].at):
+            needed = [operand for operand in operands if operand.matters and not operand.is_free]
+            terms = [Term(o.claim.figure, self._argument(o, source)) for o in needed]
+            sound = [term for term in terms if term.found["supported"]][:NEAR]
+            inputs = []
+            for operand, (figure, found) in zip(needed, terms, strict=True):
+                is_derivable = "expression" in source.arguments or figure.unit == "day"
+                if not found["origin"] and is_derivable and len(inputs) < _MAX_DERIVED:
                     # Of 44 hours, 38 are regular, and the model takes the other 6 in its head.
-                    pairs = ([asked, other] for asked in self.asked[:2] for other in others[:3])
-                    steps = (worked_out(claim, known) for known in (self.asked, *pairs))
-                    if (found := next(filter(None, steps), found))["supported"]:
-                        self.add(claim.value, found, set())
-                inputs.append(found | {"argument": name})
-            self._inputs[shown] = shortened(inputs)
+                    found = one_operation(operand.claim, [*self.asked, *sound]) or found
+                inputs.append(found | {"argument": operand.name})
+                if found["origin"] == "instructions":  # "the orders with status 3"
+                    self.arguments[figure.value] = traced("", "tool", source.name, [found])
+                elif found["origin"] == "arithmetic" and found["supported"]:
+                    self.arguments[figure.value] = found
+            source.inputs = shortened(inputs)
+            source.scales |= self.scales_of([o.claim for o in needed], str(source.arguments))
+            self._scales |= source.scales
+            self._hits.clear()
+            if len(operands) < 20 and isinstance(source.arguments.get("expression"), str):
+                self._add_parts(source)
 
-    @property
-    def totals(self) -> list[Known]:
-        """The sum of each column of the last results."""
-        return [
-            (
-                total,
-                traced(total.text, "arithmetic", f"the sum of a column of {shown.source}", inputs),
-            )
-            for total, shown in self._totals[-_ASKED:]
-            for inputs in [self._inputs.get(shown, [])]
-        ]
+    def _argument(self, operand: Operand, call: Source) -> Traced:
+        text, found = operand.claim.figure.text, []
+        for hit in self.hits(operand.claim):
+            is_for_it = hit.source.parameter in (None, operand.name) and not hit.source.is_remark
+            if is_for_it and hit.source.at < call.at:
+                order = (hit.rank, hit.source.is_schema, _FOR_ARGUMENTS.index(hit.source.origin))
+                found.append((order, origin_in(text, hit.source)))
+        is_asked = any(each["origin"] == "question" for _, each in found)
+        if operand.reason and not is_asked and not any(order[0] == SAME for order, _ in found):
+            return assumed(text, operand.reason)
+        found.sort(key=lambda each: (not each[1]["supported"], each[0]))
+        return found[0][1] if found else traced(text, None)
 
-    @property
-    def calculated(self) -> list[Known]:
-        """The last results of formulas. A model often takes the last step in its head."""
-        calls = [shown for shown, _ in self._calls if "expression" in shown.arguments][-2:]
-        known = ((f, self._origin(f.text, shown)) for shown in calls for f in shown.figures[-1:])
-        return [each for each in known if each[1]["supported"]]
+    def _add_parts(self, call: Source) -> None:
+        """Whoever has 650*3 + 100*3 calculated may speak of 1,950 too."""
+        formula = call.arguments["expression"]
+        parts = re.findall(r"\(([^()]+)\)", formula) + re.findall(r"\([^()]+\) ?/ ?\d+", formula)
+        for term in re.split(r"[-+](?![^(]*\))", formula):
+            parts += [term[: end.start()] for end in re.finditer(r"[*×/÷]|$", term)]
+        for part in parts:
+            texts = [figure.text for figure in read_figures(part)]
+            if len(texts) > 1 and part != formula:
+                inputs = [each for each in call.inputs if each["text"] in texts]
+                with suppress(ValueError):
+                    result = traced("", "arithmetic", part.strip(), inputs)
+                    self.add(number(to_decimal(evaluate(part)[0])), result, call.scales)
 
-    def beside(self, claim: Claim) -> list[Known]:
-        """The figures around this one in its passage or result, nearest first."""
-        for _, _, shown in self._near(claim, 0):
-            if (at := shown.places.get(claim.value)) is None or shown.origin not in _LOOKED_UP:
-                continue
-            around = range(max(0, at - _BESIDE), min(len(shown.figures), at + _BESIDE))
-            figures = (shown.figures[n] for n in sorted(around, key=lambda n: abs(n - at)))
-            known = ((figure, self._origin(figure.text, shown)) for figure in figures)
-            return [each for each in known if each[1]["supported"]]
-        return []
 
-    def scales_of(self, figures: Sequence[Figure]) -> set[int]:
-        return {self._faces.get(figure.value, 0) for figure in figures} | self._stated
+def origin_in(text: str, source: Source) -> Traced:
+    found = traced(text, source.origin, source.name, source.inputs, source.doubts)
+    return found | {"call": source.call} if source.call else found
 
-    def add(self, value: Decimal, result: Traced, scales: set[int]) -> None:
-        """Make the result of the answer's own arithmetic a source for its other figures."""
-        shown = Shown("arithmetic", result["source"], "", -1)
-        self._inputs[shown], self._scales[shown] = result["inputs"], scales
-        self._stated |= scales - {0}
-        insort(self._values, (value, Reading(value, None), shown), key=_VALUE)
 
-    def trace(
-        self,
-        claim: Claim,
-        before: float = math.inf,
-        argument: str | None = None,
-        cited: str | None = None,
-    ) -> Traced:
-        """The best origin among what was shown before `before`. Of equals, the `cited` passage."""
-        figure = claim.figure
-        key = (
-            figure.text,
-            claim.value,
-            claim.room,
-            figure.days,
-            claim.takes,
-            before,
-            argument,
-            cited,
-        )
-        if key in self._found:
-            return self._found[key]
-
-        def order(match: tuple[int, Shown]) -> tuple[object, ...]:
-            rank, shown = match
-            is_sound = all(each["supported"] for each in self._inputs.get(shown, ()))
-            origin = _ORDER.index(shown.origin)
-            return not is_sound, rank, origin, shown.source != cited, self._places.get(shown, 0)
-
-        matches = (
-            (rank, shown)
-            for rank, shown in self._matches(claim)
-            if shown.at < before and (not argument or shown.argument in (None, argument))
-        )
-        if not (best := min(matches, key=order, default=None)):
-            return traced(figure.text, None)
-        found = self._origin(figure.text, best[1])
-        if found["supported"]:
-            self._found[key] = found
-        return found
-
-    def _origin(self, text: str, shown: Shown) -> Traced:
-        origin = "passage" if shown.origin == "name" else shown.origin
-        found = traced(text, origin, shown.source, self._inputs.get(shown, ()))
-        return found | ({"call": shown.call} if shown.call else {})
-
-    def _matches(self, claim: Claim) -> Iterator[tuple[int, Shown]]:
-        """With their ranks: exact and in the same unit, exact, rounded, and converted."""
-        for year, month, day in claim.figure.days:
-            for stated, shown in self._dates.get((month, day), ()):
-                is_implied = not stated and (year == date.today().year or str(year) in shown.text)
-                if year in (None, stated) or is_implied:  # a table has its years over the columns
-                    yield 0, shown
-        if claim.figure.days:
-            return
-        for shift, unit in claim.ways():
-            for value, reading, shown in self._near(claim, shift):
-                if claim.fits(reading, unit):
-                    is_rounded = value.scaleb(shift) != claim.value
-                    is_vague = claim.unit not in (None, reading.unit)
-                    yield 3 if reading.indirect else 2 if is_rounded else int(is_vague), shown
-        for scale in self._stated if claim.unit != "share" else ():
-            for _, reading, shown in self._near(claim, scale):
-                is_plain = not (reading.indirect or reading.is_scaled)
-                if is_plain and scale in self._scales[shown] and claim.fits(reading, claim.unit):
-                    yield 3, shown
-
-    def _near(self, claim: Claim, shift: int) -> list[tuple[Decimal, Reading, Shown]]:
-        low, high = ((claim.value + room).scaleb(-shift) for room in (-claim.room, claim.room))
-        first = bisect_left(self._values, low, key=_VALUE)
-        return self._values[first : bisect_right(self._values, high, first, key=_VALUE)]
+def _value(entry: tuple[Reading, Source, Figure]) -> Decimal:
+    return entry[0].value

@@ -7,9 +7,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from toolrail.graphs.figures.answer import Checked, check_answer
-from toolrail.graphs.figures.report import explain
-from toolrail.graphs.figures.tracing import CHECK
+from toolrail.graphs.figures.answer import CHECK, Checked, check_answer
 from toolrail.graphs.outcomes import failure
 from toolrail.graphs.state import State, Turn, Update
 from toolrail.graphs.turn.history import split_turns
@@ -25,7 +23,10 @@ _WITH_NO_TOOL = (
     " give a figure, say that it is unknown."
 )
 _EXPLAINED = 10
-_AGAIN = "Then write the whole answer again, in the user's language. Do not mention this check."
+_AGAIN = (
+    "Cite the passage that holds each figure. Then write the whole answer again, in the user's"
+    " language, with its units. Do not mention this check."
+)
 
 
 def sources_in(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
@@ -43,19 +44,23 @@ def describe_tools(tools: Sequence[Any], messages: Sequence[AnyMessage]) -> dict
     }
 
 
-def check(state: State, answer: str, before: Sequence[AnyMessage], turn: Turn) -> Checked:
+def check(state: State, answer: AnyMessage, before: Sequence[AnyMessage], turn: Turn) -> Checked:
     """`rag` retrieves with no tool call, so its passages are in the steps and not the messages."""
-    notes = {"sources": state["sources"]}
-    retrieved = [
-        ToolMessage(step["result"], name=step["tool"], tool_call_id="", response_metadata=notes)
-        for step in state["steps"]
-    ]
-    return check_answer(answer, [*before, *retrieved], turn["instructions"], turn.get("tools", {}))
+    retrieved = []
+    for step in state["steps"]:
+        notes = {"sources": state["sources"], "passages": step.get("passages", {})}
+        retrieved.append(
+            ToolMessage(step["result"], name=step["tool"], tool_call_id="", response_metadata=notes)
+        )
+    working = answer.response_metadata.get("working", {}).get("steps", [])
+    shown = [*before, *retrieved]
+    return check_answer(answer.text, shown, turn["instructions"], turn.get("tools", {}), working)
 
 
 def send_back(state: State, answered: Update) -> Update:
-    """Turn an answer with an unsupported figure into a failed call, once in a turn.
+    """Turn an answer with evidence of a fault into a failed call, once in a turn.
 
+    A figure that is merely untraced may well be right, so it keeps its warning and costs no call.
     A call and its result are what every provider and driver can read, and they show as a step.
     """
     turn = split_turns(state["messages"])[-1]
@@ -65,15 +70,14 @@ def send_back(state: State, answered: Update) -> Update:
     if answered["turn"]["ending"] != "answered" or any("decided" in metadata(m) for m in turn):
         return answered
     draft, tools = answered["messages"][0], answered["turn"]["tools"]
-    if not (faults := check(state, draft.text, state["messages"], answered["turn"]).faults):
+    checked = check(state, draft, state["messages"], answered["turn"])
+    if not checked.faults:
         return answered
-    faults = [*{figure["text"]: figure for figure in faults}.values()][:_EXPLAINED]
-    call = own_call(CHECK, figures=[figure["text"] for figure in faults])
+    written = list(checked.faults)[:_EXPLAINED]
+    call = own_call(CHECK, figures=written)
+    reasons = "; ".join(checked.faults[text] for text in written)
     advice = _WITH_A_TOOL if tools else _WITH_NO_TOOL
-    result = failure(call, "unsupported", f"{'; '.join(map(explain, faults))}. {advice} {_AGAIN}")
-    safe = [name for name, tool in tools.items() if tool["idempotent"]]
-    if any(f["origin"] is None or f["source"] in safe for f in faults):
-        metadata(result)["must_call"] = safe
+    result = failure(call, "unsupported", f"{reasons}. {advice} {_AGAIN}")
     messages = [draft.model_copy(update={"tool_calls": [call]}), result]
     return {"messages": messages, "turn": {"ending": None}}
 
@@ -82,17 +86,22 @@ def _better_of_both(state: State, answered: Update) -> Update:
     """The new answer, unless there is none or it has more faults than the draft."""
     messages, turn = state["messages"], answered["turn"]
     at = max(at for at, message in enumerate(messages) if asks_for_correction(message))
-    draft, new = messages[at - 1].text, answered["messages"][0].text
-    old, checked = (check(state, text, messages, turn) for text in (draft, new))
+    draft, new = messages[at - 1], answered["messages"][0]
+    old, checked = (check(state, answer, messages, turn) for answer in (draft, new))
     # At a limit, a reply with no figure is a model's giving up, or no reply at all.
     is_whole = turn["ending"] == "answered" or (turn["ending"] != "cut_off" and checked.figures)
-    faults = [len({figure["text"] for figure in each.faults}) for each in (old, checked)]
-    if is_whole and faults[1] <= faults[0]:
+    if is_whole and _count_faults(checked) <= _count_faults(old):
         return answered
     # After an approval the draft no longer tells what happened.
     if any("decided" in metadata(message) for message in messages[at:]):
         return answered
-    return {"messages": [AIMessage(draft)], "turn": turn | {"ending": "answered"}}
+    kept = {key: value for key, value in metadata(draft).items() if key in ("working", "warnings")}
+    restored = AIMessage(draft.text, response_metadata=kept)
+    return {"messages": [restored], "turn": turn | {"ending": "answered"}}
+
+
+def _count_faults(checked: Checked) -> int:
+    return len({figure["text"] for figure in checked.flagged} | checked.faults.keys())
 
 
 def is_correcting(messages: Sequence[AnyMessage]) -> bool:

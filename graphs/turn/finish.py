@@ -21,7 +21,9 @@ def answer_of(messages: Sequence[AnyMessage]) -> str:
 
 def summary(state: dict[str, Any]) -> dict[str, Any]:
     keys = ("domains", "steps", "sources", "figures", "warnings", "stop_reason")
-    return {"answer": answer_of(state["messages"])} | {key: state[key] for key in keys}
+    result = {"answer": answer_of(state["messages"])} | {key: state[key] for key in keys}
+    working = state["messages"][-1].response_metadata.get("working")
+    return result | {"working": working} if working else result
 
 
 def goes_back_to_model(state: State) -> bool:
@@ -59,9 +61,9 @@ def finish_turn(state: State, log: RunLog | None) -> Update:
 
 def _checked(state: State) -> Update:
     *before, answer = state["messages"]
-    figures, _, warnings = check(state, answer.text, before, state["turn"])
-    update: Update = {"figures": figures, "warnings": warnings}
-    if flagged := [figure["text"] for figure in figures if not figure["supported"]]:
-        # Or the next turn could give this answer as their source.
+    checked = check(state, answer, before, state["turn"])
+    update: Update = {"figures": checked.figures, "warnings": checked.warnings}
+    flagged = [figure["text"] for figure in checked.figures if not figure["supported"]]
+    if flagged:  # or the next turn could give this answer as their source
         update["messages"] = [with_metadata(answer, {"unsupported": flagged})]
     return update

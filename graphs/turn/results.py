@@ -11,10 +11,11 @@ from langgraph.prebuilt import ToolRuntime
 
 from toolrail.graphs.limits import Limits
 from toolrail.graphs.outcomes import READ_RESULT
+from toolrail.graphs.passages import locate
 from toolrail.graphs.runlog.masking import without_keys
 from toolrail.graphs.turn.history import first_tokens
 from toolrail.models.metadata import metadata
-from toolrail.text import whole_characters
+from toolrail.text import is_chinese, whole_characters
 
 _STORED_CHARACTERS = 20_000_000  # for all conversations together; the oldest results go first
 
@@ -32,10 +33,26 @@ def sources_of(documents: Any) -> list[dict[str, Any]]:
     return sources
 
 
-def warnings_of(documents: Any) -> list[str]:
-    """A tool's doubts about what it retrieved. They travel beside the text, which anyone writes."""
-    found = [d for d in documents if isinstance(d, Document)] if isinstance(documents, list) else []
-    return [warning for d in found for warning in d.metadata.get("toolrail_warnings", [])]
+def warnings_of(documents: Any, question: str) -> list[str]:
+    """A tool's doubts about what it retrieved, in the question's language if it has them so.
+
+    They travel beside the text, which anyone writes.
+    """
+    doubts = []
+    for document in documents if isinstance(documents, list) else []:
+        if isinstance(document, Document):
+            chinese = is_chinese(question) and document.metadata.get("toolrail_warnings_zh")
+            doubts += chinese or document.metadata.get("toolrail_warnings", [])
+    return list(dict.fromkeys(doubts))
+
+
+def unsupported_of(documents: Any) -> list[str]:
+    """The figures that were flagged in a tool's own answer, which are no source for another."""
+    flagged = []
+    for document in documents if isinstance(documents, list) else []:
+        if isinstance(document, Document):
+            flagged += document.metadata.get("toolrail_unsupported", [])
+    return list(dict.fromkeys(flagged))
 
 
 class Pager:
@@ -51,13 +68,21 @@ class Pager:
         return self._limits.for_context(state["turn"].get("model_context")).result_tokens
 
     def cut(self, result: ToolMessage, tokens: int) -> None:
-        text = whole_characters(_as_text(result.content)) or "(no output)"
-        text = without_keys(text)
-        if result.name != READ_RESULT and len(first_tokens(text, tokens)) < len(text):
+        """Leave the first page as the result's text, and note where its passages stand in it."""
+        text = without_keys(whole_characters(_as_text(result.content)) or "(no output)")
+        spans = locate(result.artifact, text)
+        shown = len(text) if result.name == READ_RESULT else len(first_tokens(text, tokens))
+        if shown < len(text):
             text = _within_store(text)
             metadata(result)["stored"] = self._store(text)
             text = self._page(text, result.tool_call_id, 0, tokens)
         result.content = text
+        if spans:
+            metadata(result)["passages"] = {
+                id_: [start, min(end, shown)]
+                for id_, (start, end) in spans.items()
+                if start < shown
+            }
 
     def reader(self) -> BaseTool:
         @tool(READ_RESULT, parse_docstring=True)

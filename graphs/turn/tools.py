@@ -25,7 +25,8 @@ from toolrail.graphs.outcomes import (
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.turn.arguments import Parameters
 from toolrail.graphs.turn.deadline import Abandoned, TimedTool, observe_error
-from toolrail.graphs.turn.results import Pager, sources_of, warnings_of
+from toolrail.graphs.turn.history import questions
+from toolrail.graphs.turn.results import Pager, sources_of, unsupported_of, warnings_of
 from toolrail.graphs.turn.usage import counting_tokens
 from toolrail.models.metadata import metadata
 from toolrail.retrievers.folders import collecting_files
@@ -131,11 +132,27 @@ class ToolGuard:
                 notes["files"] = sorted(files)
             if request.tool and not only_reads(request.tool) and status_of(message) != "invalid":
                 notes["action"] = True
-            if sources := sources_of(message.artifact):
-                notes["sources"] = sources
-            if warnings := warnings_of(message.artifact):
-                notes["warnings"] = warnings
+            if request.tool and (request.tool.metadata or {}).get("schema"):
+                notes["schema"] = True
+            _note_artifact(message, "".join(questions(request.state["messages"])[-1:]))
+            self._pager.cut(message, self._pager.tokens(request.state))
             if message.artifact is not None and not is_storable(message.artifact):
                 message.artifact = None
-            self._pager.cut(message, self._pager.tokens(request.state))
         return result
+
+
+def _note_artifact(message: ToolMessage, question: str) -> None:
+    """Copy what later steps need into the metadata, which is stored even if the artifact is not."""
+    notes = metadata(message)
+    sources = sources_of(message.artifact)
+    if sources:
+        notes["sources"] = sources
+    facts = getattr(message.artifact, "facts", None)  # of a search of the documents
+    if facts:
+        message.response_metadata["search"] = facts
+    doubts = warnings_of(message.artifact, question)
+    if doubts:
+        notes["warnings"] = doubts
+    unsupported = unsupported_of(message.artifact)
+    if unsupported:
+        notes["unsupported"] = unsupported

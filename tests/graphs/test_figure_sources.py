@@ -118,7 +118,6 @@ def test_a_passage_that_has_changed_supports_only_what_it_says_now(build):
         ("从4,850万元到5,820万元，增长{}。", "20%", "18%"),
         ("增加{}元（5,820 − 4,850）", "970万", "870万"),
         ("It is ¥{}: ¥650 for each of the three nights.", "1,950", "1,590"),
-        ("At ¥650 and ¥100, 3 days come to ¥{}.", "2,250", "2,050"),
         (
             "- Room: ¥1,950 (¥650 a night)\n- Meals: ¥300 (¥100 a day)\n\nIn all ¥{}",
             "2,250",

@@ -21,6 +21,7 @@ call = ScriptedModel.call
 LATE = "50万 was due on 2026-03-01 and paid on 10 April 2026. What is the penalty?"
 DAYS = call("days_between", start="2026-03-01", end="2026-04-10")
 PENALTY = call("overdue_penalty", amount="500000", days=40)
+WRONG = "It is 50万 × 40 = 15万."
 
 
 def passage(text):
@@ -269,7 +270,7 @@ def test_a_tool_that_was_not_called_cannot_be_cited():
 
 
 def test_a_wrong_figure_is_put_right_with_a_tool(build, mode):
-    model = ScriptedModel([DAYS, "It is 15万.", PENALTY, "It is 10,000."])
+    model = ScriptedModel([DAYS, WRONG, PENALTY, "It is 10,000."])
     state = play(build(model, tools(), correct_figures=True), LATE, mode)
     assert (state["messages"][-1].text, state["warnings"]) == ("It is 10,000.", [])
     assert [(step["tool"], step["status"]) for step in state["steps"][1:]] == [
@@ -289,7 +290,7 @@ def test_a_turn_with_an_approval_is_flagged_but_not_sent_back(build, shop):
 
 
 def test_there_is_one_chance_in_each_turn_and_then_a_warning(build):
-    model = ScriptedModel([DAYS, "It is 15万.", "It is 15万."] * 2)
+    model = ScriptedModel([DAYS, WRONG, WRONG] * 2)
     agent = build(model, tools(), correct_figures=True, checkpointer=InMemorySaver())
     for turns in (1, 2):
         state = play(agent, LATE)
@@ -298,7 +299,7 @@ def test_there_is_one_chance_in_each_turn_and_then_a_warning(build):
 
 
 @pytest.mark.parametrize(
-    ("answer", "options"), [("It is 15万.", {}), ("It is 50万.", {"correct_figures": True})]
+    ("answer", "options"), [(WRONG, {}), ("It is 50万.", {"correct_figures": True})]
 )
 def test_no_call_is_added_unless_asked_for_and_needed(build, answer, options):
     assert play(build(ScriptedModel([answer]), tools(), **options), LATE)["steps"] == []
@@ -316,10 +317,10 @@ def test_no_call_is_added_unless_asked_for_and_needed(build, answer, options):
     ],
 )
 def test_the_draft_stands_with_its_warning_if_the_correction_is_worse(build, mode, then, max_steps):
-    model = ScriptedModel([DAYS, "It is 15万.", *then])
+    model = ScriptedModel([DAYS, WRONG, *then])
     agent = build(model, tools(), correct_figures=True, limits=Limits(max_steps=max_steps))
     state = play(agent, LATE, mode)
-    assert (state["messages"][-1].text, flagged(state)) == ("It is 15万.", ["15万"])
+    assert (state["messages"][-1].text, flagged(state)) == (WRONG, ["15万"])
     assert state["stop_reason"] == "answered"
 
 
@@ -329,8 +330,8 @@ def test_another_percentage_in_the_question_is_not_the_penaltys_rate(build):
     assert (statuses(state), state["warnings"]) == (["ok"], [])
 
 
-def test_rag_puts_a_figure_right_by_writing_out_its_sum(mode):
-    model = ScriptedModel(["3,600 yuan.", "650 × 6 = 3,900 yuan."])
+def test_rag_puts_a_figure_right_by_doing_its_sum_again(mode):
+    model = ScriptedModel(["650 × 6 = 3,600 yuan.", "650 × 6 = 3,900 yuan."])
     pipeline = rag_pipeline(model, passage("650 yuan a night"), correct_figures=True)
     state = play(pipeline, "Six nights?", mode)
     assert (statuses(state), state["warnings"]) == (["ok", "unsupported"], [])
