@@ -11,18 +11,27 @@ from toolrail.graphs.reviewing.quotes import QuoteFinder, bare
 from toolrail.graphs.reviewing.replies import Said
 from toolrail.graphs.reviewing.text import FileText
 from toolrail.retrievers.reviews import Cell, Finding, empty_cell
+from toolrail.retrievers.tokenizer import tokenize
+from toolrail.text import is_chinese
 
 _SHORT_QUOTE = 12  # bytes. Almost any file has "the" or 合同.
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_YES_OR_NO = re.compile(r"(?i)(?:yes|no|是的?|否|不是?|不?会|没?有|不?可以)\b")
 _NO_QUOTE = "The model gave no quote that is in the file."
 _DISAGREE = "Parts of the file give different answers."
 
 
 class CellMaker:
-    """Makes one file's cells. `warnings` tell of anything in it that could not be read."""
+    """Makes one file's cells.
 
-    def __init__(self, file: FileText, warnings: Sequence[str]) -> None:
-        self._file, self._warnings = file, warnings
+    Args:
+        warnings: They tell of anything in the file that could not be read.
+        is_small: Where a file is silent, a small model makes up an answer and quotes any sentence.
+            So its answers must take a word from their quotes.
+    """
+
+    def __init__(self, file: FileText, warnings: Sequence[str], is_small: bool) -> None:
+        self._file, self._warnings, self._is_small = file, warnings, is_small
 
     def cell(self, question: str, of_parts: Sequence[Said]) -> Cell:
         """The cell for what the model said of every part of the file."""
@@ -36,6 +45,8 @@ class CellMaker:
         quoted = [finding for finding in findings if finding["quote"]]
         first, *others = _different(sorted(quoted or findings, key=_has_doubt))
         note = _DISAGREE if quoted and others else _doubt(first)
+        if not note and self._is_small and _is_unrelated(first, question):
+            note = "No word of the answer is in the quote."
         return Cell(
             question=question,
             answer=" / ".join(finding["answer"] for finding in [first, *others]),
@@ -90,6 +101,16 @@ def _doubt(finding: Finding) -> str:
         if not is_a_word and not _is_among(figure, given):
             return f"{figure.text} is not in the quote."
     return ""
+
+
+def _is_unrelated(finding: Finding, question: str) -> bool:
+    """Words cannot tell that of a yes or a no, of a figure, or of a translation."""
+    answer, quote = finding["answer"], finding["quote"]
+    is_translated = is_chinese(answer) != is_chinese(quote)
+    if _YES_OR_NO.match(answer) or is_translated or read_figures(answer):
+        return False
+    own_words = set(tokenize(answer)).difference(tokenize(question))
+    return bool(own_words) and own_words.isdisjoint(tokenize(quote))
 
 
 def _plainly(text: str) -> str:

@@ -46,7 +46,7 @@ class Reader:
         if at_once is not None and at_once < 1:
             raise ValueError(f"The requests at a time must be 1 or more, not {at_once}.")
         self._model = with_driver(model, "native")  # no tool is called, so no driver is needed
-        self._needs_grammar = is_small(model)
+        self._is_small = is_small(model)
         self._kb, self._limits, self._pace = kb, limits, Pace()
         self._context = min(context_of(model) or _USUAL_CONTEXT, _LARGEST_CONTEXT)
         self.at_once = at_once or (1 if is_small(self._model) else AT_ONCE)
@@ -95,7 +95,8 @@ class Reader:
     def _checked(
         self, file: FileText, questions: list[str], of_parts: list[dict[str, Said]]
     ) -> dict[str, Cell]:
-        maker = CellMaker(file, self._kb.file_list().warnings.get(file.name, []))
+        warnings = self._kb.file_list().warnings.get(file.name, [])
+        maker = CellMaker(file, warnings, self._is_small)
         cells = _failed(questions, _NO_ANSWER)
         for question in questions:
             if all(question in said for said in of_parts):
@@ -139,7 +140,7 @@ class Reader:
 
     async def _send(self, messages: list[BaseMessage], questions: list[str]) -> AIMessage:
         options: dict[str, Any] = {}
-        if self._needs_grammar:
+        if self._is_small:
             options["response_format"] = request.response_format(questions)
         allowed = self._limits.model_timeout
         seconds = min(allowed, read_context(get_runtime().context).get("model_timeout", allowed))

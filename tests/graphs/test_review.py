@@ -12,7 +12,7 @@ from chat_server import ChatServer, Reply
 from langchain_core.documents import Document
 from langgraph.checkpoint.memory import InMemorySaver
 from reviewing import LAW, TERM, asked, contract, honestly, of_cells, over_http, write
-from sample_files import pdf
+from sample_files import pdf, xlsx
 
 from toolrail.graphs import Limits, review_graph
 from toolrail.graphs.reviewing import pace
@@ -20,6 +20,7 @@ from toolrail.models import ModelError, ScriptedModel, chat_model
 from toolrail.retrievers import KnowledgeBase
 
 BOTH = {"questions": [LAW, TERM]}
+SMALL = {"small_model": True}
 FILES = {"a.md": contract("Ohio"), "b.md": contract("Texas", None), "hr/c.md": contract("Utah")}
 FILLER = "\n\n".join(f"Clause {n} says that notices must be in writing." for n in range(400))
 
@@ -39,10 +40,15 @@ def reader(reply=honestly, **options):
     return ScriptedModel(lambda messages: reply(messages[-1].text), **options)
 
 
-def cell_for(indexed, text, answer, quote):
-    model = reader(lambda _: json.dumps([{"answer": answer, "quote": quote}]))
+def cell_for(indexed, text, answer, quote, **options):
+    model = reader(lambda _: json.dumps([{"answer": answer, "quote": quote}]), **options)
     rows = review_graph(model, indexed({"a.txt": text})).invoke({"questions": ["What?"]})["rows"]
     return rows[0]["cells"][0]
+
+
+def test_a_plain_stream_has_each_row(indexed):
+    started, *finished = review_graph(reader(), indexed(FILES)).stream(BOTH, stream_mode="custom")
+    assert started.files == sorted(event.row["file"] for event in finished) == list(FILES)
 
 
 def test_each_file_has_a_row_from_a_request_of_its_own(indexed, mode):
@@ -278,6 +284,23 @@ def test_a_cell_is_found_only_with_the_files_words_and_figures(indexed, answer, 
     cell = cell_for(indexed, TEXT, answer, quote)
     assert cell["status"] == status
     assert cell["quote"] in TEXT
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [("Civil Code", "unclear"), ("not renewed", "found"), ("No.", "found"), ("不续期", "found")],
+)
+def test_a_small_models_answer_must_take_a_word_from_its_quote(indexed, answer, status):
+    cell = cell_for(indexed, "It does not renew.", answer, "It does not renew.", metadata=SMALL)
+    assert cell["status"] == status
+
+
+def test_nothing_is_absent_from_a_file_with_unreadable_parts(indexed):
+    kb = indexed({"a.xlsx": xlsx([["Item", "Cost"], ["Desk", "=2*3"], ["Lamp", 4]])})
+    assert kb.warnings()
+    assert of_cells(review_graph(reader(), kb).invoke(BOTH)["rows"], "status") == {
+        "a.xlsx": ["unclear", "unclear"]
+    }
 
 
 def test_words_left_out_of_a_quote_are_put_back(indexed):
