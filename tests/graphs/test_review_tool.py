@@ -5,14 +5,16 @@ import re
 import time
 
 import pytest
-from agents import play, statuses
+from agents import THREAD, play, statuses
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from reviewing import LAW, TERM, contract, honestly, write
 
 from toolrail.graphs import Limits, review_graph, review_tool
 from toolrail.graphs.settings import Settings
 from toolrail.models import ScriptedModel
 from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.folders import limited_to
 from toolrail.tools import knowledge_domain
 
 FILES = {"a.md": contract("Ohio"), "b.md": contract("Ohio", None), "hr/c.md": contract("Utah")}
@@ -59,6 +61,24 @@ def test_the_answer_cites_a_cell_and_the_rows_can_be_had_again(build, mode, tmp_
     assert [row["file"] for row in rows] == list(FILES)
 
 
+def test_the_table_shows_only_permitted_rows_and_is_in_no_listing(tmp_path):
+    office = Office(tmp_path, FILES)
+    table = table_in(office.tool.invoke({"questions": [LAW]}))
+    with limited_to(["hr"]):
+        result = office.query(f"SELECT file, q1, q1_quote FROM {table}")
+        assert "Utah" in result and "Ohio" not in result and "a.md" not in result
+    with limited_to(["elsewhere"]):
+        assert office.kb.reviews.get(table) is None
+    with office.kb.tables() as listed:
+        assert listed == []
+
+
+def test_a_count_over_cells_that_failed_says_so(tmp_path):
+    office = Office(tmp_path, FILES | {"scan.pdf": b"%PDF-1.4 no"})
+    table = table_in(office.tool.invoke({"questions": [LAW]}))
+    assert re.search("Check: .*1 failed", office.query(f"SELECT count(q1) FROM {table}"))
+
+
 def test_each_row_is_streamed_and_the_readers_json_is_not(build, tmp_path):
     agent = build(ScriptedModel([review(), "Done."]), [Office(tmp_path, FILES).domain])
     inputs = {"messages": [("user", "Make a table")]}
@@ -66,6 +86,23 @@ def test_each_row_is_streamed_and_the_readers_json_is_not(build, tmp_path):
     started, *finished = [event for kind, event in events if kind == "custom"]
     assert started.files == sorted(event.row["file"] for event in finished) == list(FILES)
     assert not any('"answers"' in event[0].text for kind, event in events if kind == "messages")
+
+
+def test_a_large_review_asks_first_and_its_result_stays_small(build, mode, tmp_path):
+    office = Office(tmp_path, MANY)
+    model = ScriptedModel([review(), "Done.", review(), "Done."])
+    limits = Limits(result_tokens=600)
+    agent = build(model, [office.domain], checkpointer=InMemorySaver(), limits=limits)
+    play(agent, "Make a table", mode)
+    [question] = agent.get_state(THREAD).interrupts
+    assert re.search(r"60 files, about [\d,]+ tokens", question.value["reason"])
+    assert not office.reader.requests
+
+    state = play(agent, Command(resume={"type": "approve"}), mode)
+    assert "of the 60 rows" in state["messages"][-2].text
+    assert "stored" not in state["messages"][-2].response_metadata
+    assert statuses(play(agent, "Once more", mode)) == ["ok"]
+    assert len(office.reader.requests) == 60
 
 
 def test_a_run_reviews_only_its_folders(build, mode, tmp_path):
