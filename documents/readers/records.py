@@ -28,7 +28,10 @@ def _values(text: str) -> Iterator[Any]:
     """One value, or one after another. Numbers stay as they are written."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
     at = 0
-    while (space := _SPACE.match(text, at)) and space.end() < len(text):
+    while True:
+        space = _SPACE.match(text, at)
+        if not space or space.end() == len(text):
+            return
         try:
             value, at = decoder.raw_decode(text, space.end())
         except json.JSONDecodeError as error:
@@ -64,14 +67,25 @@ def _as_table(items: list[Any], depth: int) -> Grid | None:
     if len(items) < 2 or not all(isinstance(item, dict) for item in items):
         return None
     records = [list(_fields(item, "", depth + 1)) for item in items]
-    header = list(dict.fromkeys(key for record in records for key, _ in record))
-    cells = len(header) * len(records)
-    if not 0 < cells <= min(MAX_CELLS, 3 * sum(map(len, records))):
+    keys: dict[str, str] = {}
+    for record in records:
+        keys.update(record)
+    header = list(keys)
+    filled = sum(map(len, records))
+    if not 0 < len(header) * len(records) <= min(MAX_CELLS, 3 * filled):
         return None
-    if any(len(dict(r)) < len(r) or sum(len(k + v) + 4 for k, v in r) > SIZE for r in records):
+    if not all(map(_fits_a_row, records)):
         return None
-    rows = ([tidy(record.get(key, "")) for key in header] for record in map(dict, records))
-    return Grid(list(enumerate(rows, 1)), header)
+    rows = []
+    for number, record in enumerate(map(dict, records), 1):
+        rows.append((number, [tidy(record.get(key, "")) for key in header]))
+    return Grid(rows, header)
+
+
+def _fits_a_row(fields: list[tuple[str, str]]) -> bool:
+    """Whether a record has each key once, and is short enough for one passage."""
+    size = sum(len(key) + len(text) + 4 for key, text in fields)
+    return len(dict(fields)) == len(fields) and size <= SIZE
 
 
 def _fields(value: Any, key: str, depth: int) -> Iterator[tuple[str, str]]:
@@ -83,8 +97,10 @@ def _fields(value: Any, key: str, depth: int) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         for item in value:
             yield from _fields(item, key, depth + 1)
-    elif text := ", ".join(map(_scalar, value)) if isinstance(value, list) else _scalar(value):
-        yield key, text
+    else:
+        text = ", ".join(map(_scalar, value)) if isinstance(value, list) else _scalar(value)
+        if text:
+            yield key, text
 
 
 def _scalar(value: str | bool | None) -> str:

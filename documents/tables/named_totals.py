@@ -4,7 +4,8 @@ import sqlite3
 
 from sqlglot import exp
 
-from toolrail.documents.tables.catalog import CatalogEntry
+from toolrail.documents.tables.catalog import TOTALS, CatalogEntry
+from toolrail.documents.tables.doubts import NAMED_ROWS
 from toolrail.documents.tables.meaning import Query
 from toolrail.documents.tables.store import quoted
 
@@ -22,16 +23,19 @@ def admit_named_totals(db: sqlite3.Connection, query: Query) -> list[str]:
     if query.tree.find(exp.AggFunc, exp.Group, exp.Window) or _calls_total(query):
         return []
     names = _names_asked_for(query)
-    notes = []
+    notes: list[str] = []
     for table, entry in query.tables.items():
         if not names or not entry.about.left_out:
             continue
         entry.copy_to(db, _SCRATCH, "totals")
-        rowids = _admit(db, table, entry, names)
+        admitted, withheld = _named_rows(db, table, entry, names)
+        _copy(db, table, entry, admitted)
         db.execute(f"DROP TABLE {quoted(_SCRATCH)}")
-        for rowid in rowids[:5]:
+        for rowid in sorted(admitted)[:NAMED_ROWS]:
             part, number = entry.locate(rowid)
             notes.append(f"Row {number} of {part.name} is worked out from others. Sums omit it.")
+        if withheld - admitted:
+            notes.append(f"A total is also named so, and is left out: see {entry.name}{TOTALS}.")
     return notes
 
 
@@ -50,23 +54,29 @@ def _names_asked_for(query: Query) -> list[tuple[str, str]]:
     return names[:_MOST_NAMES]
 
 
-def _admit(
+def _named_rows(
     db: sqlite3.Connection, table: str, entry: CatalogEntry, names: list[tuple[str, str]]
-) -> list[int]:
-    """Copy the named rows from the scratch table, and return their rowids."""
-    columns = [quoted(column.name) for column in entry.about.columns]
-    rowids: set[int] = set()
+) -> tuple[set[int], set[int]]:
+    """The rowids of the totals that alone have one of these names, and of those that share it."""
+    columns = [quoted(column.name) for column in entry.about.columns[:_MOST_COLUMNS]]
+    alone: set[int] = set()
+    shared: set[int] = set()
     for operator, name in names:
-        has_name = " OR ".join(f"{column} {operator} :name" for column in columns[:_MOST_COLUMNS])
+        has_name = " OR ".join(f"{column} {operator} :name" for column in columns)
         in_records = f"SELECT 1 FROM {quoted(table)} WHERE {has_name} LIMIT 1"
         in_totals = f"SELECT _rowid_ FROM {quoted(_SCRATCH)} WHERE {has_name}"
         found = [rowid for (rowid,) in db.execute(in_totals, {"name": name})]
-        if found and not db.execute(in_records, {"name": name}).fetchone():
-            rowids.update(found)
-    listed = ", ".join(["_rowid_", *columns])
+        if found and db.execute(in_records, {"name": name}).fetchone():
+            shared.update(found)
+        else:
+            alone.update(found)
+    return alone, shared
+
+
+def _copy(db: sqlite3.Connection, table: str, entry: CatalogEntry, rowids: set[int]) -> None:
+    listed = ", ".join(["_rowid_", *(quoted(column.name) for column in entry.about.columns)])
     db.executemany(
         f"INSERT INTO {quoted(table)} ({listed})"
         f" SELECT {listed} FROM {quoted(_SCRATCH)} WHERE _rowid_ = ?",
         [(rowid,) for rowid in rowids],
     )
-    return sorted(rowids)

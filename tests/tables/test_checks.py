@@ -164,4 +164,6 @@ def test_a_total_can_be_asked_for_by_name_and_stays_out_of_sums(desk):
     desk.add("t.csv", STATEMENT)
     assert desk.value("SELECT c_2024 FROM t WHERE Item = 'net sales'") == "5543"
     assert desk.value("SELECT SUM(c_2024) FROM t WHERE Item IN ('Net sales', 'Interest')") == "29"
-    assert "Net sales" not in desk.sql("SELECT Item FROM t WHERE Item LIKE '%s'")
+    with_records = desk.sql("SELECT Item FROM t WHERE Item LIKE '%s'")
+    assert "Net sales" not in with_records
+    assert "t_totals" in with_records

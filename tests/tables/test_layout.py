@@ -71,7 +71,7 @@ def test_the_sheets_total_confirms_subtotals_that_have_no_label(desk):
 def test_a_total_stays_in_the_text_and_a_filter_for_it_is_told_so(desk):
     desk.add("t.csv", f"{HEADER}{ROWS}合计,,800\n")
     assert "部门: 合计; 金额: 800" in desk.text("t.csv")
-    assert "合计 | 800" in desk.sql("SELECT 金额 FROM t WHERE 部门 = '合计'")
+    assert "合计 | 800" in desk.sql("SELECT SUM(金额) FROM t WHERE 部门 = '合计'")
 
 
 @pytest.mark.parametrize("name", ["Total", "Total Logistics", "合计通科技"])
