@@ -5,15 +5,18 @@ PgBouncer in transaction mode, the next transaction may get another server conne
 """
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
 _RECONNECT_SECONDS = 10
+_FRESH_SECONDS = 0.02  # a connection that has just worked is not tested: no restart is so quick
 _SETUP_SECONDS = 60  # to wait for another process that is setting the tables up
 # Any number that all processes agree on. Earlier releases may have left 0x746F6F6C locked.
 _SETUP_LOCK = 0x7261696C
@@ -57,6 +60,7 @@ class Postgres:
             db.execute(f"SET LOCAL lock_timeout = '{_SETUP_SECONDS}s'")
             db.execute("SELECT pg_advisory_xact_lock(?)", [_SETUP_LOCK])
             set_up(db)
+        self._last_used = WeakKeyDictionary[psycopg.Connection[Any], float]()
         self.pool = ConnectionPool[psycopg.Connection[Any]](
             url,
             kwargs=_OPTIONS,
@@ -73,6 +77,7 @@ class Postgres:
         """A connection on which each statement is a transaction of its own."""
         with _plain_errors(), self.pool.connection() as connection:
             yield connection
+            self._last_used[connection] = time.monotonic()
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -92,6 +97,8 @@ class Postgres:
 
     def _check(self, connection: psycopg.Connection[Any]) -> None:
         """A restart cuts every connection. The pool alone would wait longer after each dead one."""
+        if time.monotonic() - self._last_used.get(connection, 0) < _FRESH_SECONDS:
+            return
         try:
             ConnectionPool.check_connection(connection)
         except psycopg.OperationalError:

@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from toolrail.cli.terminal import err, one_line, out, print_json, show_table
 from toolrail.graphs.evaluation.cases import Case, add_case, read_cases
-from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.runlog.masking import masked
 from toolrail.graphs.settings import Settings
 
@@ -32,7 +31,7 @@ _COLUMNS = {
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.add_run is not None:
-        logged = RunLog(settings.home / "runs.db").get(args.add_run)
+        logged = settings.stored_runs().get(args.add_run)
         case = add_case(args.file, logged, args.expect or (), args.forbid or ())
         print_json(case.model_dump(exclude_defaults=True))
         err.print(one_line(f"Added to {args.file}. Check that it expects the right answer."))
@@ -49,7 +48,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     kept = args.results or _unfinished(args, settings)
     rows = []
     for case, result in _answers(cases, kept, args, settings.model_copy(update={"run_log": False})):
-        rows.append(row := grade(case, result))
+        row = grade(case, result)
+        rows.append(row)
         verdict = "right" if row["right"] else f"WRONG ({'; '.join(row['faults'])})"
         err.print(one_line(f"{len(rows)}/{len(cases)} {verdict}: {case.question}", 300))
         if not row["right"]:
@@ -61,14 +61,20 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.json:
         print_json(totals | {"results": rows})
     else:
-        kinds = [*totals["kinds"].items()] if len(totals["kinds"]) > 1 else []
-        kinds.append(("all", totals))
-        table = [[kind, *(f"{figures[key]:g}" for key in _COLUMNS)] for kind, figures in kinds]
-        show_table(["Kind", *_COLUMNS.values()], table)
-        out.print(f"\nAccuracy: {totals['accuracy']:.0%}. Calls, tokens and seconds are means.")
-    if below := totals["accuracy"] < args.floor:
+        _show_totals(totals)
+    if totals["accuracy"] < args.floor:
         err.print(f"The accuracy is below the floor of {args.floor:.0%}.", style="red")
-    return int(below)
+        return 1
+    return 0
+
+
+def _show_totals(totals: dict[str, Any]) -> None:
+    kinds = list(totals["kinds"].items()) if len(totals["kinds"]) > 1 else []
+    table = []
+    for kind, figures in [*kinds, ("all", totals)]:
+        table.append([kind, *(f"{figures[key]:g}" for key in _COLUMNS)])
+    show_table(["Kind", *_COLUMNS.values()], table)
+    out.print(f"\nAccuracy: {totals['accuracy']:.0%}. Calls, tokens and seconds are means.")
 
 
 def _answers(
@@ -99,19 +105,13 @@ def _answers(
 
     if kept.exists() and kept.samefile(args.file):
         raise ValueError("--results names the file of cases. Give it a file of its own.")
-    done = {}
     with open(kept, "a+", encoding="utf-8", opener=_private) as file:
-        file.seek(0)
-        for line in file:
-            with suppress(ValueError, LookupError, TypeError):  # a line cut short by a kill
-                row = json.loads(line)
-                done[row["key"]] = row
-            if not line.endswith("\n"):
-                file.write("\n")
+        done = _read_kept(file)
         if done:
             err.print(f"Answers kept from an earlier run: {len(done)}.", style="dim")
         for case in cases:
-            if not (result := done.get(case.key())):
+            result = done.get(case.key())
+            if not result:
                 with redirect_stdout(sys.stderr):  # a tool's print() is no part of the report
                     agent = agent_for(case.docs)
                     with Trace(quiet=True).working():
@@ -120,6 +120,19 @@ def _answers(
                 result = grade(case, result | texts) | {"key": case.key()}
                 print(json.dumps(result, ensure_ascii=False, default=str), file=file, flush=True)
             yield case, result
+
+
+def _read_kept(file: IO[str]) -> dict[str, dict[str, Any]]:
+    """The results in the file, by their case's key. It leaves the file ready for a new line."""
+    done = {}
+    file.seek(0)
+    for line in file:
+        with suppress(ValueError, LookupError, TypeError):  # a line cut short by a kill
+            row = json.loads(line)
+            done[row["key"]] = row
+        if not line.endswith("\n"):
+            file.write("\n")
+    return done
 
 
 def _check_context(case: Case, settings: Settings) -> None:

@@ -1,50 +1,35 @@
-"""The run log: one SQLite file that holds every turn, for statistics and for a second look."""
+"""The run log: every turn, kept for statistics and for a second look."""
 
-import contextlib
 import json
 import logging
 import os
 import secrets
-import sqlite3
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
+from toolrail.graphs.runlog import rows
 from toolrail.graphs.runlog.masking import masked
-from toolrail.retrievers.database import Database, Format
+from toolrail.graphs.runlog.places import LogFile, SharedLog
+from toolrail.graphs.runlog.schema import Tables
+from toolrail.graphs.stores import is_postgres
 from toolrail.text import whole_characters
 
 MAX_TEXT = 4000
 
-# Statistics read only `runs` and `calls`, so the long texts are kept apart in `traces`.
-_VERSION_1 = (
-    """CREATE TABLE runs (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, stop_reason TEXT, offered TEXT, missed TEXT,
-        input_tokens INTEGER, output_tokens INTEGER, seconds REAL)""",
-    "CREATE TABLE calls (run INTEGER, tool TEXT, status TEXT, seconds REAL, error TEXT)",
-    "CREATE TABLE traces (run INTEGER PRIMARY KEY, trace TEXT)",
-)
-# A decision has a row of its own, written before the call starts: its turn may never end.
-_VERSION_2 = (
-    "ALTER TABLE runs ADD COLUMN cached_tokens INTEGER DEFAULT 0",
-    "CREATE TABLE decisions (call TEXT, decision TEXT, record TEXT, UNIQUE (call, decision))",
-)
-# A run's id is made when its turn starts. Older runs go by their number.
-_VERSION_3 = (
-    "ALTER TABLE runs ADD COLUMN run_id TEXT",
-    "UPDATE runs SET run_id = id",
-    "CREATE INDEX runs_by_id ON runs (run_id)",
-    "CREATE TABLE feedback (run_id TEXT PRIMARY KEY, rating TEXT, comment TEXT)",
-)
-FORMAT = Format("run log", 0x74524C47, [_VERSION_1, _VERSION_2, _VERSION_3], wait=15)
-
+_PAGE = 200  # runs read at a time
+_LONGEST_NUMBER = 18  # digits that either database takes as an integer
 _WHOLE_RUNS = (
-    "SELECT id, run_id, rating, comment, trace FROM runs JOIN traces ON run = id"
-    " LEFT JOIN feedback USING (run_id)"
+    "SELECT id, run_id, rating, comment, trace, logged FROM {runs} JOIN {traces} ON run = id"
+    " LEFT JOIN {feedback} USING (run_id)"
 )
+_NEWEST_FIRST = "ORDER BY logged DESC, id DESC"
 
 logger = logging.getLogger(__name__)
 
@@ -80,30 +65,43 @@ class Run:
 
 
 class RunLog:
-    """Runs in a SQLite file, which is made at the first one. Threads and processes may share it."""
+    """Runs in a SQLite file or in PostgreSQL. Threads and processes may share either.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
+    Args:
+        path: A file, which is made at the first run, or a `postgresql://` URL.
+        move_from: With a URL, a log file whose rows move to the database at its first use.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, move_from: str | os.PathLike[str] | None = None
+    ) -> None:
+        self._place: LogFile | SharedLog
+        if is_postgres(path):
+            self._place = SharedLog(str(path), _file_at(move_from) if move_from else None)
+        else:
+            self._place = _file_at(path)
         self._warned = False
+
+    @property
+    def path(self) -> Path | None:
+        """The log's file, unless it is in PostgreSQL."""
+        return self._place.path if isinstance(self._place, LogFile) else None
 
     def record(self, run: Run) -> None:
         """Store a run, with secrets masked. A log that cannot be written warns once."""
-        self._write(lambda db: _insert(db, _trace(run)))
+        self._write(lambda db: rows.insert_run(db, _dated(_trace(run)), time.time()))
 
     def record_decision(self, call: str, decided: dict[str, Any]) -> None:
         """Store a person's decision on a call. A resumed call may report it again."""
-        self._write(
-            lambda db: db.execute(
-                "INSERT OR IGNORE INTO decisions VALUES (?, ?, ?)",
-                (call, decided["decision"], _dated(masked(decided, MAX_TEXT))),
-            )
-        )
+        record = _dated(masked(decided, MAX_TEXT))
+        self._write(lambda db: rows.insert_decision(db, call, record, time.time()))
 
     def decisions(self, count: int = 20) -> list[dict[str, Any]]:
         """The latest decisions, newest first, also those of turns that never ended."""
+        query = "SELECT record FROM {decisions} ORDER BY logged DESC, rowid DESC LIMIT ?"
         with self.reading() as db:
-            rows = db.execute("SELECT record FROM decisions ORDER BY rowid DESC LIMIT ?", [count])
-            return [json.loads(record) for (record,) in rows]
+            found = db.execute(query, [count if count >= 0 else sys.maxsize])
+            return [json.loads(record) for (record,) in found]
 
     def recent(
         self, count: int = 20, where: Callable[[dict[str, Any]], bool] | None = None
@@ -113,17 +111,20 @@ class RunLog:
         Each has the fields of `Run`, its number as `id`, a `time`, a `rating` and a `comment`.
         """
         with self.reading() as db:
-            runs = (_as_dict(*row) for row in db.execute(f"{_WHOLE_RUNS} ORDER BY id DESC"))
-            return list(islice(filter(where, runs), count if count >= 0 else None))
+            return list(islice(filter(where, _newest_first(db)), count if count >= 0 else None))
 
     def get(self, run_id: int | str) -> dict[str, Any]:
         """The run with this id, or else with this number."""
         name = str(run_id).removeprefix("#")
+        ways: list[tuple[str, str | int]] = [("run_id", name)]
+        if name.isdecimal() and len(name) <= _LONGEST_NUMBER:
+            ways.append(("id", int(name)))
         with self.reading() as db:
-            for column in ("run_id", "id"):
-                query = f"{_WHOLE_RUNS} WHERE {column} = ? ORDER BY id DESC"
-                if row := db.execute(query, [name]).fetchone():
-                    return _as_dict(*row)
+            for column, value in ways:
+                query = f"{_WHOLE_RUNS} WHERE {column} = ? {_NEWEST_FIRST}"
+                row = db.execute(query, [value]).fetchone()
+                if row:
+                    return _as_dict(row)
         raise ValueError(f"There is no run {run_id}. `toolrail stats --runs` lists the latest.")
 
     def rate(
@@ -133,81 +134,75 @@ class RunLog:
         if rating not in ("up", "down", None):
             raise ValueError(f"A rating is 'up', 'down' or None, not {rating!r}.")
         comment = whole_characters(masked(comment, MAX_TEXT)) if rating else ""
-        row = (self.get(run_id)["run_id"], rating, comment)
-        with self._open() as database, database.writing() as db:
-            db.execute("REPLACE INTO feedback VALUES (?, ?, ?)", row)
+        rated = self.get(run_id)["run_id"]
+        with self._place.writing() as db:
+            rows.set_feedback(db, rated, rating, comment)
 
     def feedback(self, run_ids: Sequence[str]) -> dict[str, dict[str, str]]:
         """The `rating` and `comment` of those runs that have them."""
-        query = "SELECT rating, comment FROM feedback WHERE run_id = ? AND rating NOT NULL"
+        query = "SELECT rating, comment FROM {feedback} WHERE run_id = ? AND rating IS NOT NULL"
+        found = {}
         with self.reading() as db:
-            return {
-                run_id: {"rating": rating, "comment": comment}
-                for run_id in run_ids
-                for rating, comment in db.execute(query, [run_id])
-            }
+            for run_id in run_ids:
+                for rating, comment in db.execute(query, [run_id]):
+                    found[run_id] = {"rating": rating, "comment": comment}
+        return found
 
     def forget(self, thread: str) -> None:
         """Erase the text of a thread's runs. Their counts, and the decisions on calls, stay."""
-        if not self.path.exists():
-            return
-        query = f"{_WHOLE_RUNS} WHERE json_extract(trace, '$.thread') = ?"
-        with self._open() as database, database.writing() as db:
-            for number, run_id, _, _, trace in db.execute(query, [thread]).fetchall():
-                emptied = json.dumps(_without_text(json.loads(trace)), ensure_ascii=False)
-                db.execute("UPDATE traces SET trace = ? WHERE run = ?", (emptied, number))
-                db.execute("UPDATE calls SET error = NULL WHERE run = ?", (number,))
-                db.execute("UPDATE feedback SET comment = '' WHERE run_id = ?", (run_id,))
-            db.execute("COMMIT")
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal holds the old pages
+        query = "SELECT id, run_id, trace FROM {runs} JOIN {traces} ON run = id WHERE thread = ?"
+        with self._place.erasing() as db:
+            for number, run_id, trace in db.execute(query, [thread]).fetchall():
+                emptied = rows.as_json(_without_text(json.loads(trace)))
+                db.execute("UPDATE {traces} SET trace = ? WHERE run = ?", (emptied, number))
+                db.execute("UPDATE {calls} SET error = NULL WHERE run = ?", (number,))
+                db.execute("UPDATE {feedback} SET comment = '' WHERE run_id = ?", (run_id,))
 
     def clear(self) -> int:
         """Erase every run, and return how many there were. Ids are not used again."""
-        if not self.path.exists():
-            return 0
-        with self._open() as database, database.writing() as db:
-            count = db.execute("DELETE FROM runs").rowcount
-            for table in ("calls", "traces", "decisions", "feedback"):
-                db.execute(f"DELETE FROM {table}")
-            db.execute("COMMIT")
-            db.execute("VACUUM")  # or the old questions would stay readable in free pages
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return count
+        with self._place.erasing(shrink=True) as db:
+            return rows.erase_log(db)
 
-    @contextlib.contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[Tables]:
         """One consistent view of the tables. A log that was never written reads as empty."""
-        if self.path.exists():
-            with self._open() as database, database.reading() as db:
-                yield db
-            return
-        with contextlib.closing(sqlite3.connect(":memory:")) as db:
-            db.executescript(";".join(s for statements in FORMAT.migrations for s in statements))
-            yield db
+        return self._place.reading()
 
-    def _write(self, write: Callable[[sqlite3.Connection], object]) -> None:
+    def _write(self, write: Callable[[Tables], None]) -> None:
         try:
-            with self._open() as database, database.writing() as db:
+            with self._place.writing() as db:
                 write(db)
         except Exception as error:
             if not self._warned:
                 logger.warning("The run was not logged. %s", error)
             self._warned = True
 
-    def _open(self) -> "contextlib.closing[Database]":
-        """Opened for each use, so that the file can be moved or deleted between runs."""
-        return contextlib.closing(Database(self.path, FORMAT))
+
+def _file_at(path: str | os.PathLike[str]) -> LogFile:
+    return LogFile(Path(path).expanduser().absolute())
+
+
+def _newest_first(db: Tables) -> Iterator[dict[str, Any]]:
+    """Every run, read a page at a time, since PostgreSQL sends a whole result at once."""
+    page = db.execute(f"{_WHOLE_RUNS} {_NEWEST_FIRST} LIMIT {_PAGE}").fetchall()
+    next_page = f"{_WHOLE_RUNS} WHERE (logged, id) < (?, ?) {_NEWEST_FIRST} LIMIT {_PAGE}"
+    while page:
+        yield from map(_as_dict, page)
+        number, *_, logged = page[-1]
+        page = db.execute(next_page, [logged, number]).fetchall()
 
 
 def _trace(run: Run) -> dict[str, Any]:
-    """Only what people, models and tools wrote is masked, so that names stay countable."""
+    """A run's fields, with secrets masked.
+
+    Only what people, models and tools wrote is masked, so that names stay countable.
+    """
     keys = ("question", "answer", "decisions", "history", "warnings")
-    written = [[step.get("args", {}), step.get("result", "")] for step in run.steps]
-    written, *texts = masked([written, *(getattr(run, key) for key in keys)], MAX_TEXT)
-    steps = [
-        {**step, "args": args, "result": result}
-        for step, (args, result) in zip(run.steps, written, strict=True)
-    ]
+    texts = [getattr(run, key) for key in keys]
+    exchanges = [[step.get("args", {}), step.get("result", "")] for step in run.steps]
+    exchanges, *texts = masked([exchanges, *texts], MAX_TEXT)
+    steps = []
+    for step, (args, result) in zip(run.steps, exchanges, strict=True):
+        steps.append(step | {"args": args, "result": result})
     return vars(run) | dict(zip(keys, texts, strict=True)) | {"steps": steps}
 
 
@@ -216,33 +211,12 @@ def _without_text(trace: dict[str, Any]) -> dict[str, Any]:
     return trace | {"question": "", "answer": "", "history": [], "warnings": [], "steps": steps}
 
 
-def _as_dict(
-    number: int, run_id: str, rating: str | None, comment: str | None, trace: str
-) -> dict[str, Any]:
-    """A run from an older toolrail has the defaults of the fields added since."""
+def _as_dict(row: Sequence[Any]) -> dict[str, Any]:
+    """A row of `_WHOLE_RUNS`. A run from an older toolrail has the defaults of newer fields."""
+    number, run_id, rating, comment, trace, _ = row
     feedback = {"run_id": run_id, "rating": rating, "comment": comment or ""}
     return {"id": number, **vars(Run("")), **json.loads(trace), **feedback}
 
 
-def _insert(db: sqlite3.Connection, trace: dict[str, Any]) -> None:
-    names = {key: json.dumps(sorted(set(trace[key]))) for key in ("offered", "missed")}
-    run = db.execute(
-        "INSERT INTO runs VALUES (NULL, :stop_reason, :offered, :missed,"
-        " :input_tokens, :output_tokens, :seconds, :cached_tokens, :run_id)",
-        trace | names,
-    ).lastrowid
-    for step in trace["steps"]:
-        status = step.get("status")
-        error = (
-            None
-            if status == "ok"
-            else whole_characters(" ".join(str(step["result"]).split())[:200])
-        )
-        call = (run, whole_characters(str(step.get("tool"))), status, step.get("seconds"), error)
-        db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", call)
-    db.execute("INSERT INTO traces VALUES (?, ?)", (run, _dated(trace)))
-
-
-def _dated(record: dict[str, Any]) -> str:
-    now = datetime.now().astimezone().isoformat(timespec="seconds")
-    return whole_characters(json.dumps({"time": now, **record}, ensure_ascii=False, default=str))
+def _dated(record: dict[str, Any]) -> dict[str, Any]:
+    return {"time": datetime.now().astimezone().isoformat(timespec="seconds"), **record}

@@ -197,7 +197,8 @@ class Settings(Declared):
         """The run log, whether or not new runs are added to it."""
         from toolrail.graphs.runlog import RunLog
 
-        return RunLog(self.home / "runs.db")
+        file = self.home / "runs.db"
+        return RunLog(self._checked_url(), move_from=file) if self.database_url else RunLog(file)
 
     def log(self) -> "RunLog | None":
         """The log to add runs to, unless it is switched off."""
@@ -210,9 +211,16 @@ class Settings(Declared):
     def threads(self) -> "ThreadStore":
         from toolrail.graphs.threads import open_threads
 
-        if self.database_url and "://" not in self.database_url:
+        if self.database_url:
+            return open_threads(self._checked_url())
+        return open_threads(self._folder() / "threads.db")
+
+    def _checked_url(self) -> str:
+        """The database's URL. Anything else would be taken for the name of a file."""
+        url = str(self.database_url)
+        if "://" not in url:
             raise ValueError("TOOLRAIL_DATABASE_URL must start with postgresql://.")
-        return open_threads(self.database_url or self._folder() / "threads.db")
+        return url
 
     def _folder(self) -> Path:
         try:

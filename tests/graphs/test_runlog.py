@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from toolrail.graphs.runlog import Run, RunLog
-from toolrail.graphs.runlog.log import FORMAT
+from toolrail.graphs.runlog.schema import FORMAT
 from toolrail.graphs.runlog.stats import summarise
 
 
@@ -106,7 +106,7 @@ def test_a_log_that_cannot_be_written_warns_once(tmp_path, caplog):
 
 
 def test_a_locked_log_gives_up_and_works_later(log, monkeypatch):
-    monkeypatch.setattr("toolrail.graphs.runlog.log.FORMAT", replace(FORMAT, wait=0.05))
+    monkeypatch.setattr("toolrail.graphs.runlog.schema.FORMAT", replace(FORMAT, wait=0.05))
     log.record(Run("before"))
     with contextlib.closing(sqlite3.connect(log.path)) as other:
         other.execute("BEGIN IMMEDIATE")
