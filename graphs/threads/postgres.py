@@ -11,7 +11,16 @@ from psycopg.rows import DictRow, dict_row
 from toolrail.graphs.postgres import Postgres, Transaction
 from toolrail.graphs.stores import Sql
 from toolrail.graphs.threads import schema
+from toolrail.graphs.threads.steps import Step
 from toolrail.graphs.threads.store import CompressingSerializer, ThreadStore
+
+_DELETE_UNUSED_VALUES = """
+    DELETE FROM checkpoint_blobs AS b
+    WHERE thread_id = ? AND checkpoint_ns = '' AND version = ANY(?) AND NOT EXISTS (
+        SELECT FROM checkpoints AS c
+        WHERE c.thread_id = b.thread_id AND c.checkpoint_ns = '' AND c.checkpoint_id > ?
+        AND c.checkpoint -> 'channel_versions' ->> b.channel = b.version)
+"""
 
 
 class PostgresThreads(ThreadStore, PostgresSaver):
@@ -31,6 +40,12 @@ class PostgresThreads(ThreadStore, PostgresSaver):
 
     def _writing(self) -> AbstractContextManager[Sql]:
         return self._database.writing()
+
+    def _drop_values(self, db: Sql, thread: str, dropped: Sequence[Step]) -> None:
+        versions: list[str] = []
+        for step in dropped:
+            versions += step.versions
+        db.execute(_DELETE_UNUSED_VALUES, [thread, versions, dropped[0].id])
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[psycopg.Cursor[DictRow]]:

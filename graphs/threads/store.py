@@ -4,27 +4,40 @@ import hashlib
 import time
 import zlib
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+)
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from toolrail.graphs.stores import Sql, marks
 from toolrail.graphs.threads.schema import IS_INTERRUPT
+from toolrail.graphs.threads.steps import (
+    Step,
+    ends_turn,
+    remember_step,
+    spare_steps,
+    steps_up_to,
+    written_step,
+)
 from toolrail.graphs.workers import in_thread
 
 _AT_ADDRESS = "WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
+_IN_THREAD = "WHERE thread_id = ? AND checkpoint_ns = ''"
 _CHECKPOINT = f"FROM checkpoints {_AT_ADDRESS}"
 _FILE = "FROM toolrail_files WHERE thread_id = ? AND name = ?"
+_PAGE = 4  # checkpoints read at a time
 _MOST_VALUES = 500  # in one statement; an older SQLite takes 999
-
-# The checkpoints that this process has written lately. One of them that is gone was deleted.
-_written = deque[str](maxlen=1024)
 
 
 class ThreadDeleted(ValueError):
@@ -86,12 +99,36 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
 
     def transcript(self, thread: str) -> list[AnyMessage]:
         """All of a thread's messages, with the old turns that have left its state."""
-        config: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
         messages: dict[str | None, AnyMessage] = {}
-        for saved in self.list(config):  # newest first
+        for saved in self.list(_config(thread)):  # newest first
             for message in reversed(saved.checkpoint["channel_values"].get("messages", [])):
                 messages.setdefault(message.id, message)
         return list(messages.values())[::-1]
+
+    def turn_ends(self, thread: str, before: str | None = None) -> Iterator[CheckpointTuple]:
+        """The last checkpoint of each turn, newest first, or of the turns `before` such a one."""
+        later = self.get_tuple(_config(thread, before)) if before else None
+        seen = {_question_id(later) if later else None, None}
+        while True:
+            cursor = _config(thread, before) if before else None
+            page = list(self.list(_config(thread), before=cursor, limit=_PAGE))
+            for saved in page:
+                is_input = saved.metadata.get("source") == "input"  # it holds the turn before
+                if not is_input and _question_id(saved) not in seen:
+                    seen.add(_question_id(saved))
+                    yield saved
+            if len(page) < _PAGE:
+                return
+            before = page[-1].checkpoint["id"]
+
+    def first_messages(self, thread: str) -> Sequence[AnyMessage]:
+        """The messages that a thread began with, which may have left its state since."""
+        query = f"SELECT checkpoint_id FROM checkpoints {_IN_THREAD} ORDER BY 1 LIMIT 2"
+        for checkpoint_id in self.execute(query, thread):  # the first may hold only the input
+            saved = self.get(_config(thread, checkpoint_id))
+            if saved and saved["channel_values"].get("messages"):
+                return list(saved["channel_values"]["messages"])
+        return []
 
     def writes_at(self, config: RunnableConfig) -> list[Any]:
         """The values that `put_writes` has stored at an address, which needs no checkpoint."""
@@ -150,21 +187,83 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
         super().delete_thread(thread_id)
         self._clear_journal()
 
-    def put(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
-        """Store a checkpoint, unless that would bring a deleted thread back."""
-        saved = super().put(config, *args, **kwargs)
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        """Store a checkpoint, unless that would bring a deleted thread back.
+
+        If it ends a turn, drop the checkpoints that the turn no longer needs.
+        """
+        saved = super().put(config, checkpoint, metadata, new_versions)
         thread, namespace, new = _address(saved)
-        parent = config["configurable"].get("checkpoint_id")
+        parent_id = config["configurable"].get("checkpoint_id")
+        parent = written_step(parent_id)
         # Checked after the write, since a deletion could come between a check and the write.
-        if parent in _written and not self.execute(
-            f"SELECT 1 {_CHECKPOINT}", thread, namespace, parent
-        ):
-            self.execute(f"DELETE {_CHECKPOINT}", thread, namespace, new)
-            if not self.get({"configurable": {"thread_id": thread}}):  # its id may be in use again
-                self.delete_thread(thread)
-            raise ThreadDeleted("This conversation was deleted while it was being answered.")
-        _written.append(new)
+        if parent_id and not self.execute(f"SELECT 1 {_CHECKPOINT}", thread, namespace, parent_id):
+            if parent and not parent.is_dropped:
+                self._undo_put(thread, namespace, new)
+                raise ThreadDeleted("This conversation was deleted while it was being answered.")
+            # Another run has finished the turn, and dropped values that this checkpoint shares.
+            super().put(config, checkpoint, metadata, checkpoint["channel_versions"])
+        step = remember_step(checkpoint, metadata, new_versions, parent)
+        if namespace == "" and ends_turn(checkpoint, metadata, new_versions):
+            self._drop_spare_steps(thread, steps_up_to(step))
+            step.parent = None
         return saved
+
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        """Store a task's writes. They go in the background, and may come after the turn's end."""
+        super().put_writes(config, writes, task_id, task_path)
+        step = written_step(config["configurable"]["checkpoint_id"])
+        if step and step.is_dropped:
+            self.execute(f"DELETE FROM {self._writes_table} {_AT_ADDRESS}", *_address(config))
+
+    def _undo_put(self, thread: str, namespace: str, checkpoint_id: str) -> None:
+        self.execute(f"DELETE {_CHECKPOINT}", thread, namespace, checkpoint_id)
+        if not self.get({"configurable": {"thread_id": thread}}):  # its id may be in use again
+            self.delete_thread(thread)
+
+    def _drop_spare_steps(self, thread: str, steps: Sequence[Step]) -> None:
+        """Delete the spare checkpoints and their writes, and link up the rest."""
+        with self._writing() as db:
+            spare = spare_steps(steps, self._in_use(db, thread, steps))[:_MOST_VALUES]
+            if not spare:
+                return
+            for step in spare:
+                step.is_dropped = True
+            ids = [step.id for step in spare]
+            for table in ("checkpoints", self._writes_table):
+                sql = f"DELETE FROM {table} {_IN_THREAD} AND checkpoint_id IN ({marks(ids)})"
+                db.execute(sql, [thread, *ids])
+            self._drop_values(db, thread, spare)
+            link = f"UPDATE checkpoints SET parent_checkpoint_id = ? {_AT_ADDRESS}"
+            for earlier, later in pairwise(step for step in steps if not step.is_dropped):
+                if later.parent is not earlier:
+                    db.execute(link, [earlier.id, thread, "", later.id])
+
+    def _in_use(self, db: Sql, thread: str, steps: Sequence[Step]) -> set[str]:
+        """The steps at which a call has waited for a person, or another run has branched off."""
+        own = {step.id for step in steps}
+        since_start = f"{_IN_THREAD} AND checkpoint_id >= ?"
+        query = (
+            f"SELECT checkpoint_id, parent_checkpoint_id FROM checkpoints {since_start} UNION ALL"
+            f" SELECT '', checkpoint_id FROM {self._writes_table} {since_start} AND {IS_INTERRUPT}"
+        )
+        found = db.execute(query, [thread, steps[0].id, thread, steps[0].id])
+        return {step_id for user, step_id in found if user not in own}
+
+    def _drop_values(self, db: Sql, thread: str, dropped: Sequence[Step]) -> None:
+        """Delete what only these checkpoints used, in a database that keeps values apart."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -207,6 +306,18 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
 
     async def adelete_thread(self, thread_id: str) -> None:
         await in_thread(self.delete_thread, thread_id)
+
+
+def _config(thread: str, checkpoint_id: str | None = None) -> RunnableConfig:
+    place = {"thread_id": thread, "checkpoint_ns": ""}
+    return {"configurable": place | {"checkpoint_id": checkpoint_id} if checkpoint_id else place}
+
+
+def _question_id(saved: CheckpointTuple) -> str | None:
+    for message in reversed(saved.checkpoint["channel_values"].get("messages", [])):
+        if message.type == "human":
+            return str(message.id)
+    return None
 
 
 def _address(config: RunnableConfig) -> list[str]:
