@@ -46,14 +46,14 @@ def handbuilt_agent(
     chat = chat_model(model) if isinstance(model, str) else model
     prompt = system_prompt or prompts.AGENT
     system = SystemMessage(prompt) if isinstance(prompt, str) else prompt
-    sized = (limits or Limits()).for_context(context_of(chat))
-    options = turn.Options(sized, run_log, correct_figures, name)
+    options = turn.Options(limits or Limits(), run_log, correct_figures, name)
     toolset, guard = turn.Toolset(domains, router), turn.ToolGuard(options.limits, run_log)
     tools = [*toolset.tools.values(), guard.read_result]
 
     def route(state: State, runtime: Runtime[Any]) -> Update:
         """Begin a clean record of the turn, and open the domains that the question needs."""
         started = turn.start_turn(state, runtime.context, options.limits, options.run_log)
+        started["turn"]["model_context"] = context_of(chat)  # results are sized by it
         return merge_updates(started, toolset.route(state, runtime.context))
 
     def prepare(state: State) -> turn.ModelCall:

@@ -12,9 +12,16 @@ class _Default(int):
 
 
 def context_of(model: Any) -> int | None:
-    """The tokens that a model says it can read."""
-    tokens: int | None = (getattr(model, "profile", None) or {}).get("max_input_tokens")
-    return tokens
+    """The tokens that a model says it can read.
+
+    A driver's profile is a copy, which lacks what its model has since learnt from a refusal.
+    """
+    stated = []
+    for each in (model, getattr(model, "model", None)):
+        profile = getattr(each, "profile", None) or {}
+        if profile.get("max_input_tokens"):
+            stated.append(profile["max_input_tokens"])
+    return min(stated, default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

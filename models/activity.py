@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Watcher = Callable[[str, float | None], None]  # what is going on, and the share that is done
+TRYING_AGAIN = "the model timed out; trying again"
 
 
 class Stopwatch:

@@ -25,12 +25,17 @@ class Provider:
     model: str | None = None  # the default
     names: str | None = None  # a pattern for the start of its models' names
     abroad: tuple[str, ...] = ()  # its hosts outside mainland China; a key works in one region
+    context: int | None = None  # the tokens that its current models read; a refusal corrects it
 
 
 # Model names age fast, so they stand only here. With several keys set, the first row wins.
 PROVIDERS = {
     "deepseek": Provider(
-        "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), "deepseek-flash", "deepseek-"
+        "https://api.deepseek.com",
+        ("DEEPSEEK_API_KEY",),
+        "deepseek-flash",
+        "deepseek-",
+        context=1_000_000,
     ),
     "glm": Provider(
         "https://open.bigmodel.cn/api/paas/v4",
@@ -38,16 +43,18 @@ PROVIDERS = {
         "glm-5.3",
         "glm-",
         ("https://api.z.ai/api/paas/v4",),
+        context=1_000_000,
     ),
     "qwen": Provider(
         "https://dashscope.aliyuncs.com/compatible-mode/v1",
         ("DASHSCOPE_API_KEY",),
-        "qwen-plus",
+        "qwen3.7-plus",
         "qwen|qwq",
         (
             "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
             "https://dashscope-us.aliyuncs.com/compatible-mode/v1",
         ),
+        context=1_000_000,
     ),
     "kimi": Provider(
         "https://api.moonshot.cn/v1",
@@ -55,6 +62,7 @@ PROVIDERS = {
         "kimi-k3",
         "kimi-|moonshot-",
         ("https://api.moonshot.ai/v1",),
+        context=1_000_000,
     ),
     "openai": Provider(
         "https://api.openai.com/v1", ("OPENAI_API_KEY",), "gpt-5.4-mini", r"gpt-|chatgpt-|o\d|ft:"
@@ -72,6 +80,7 @@ class Endpoint:
     base_url: str
     api_key: str | None
     key_advice: str
+    model_advice: str
 
 
 def chat_model(
@@ -113,9 +122,10 @@ def chat_model(
         from toolrail.models.embedded.chat_model import embedded_model
 
         return embedded_model(name, driver=driver, timeout=timeout)
-    ollama = (name or "").lower().startswith("ollama:") or _origin(endpoint.base_url)[2] == 11434
-    if ollama and "profile" not in options and not endpoint.model.endswith("cloud"):
-        options["profile"] = {"max_input_tokens": _ollama_context(env)}
+    if "profile" not in options:
+        tokens = _context_size(name or "", endpoint, env)
+        if tokens:
+            options["profile"] = {"max_input_tokens": tokens}
     from toolrail.models.wire.chat_model import WireChatModel
 
     model = WireChatModel(**vars(endpoint), timeout=timeout, **options)
@@ -170,9 +180,27 @@ def _from_langchain(name: str, options: dict[str, Any]) -> "BaseChatModel | None
     return found
 
 
+def _context_size(name: str, endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
+    """The tokens that a model reads, where its address tells."""
+    is_ollama = name.lower().startswith("ollama:") or _origin(endpoint.base_url)[2] == 11434
+    if is_ollama and not endpoint.model.endswith("cloud"):
+        return _ollama_context(env)
+    provider = _hosted_at(endpoint.base_url)
+    return provider.context if provider else None
+
+
+def _hosted_at(url: str) -> Provider | None:
+    """The provider that has this address, in any of its regions."""
+    for provider in PROVIDERS.values():
+        if _origin(url) in map(_origin, (provider.base_url, *provider.abroad)):
+            return provider
+    return None
+
+
 def _ollama_context(env: Mapping[str, str]) -> int:
     """Ollama drops what does not fit in silence, and its OpenAI API does not say how much fits."""
-    if (tokens := env.get("OLLAMA_CONTEXT_LENGTH", "")).isdecimal() and int(tokens):
+    tokens = env.get("OLLAMA_CONTEXT_LENGTH", "")
+    if tokens.isdecimal() and int(tokens):
         return int(tokens)
     logger.warning(
         "Ollama reads %d tokens unless told otherwise, so the history is kept within that. For "
@@ -207,8 +235,10 @@ def _endpoint(
 def _named(model: str) -> Provider | None:
     if ":" in model and not model.startswith("ft:"):  # a tag, as in qwen3:8b, is Ollama's
         return None
-    named = (p for p in PROVIDERS.values() if p.names and re.match(p.names, model, re.IGNORECASE))
-    return next(named, None)
+    for provider in PROVIDERS.values():
+        if provider.names and re.match(provider.names, model, re.IGNORECASE):
+            return provider
+    return None
 
 
 def _recognise(name: str | None, api_key: str | None, env: Mapping[str, str]) -> Provider | None:
@@ -237,8 +267,7 @@ def _at(
 ) -> Endpoint:
     """The endpoint at `url`, with that host's key. `keys` are for a host that is not known."""
     url = url.strip().rstrip("/").removesuffix("/chat/completions")
-    known = (p for p in PROVIDERS.values() if _origin(url) in map(_origin, (p.base_url, *p.abroad)))
-    provider = next(known, Provider(url, keys))
+    provider = _hosted_at(url) or Provider(url, keys)
     if _same_origin(url, env.get("OPENAI_BASE_URL")):
         keys = (*provider.keys, "OPENAI_API_KEY")
         # Abroad, the provider's own variable may hold the mainland's key.
@@ -251,12 +280,25 @@ def _at(
         raise ModelError(f"No key for {urlsplit(url).hostname}. Set {provider.keys[0]}.")
     if api_key and not re.fullmatch(r"[ -~]+", api_key):
         raise ModelError("The API key holds characters that no key has. Copy it again.")
-    if not (model := model or provider.model):
+    model = model or provider.model
+    if not model:
         raise ModelError(
             f"Which model at {urlsplit(url).hostname}? Name it with --model or TOOLRAIL_MODEL, "
             "as MODEL or PROVIDER:MODEL."
         )
-    return Endpoint(model, url, api_key, _key_advice(url, model, api_key, provider))
+    key_advice = _key_advice(url, model, api_key, provider)
+    return Endpoint(model, url, api_key, key_advice, _model_advice(model))
+
+
+def _model_advice(model: str) -> str:
+    """What to say if the endpoint does not know the model. Users may not know that one is ours."""
+    for name, provider in PROVIDERS.items():
+        if model == provider.model:
+            return (
+                f"It is toolrail's default for {name}, and may have been retired. Name one from the"
+                " provider's list of models with --model or TOOLRAIL_MODEL, or upgrade toolrail."
+            )
+    return "Choose another with --model or TOOLRAIL_MODEL."
 
 
 def _key_advice(url: str, model: str, api_key: str | None, provider: Provider) -> str:

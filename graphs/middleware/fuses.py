@@ -11,7 +11,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from toolrail.graphs.limits import Limits, context_of
+from toolrail.graphs.limits import Limits
 from toolrail.graphs.outcomes import AsyncExecute, Execute, Result
 from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.state import State, Update, folders_of, merge_updates
@@ -57,15 +57,16 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
         return await in_thread(self.before_agent, state, runtime)  # it may read checkpoints
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Extended:
-        call, request = self._prepare(request)
-        return _read(call, request, call.send(lambda: handler(request)))
+        call = self._prepare(request)
+        response = call.send(lambda: call.fit(lambda: handler(_edited(request, call))))
+        return _read(call, _edited(request, call), response)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Extended:
-        call, request = self._prepare(request)
-        response = await call.asend(handler(request))
-        return await in_thread(_read, call, request, response)  # it may check figures
+        call = self._prepare(request)
+        response = await call.asend(call.afit(lambda: handler(_edited(request, call))))
+        return await in_thread(_read, call, _edited(request, call), response)  # may check figures
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Execute) -> Result:
         with folders_of(request.state, request.runtime.context):
@@ -85,12 +86,15 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
     async def aafter_agent(self, state: State, runtime: Runtime[Any]) -> Update:
         return await in_thread(self.after_agent, state, runtime)
 
-    def _prepare(self, request: Request) -> tuple[ModelCall, Request]:
+    def _prepare(self, request: Request) -> ModelCall:
         state, system = cast(State, request.state), request.system_message
-        limits = self._options.limits.for_context(context_of(request.model))
-        options = self._options._replace(limits=limits)
-        call = ModelCall(state, request.model, system, request.messages, request.tools, options)
-        return call, request.override(model=call.model, messages=call.messages, tools=call.tools)
+        return ModelCall(
+            state, request.model, system, request.messages, request.tools, self._options
+        )
+
+
+def _edited(request: Request, call: ModelCall) -> Request:
+    return request.override(model=call.model, messages=call.messages, tools=call.tools)
 
 
 def _read(call: ModelCall, request: Request, response: Response | None) -> Extended:
@@ -104,6 +108,5 @@ def _read(call: ModelCall, request: Request, response: Response | None) -> Exten
         update["messages"] += [message for message in response.result if message is not reply]
         counted = count_round(cast(State, request.state)["turn"], update["messages"], request.tools)
         update = merge_updates(update, counted)
-        update["turn"]["model_context"] = context_of(request.model)  # the tools see no model
     response = replace(response, result=update.pop("messages"))
     return ExtendedModelResponse(response, Command(update=update))

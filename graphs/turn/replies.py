@@ -4,6 +4,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall
@@ -28,12 +29,15 @@ _REPEATED = "Not run: you have just made this call. Use its result, try somethin
 def read_calls(reply: AIMessage, limit: int) -> list[AnyMessage]:
     """The reply, and a result for each call that arrived broken. Empty if it makes no call."""
     calls = _at_most(limit, _calls_of(reply))
-    broken = [
-        failure(call, "invalid", f"Not run. Send the whole call again. {fault}")
-        for call, fault in calls
-        if fault
-    ]
-    return [_with_calls(reply, [call for call, _ in calls]), *broken] if calls else []
+    if not calls:
+        return []
+    messages: list[AnyMessage] = [_with_calls(reply, [call for call, _ in calls])]
+    for call, fault in calls:
+        if fault:
+            messages.append(
+                failure(call, "invalid", f"Not run. Send the whole call again. {fault}")
+            )
+    return messages
 
 
 def blown_fuse(turn: Turn, limits: Limits) -> str | None:
@@ -110,12 +114,13 @@ def count_round(turn: Turn, reply: Sequence[Any], tools: Sequence[Any]) -> Updat
     polling = {
         t.name for t in tools if isinstance(t, BaseTool) and (t.metadata or {}).get("polling")
     }
-    again = zip(calls, repeated(rounds), strict=True)
-    repeats = [call for call, repeat in again if repeat and call["name"] not in polling]
-    return {
-        "messages": [failure(c, "repeated", _REPEATED) for c in repeats if c["id"] not in refused],
-        "turn": {"rounds": rounds, "repeats": turn["repeats"] + bool(repeats)},
-    }
+    repeats = []
+    for call, is_repeat in zip(calls, repeated(rounds), strict=True):
+        if is_repeat and call["name"] not in polling:
+            repeats.append(call)
+    refusals = [failure(c, "repeated", _REPEATED) for c in repeats if c["id"] not in refused]
+    rounds_with_repeats = turn["repeats"] + 1 if repeats else turn["repeats"]
+    return {"messages": refusals, "turn": {"rounds": rounds, "repeats": rounds_with_repeats}}
 
 
 def fingerprint(*parts: Any) -> str:
@@ -129,18 +134,18 @@ def repeated(rounds: list[list[str]]) -> list[bool]:
     *earlier, last = rounds
     if _closes_cycle([set(calls) for calls in rounds]):
         return [True] * len(last)
-    before = [call for calls in earlier for call in calls]
-    return [
-        call in last[:position] or _closes_cycle(before + last[: position + 1])
-        for position, call in enumerate(last)
-    ]
+    before = list(chain.from_iterable(earlier))
+    verdicts = []
+    for position, call in enumerate(last):
+        is_twice_in_reply = call in last[:position]
+        verdicts.append(is_twice_in_reply or _closes_cycle(before + last[: position + 1]))
+    return verdicts
 
 
 def _closes_cycle(items: Sequence[object]) -> bool:
-    return any(
-        items[-1] == items[-1 - size] and items[-size:] == items[-2 * size : -size]
-        for size in range(1, len(items) // 2 + 1)
-    )
+    """Whether the items end with the same run twice, as A, B, C, B, C does."""
+    sizes = range(1, len(items) // 2 + 1)
+    return any(items[-size:] == items[-2 * size : -size] for size in sizes)
 
 
 def _number(text: str) -> float:

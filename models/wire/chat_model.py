@@ -51,12 +51,15 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         api_key: str | SecretStr | None = None,
         timeout: float | None = None,
         key_advice: str = "",
+        model_advice: str = "",
         **fields: Any,
     ) -> None:
-        given = {"api_key": api_key, "timeout": timeout, "key_advice": key_advice, **fields}
+        given = {"api_key": api_key, "timeout": timeout, **fields}
+        given |= {"key_advice": key_advice, "model_advice": model_advice}
         url, _, query = base_url.partition("?")
         key = api_key.get_secret_value() if isinstance(api_key, SecretStr) else api_key or ""
-        quirks, responses = known_quirks(url, model), fields.pop("use_responses_api", None)
+        quirks = known_quirks(url, model)
+        responses = fields.pop("use_responses_api", None)  # None leaves the choice to the quirks
         ruled_out = {Quirk.RESPONSES_API} if responses is False else set()
         if responses:
             quirks.add(Quirk.RESPONSES_API)
@@ -78,7 +81,7 @@ class WireChatModel(CorrectedModel, ChatOpenAI):
         }
         super().__init__(**settings | fields)
         self._build = partial(type(self), model=model, base_url=base_url, **given)
-        self._endpoint = Endpoint(key, key_advice, quirks, ruled_out)
+        self._endpoint = Endpoint(key, key_advice, model_advice, quirks, ruled_out)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A client cannot be pickled, so the model is built anew."""

@@ -2,18 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import httpx2
 import openai
 
+from toolrail.models import activity
 from toolrail.models.wire.faults import refusal, requests_made
 
 _THROTTLE_WAITS = (2, 15, 45)  # seconds; together they outlast a per-minute limit
 
 logger = logging.getLogger(__name__)
+_timed_out = ContextVar("timed_out", default=False)  # the last request of this thread or task
 _ssl_context = cache(httpx2.create_ssl_context)
 
 
@@ -26,7 +30,7 @@ def http_clients(trust_env: bool, proxy: str | None) -> dict[str, Any]:
         "verify": _ssl_context(),
         "follow_redirects": False,
     }
-    sync = openai.DefaultHttpxClient(**options, event_hooks={"response": [_advise_retry]})
+    sync = _Client(**options, event_hooks={"response": [_advise_retry]})
     return {"http_client": sync, "http_async_client": _ClientPerLoop(**options)}
 
 
@@ -50,6 +54,25 @@ def _advise_retry(response: httpx2.Response) -> None:
         logger.warning("%s is limiting requests, for up to %s s.", response.url.host, wait)
 
 
+@contextmanager
+def _reporting_retries(request: httpx2.Request) -> Iterator[None]:
+    """Tell whoever waits when a request is sent again after a timeout. The SDK says nothing."""
+    if _timed_out.get() and requests_made(request) > 1:
+        activity.report(activity.TRYING_AGAIN)
+    _timed_out.set(False)
+    try:
+        yield
+    except httpx2.TimeoutException:
+        _timed_out.set(True)
+        raise
+
+
+class _Client(openai.DefaultHttpxClient):
+    def send(self, request: httpx2.Request, **kwargs: Any) -> httpx2.Response:
+        with _reporting_retries(request):
+            return super().send(request, **kwargs)
+
+
 class _ClientPerLoop(httpx2.AsyncClient):
     """One client for each event loop, since a connection belongs to the loop that opened it."""
 
@@ -63,7 +86,8 @@ class _ClientPerLoop(httpx2.AsyncClient):
         if loop not in self.clients:
             lifetime = self._until_it_ends(loop)
             self.clients[loop] = await anext(lifetime), lifetime
-        response = await self.clients[loop][0].send(request, **kwargs)
+        with _reporting_retries(request):
+            response = await self.clients[loop][0].send(request, **kwargs)
         if response.status_code == 429:
             await response.aread()
             _advise_retry(response)

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_openai import ChatOpenAI
 
+from toolrail.models import activity
 from toolrail.models.errors import ModelError, ModelTimeoutError
 from toolrail.models.repair.calls import Json
 from toolrail.models.wire.faults import (
@@ -19,6 +20,7 @@ from toolrail.models.wire.faults import (
     Stalled,
     Throttled,
     TooLong,
+    UnknownModel,
     WrongKey,
     fault_of,
     quoted,
@@ -36,6 +38,7 @@ class Endpoint:
 
     key: str = field(repr=False)
     key_advice: str  # what to say if the key is rejected
+    model_advice: str  # and if the model is not known
     quirks: set[Quirk]
     ruled_out: set[Quirk]
     starts_thinking: bool = False  # the last reply began inside thinking, with no opening tag
@@ -77,9 +80,13 @@ class Exchange:
         except Fault as fault:
             if not fault.retry and self._learn(quirks_asked_for(fault.said)):
                 return
+            if isinstance(fault, TooLong):
+                self._learn_context(fault.context_size)
             self._failed += fault.requests
             if not fault.retry or self._failed > self._retries:
                 raise self._error(fault) from None
+            if isinstance(fault, Stalled):
+                activity.report(activity.TRYING_AGAIN)
 
     def feed(self, part: BaseMessage) -> list[str]:
         """Take a reply or a chunk, and return the answer's text that can be shown by now."""
@@ -109,6 +116,14 @@ class Exchange:
         self._endpoint.quirks |= new
         return bool(new)
 
+    def _learn_context(self, tokens: int | None) -> None:
+        """Put the context's size into the model's profile, by which a graph sizes its requests."""
+        if not tokens:
+            return
+        reply_tokens = self._model.max_tokens or 0  # a server keeps room for all of them
+        room = tokens - reply_tokens if reply_tokens < tokens else tokens
+        self._model.profile = (self._model.profile or {}) | {"max_input_tokens": room}
+
     def _error(self, fault: Fault) -> ModelError:
         host = urlsplit(str(self._model.openai_api_base)).netloc.rpartition("@")[2]
         line = f"The endpoint of {self._model.model_name} at {host} {fault.what}."
@@ -116,6 +131,8 @@ class Exchange:
             line += f" Tried {self._failed} times."
         if isinstance(fault, WrongKey) and self._endpoint.key_advice:
             line += f" {self._endpoint.key_advice}"
+        if isinstance(fault, UnknownModel) and self._endpoint.model_advice:
+            line += f" {self._endpoint.model_advice}"
         if fault.said:
             line += f" Detail: {quoted(fault.said, self._endpoint.key)}"
         error = ModelTimeoutError(line) if isinstance(fault, Stalled) else ModelError(line)

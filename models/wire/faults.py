@@ -25,8 +25,27 @@ _BAD_KEY = re.compile(
     r"|api[ _-]?key (?:is )?(?:not valid|invalid)|身份验证|令牌.{0,4}(?:无效|过期)",
     re.IGNORECASE,
 )
-_TOO_LONG = re.compile(r"context[ _](?:size|length|window)|prompt is too long", re.IGNORECASE)
-_NO_MODEL = re.compile(r"model_not_found|model.{0,80}not (?:exist|found)|模型不存在", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context[ _](?:size|length|window)|prompt (?:is too long|exceeds max|超长)"
+    r"|maximum model length|range of input length|model token limit",
+    re.IGNORECASE,
+)
+# The words that stand right before the context's size, in a refusal of a long request.
+_BEFORE_CONTEXT_SIZE = (
+    "context length is ",  # vLLM, OpenAI, DeepSeek, OpenRouter
+    "context length is only ",  # vLLM
+    "maximum model length of ",  # vLLM
+    "context length (",  # vLLM, SGLang
+    "context length of ",  # SGLang
+    "context size (",  # llama.cpp
+    "input length should be [1, ",  # Qwen
+    "model token limit: ",  # Kimi
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|model.{0,80}not (?:exist|found)|模型不存在|模型已下线"
+    r"|model (?:\S+ )?(?:has been|is|was) (?:deprecated|retired|decommissioned|discontinued)",
+    re.IGNORECASE,
+)
 
 
 class Fault(Exception):
@@ -48,6 +67,16 @@ class Throttled(Fault):
 
 class TooLong(Fault):
     """The request does not fit into the model's context."""
+
+    @property
+    def context_size(self) -> int | None:
+        """The tokens that the model can read, if the server has said."""
+        for words in _BEFORE_CONTEXT_SIZE:
+            after = self.said.lower().partition(words)[2]
+            number = re.match(r"[1-9][0-9]{2,8}\b", after)
+            if number:
+                return int(number[0])
+        return None
 
 
 class UnknownModel(Fault):
@@ -120,7 +149,7 @@ def _by_cause(status: int, said: str, whole: str) -> Fault:
         what = "says the account's balance or quota is used up; top it up"
     elif status == 401 or (is_our_fault and _BAD_KEY.search(whole)):
         return WrongKey(f"rejected the API key; check it (HTTP {status})", said=said, retry=False)
-    elif status == 404 or _NO_MODEL.search(whole):
+    elif status in (404, 410) or _NO_MODEL.search(whole):
         what = "does not know this model or path; check the model's name and the base URL"
         return UnknownModel(f"{what} (HTTP {status})", said=said, retry=False)
     elif is_our_fault and _TOO_LONG.search(whole):

@@ -86,8 +86,16 @@ def _problem(path, request):
     names = [tool["function"]["name"] for tool in request.get("tools", [])]
     if request.get("tools") == [] or len(set(names)) < len(names):
         return "tools must be distinct, and not an empty list"
-    unanswered, seen = set(), set()
     for message in request["messages"]:
+        names += [made["function"]["name"] for made in message.get("tool_calls", [])]
+    if not all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name or "") for name in names):
+        return "a tool's name is not [a-zA-Z0-9_-]{1,64}"
+    return _history_problem(request["messages"])
+
+
+def _history_problem(messages):
+    unanswered, seen = set(), set()
+    for message in messages:
         if message["role"] == "tool":
             if message["tool_call_id"] not in unanswered:
                 return "a tool message follows no call"
@@ -105,9 +113,6 @@ def _problem(path, request):
                 return "a call's arguments are not a JSON object"
             seen.add(made["id"])
             unanswered.add(made["id"])
-            names.append(made["function"]["name"])
-    if not all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name or "") for name in names):
-        return "a tool's name is not [a-zA-Z0-9_-]{1,64}"
     return "a call has no result" if unanswered else None
 
 

@@ -9,7 +9,7 @@ import pytest
 from asking import MODES, STREAMED, ask, calls_of, play
 from chat_server import ChatServer, Reply, call
 
-from toolrail.models import ModelError, chat_model
+from toolrail.models import ModelError, activity, chat_model
 
 KEY = "sk-0123456789abcdefSECRET"
 
@@ -162,3 +162,32 @@ def test_silence_is_a_timeout(mode, reply):
     problem, _ = failure(reply, mode, timeout=0.1, max_retries=1)
     assert isinstance(problem, TimeoutError) and "timed out. Tried" in str(problem)
     assert time.monotonic() - started < 30
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("first", "reports"),
+    [(Reply("late", delay=5), 1), (Reply("late", gap=5), 1), (PASSING["500"], 0)],
+)
+def test_whoever_waits_hears_of_a_retry_after_a_timeout(mode, first, reports):
+    heard = []
+    with ChatServer([first, "On time."]) as server, activity.watching(lambda *w: heard.append(w)):
+        ask(chat_model("m", base_url=server.url, timeout=0.5), mode)
+    assert heard == [(activity.TRYING_AGAIN, None)] * reports
+
+
+@pytest.mark.parametrize(
+    "gone",
+    [error(404, "no"), error(400, "Model Not Exist"), error(403, "The model x is deprecated")],
+)
+def test_a_default_model_that_has_gone_names_the_cure(gone):
+    with (
+        ChatServer([gone]) as server,
+        pytest.raises(ModelError, match=r"default for qwen.*--model"),
+    ):
+        chat_model("qwen", base_url=server.url, api_key=KEY).invoke("hi")
+
+
+def test_only_a_rate_limit_is_worth_waiting_for():
+    assert failure(PASSING["429"])[0].status_code == 429
+    assert failure(error(429, "insufficient balance"))[0].status_code is None
