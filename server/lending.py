@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import wait
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,7 @@ def mcp_server(
         index: That of the domain `knowledge`.
         rights: The folders that may be seen, as in a run's context.
     """
-    server = FastMCP("toolrail", _INSTRUCTIONS)
+    server = FastMCP("toolrail", _INSTRUCTIONS, version=version("toolrail"))
     for domain in domains:
         own_index = index if domain.name == "knowledge" else None
         for tool in domain.tools:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.merge_subqueries import merge_subqueries
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
 from toolrail.documents.tables.behind import from_same_rows
 from toolrail.documents.tables.checks import Check, CheckKind, in_both
+from toolrail.documents.tables.flattening import flattened, without_brackets
 
 _MOST_COUNTS = 8  # queries of our own, for one of the model's
 _ROW_NUMBER = "toolrail_row"
@@ -60,7 +60,7 @@ def join_checks(tree: exp.Expr, dialect: str, lookup: Lookup, ask: Ask) -> list[
         lookup: The table that a name in the query stands for; None for a CTE or a function.
         ask: Runs a query, and gives its first rows, or None if it fails or takes too long.
     """
-    if not tree.find(exp.Join) or not tree.find(exp.Sum, exp.Avg):
+    if not tree.find(exp.Join) or not tree.find(exp.Sum, exp.Avg, exp.Anonymous):
         return []
     try:
         query = _Resolved(tree, dialect, lookup)
@@ -89,6 +89,10 @@ class _Resolved:
         self._known: dict[str, KnownTable] = {}
         self._written: dict[str, exp.Table] = {}
         tree = tree.copy()
+        without_brackets(tree)
+        for call in list(tree.find_all(exp.Anonymous)):
+            if call.name.lower() == "total" and len(call.expressions) == 1:  # SQLite's other SUM
+                call.replace(exp.Sum(this=call.expressions[0]))
         for table in list(tree.find_all(exp.Table)):
             if known := lookup(table):
                 self._stand_in(table, known)
@@ -102,12 +106,12 @@ class _Resolved:
             allow_partial_qualification=True,
             validate_qualify_columns=False,
         )
-        self.tree = merge_subqueries(qualified)
+        self.tree = flattened(qualified)
 
     def sources(self, select: exp.Select) -> dict[str, _Source]:
         """Those of its own FROM and joins, by their aliases."""
         found = {}
-        for node in select.find_all(exp.Table, exp.Subquery, exp.Lateral, exp.Unnest):
+        for node in select.find_all(exp.Table, exp.Subquery, exp.Lateral, exp.Unnest, exp.Values):
             is_source = isinstance(node.parent, exp.From | exp.Join | exp.Subquery)
             if not (is_source and node.alias and node.parent_select is select):
                 continue

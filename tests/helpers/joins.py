@@ -8,6 +8,8 @@ SALES_BUYERS = "sales s JOIN buyers b ON b.id = s.buyer_id"
 ITEMS_GOODS = "items i JOIN goods g ON g.id = i.good_id"
 
 ORDINARY = [
+    f"WITH w AS (SELECT i.* FROM {SALES_ITEMS}) SELECT {{f}}(w.qty), (SELECT SUM(qty) FROM w)"
+    " FROM goods g JOIN w ON w.good_id = g.id",
     f"SELECT {{f}}(s.total) FROM {SALES_BUYERS}",
     f"SELECT b.name, {{f}}(total) FROM {SALES_BUYERS} WHERE total > {{n}} GROUP BY 1",
     f"SELECT r.name AS area, {{f}}(s.total) FROM {SALES_BUYERS}"
@@ -47,6 +49,11 @@ ORDINARY = [
 ]
 
 REPEATING = [
+    f"SELECT {{f}}(s.total) FROM ({SALES_ITEMS})",
+    f"WITH w AS (SELECT s.total FROM {SALES_ITEMS})"
+    " SELECT {f}(total), (SELECT COUNT(*) FROM w) FROM w",
+    f"SELECT {{f}}(w.total) FROM buyers b JOIN (SELECT s.* FROM {SALES_ITEMS}) w"
+    " ON w.buyer_id = b.id",
     f"SELECT {{f}}(s.total) FROM {SALES_ITEMS}",
     f"SELECT buyer_id, ROUND({{f}}(total), 2) FROM {SALES_ITEMS} GROUP BY 1",
     f"SELECT {{f}}(b.credit) FROM {SALES_BUYERS}",

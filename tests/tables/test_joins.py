@@ -18,3 +18,4 @@ def test_the_doubt_names_the_table_the_column_and_the_repeats(desk):
     desk.add("明细.csv", "单号,品名\nA1,笔\nA1,纸\nA1,墨\nA2,笔")
     check = desk.checks("SELECT SUM(金额) FROM 订单 JOIN 明细 USING (单号)")
     assert all(fact in check for fact in ("订单", "金额", "3 times"))
+    assert desk.checks("SELECT TOTAL(金额) FROM 订单 NATURAL JOIN 明细") == check
