@@ -11,6 +11,7 @@ from typing import NamedTuple
 from toolrail.documents.decoding import Unreadable, decode
 from toolrail.documents.folding import ordinary
 from toolrail.documents.progress import Progress
+from toolrail.documents.readers.converted import converted_blocks
 from toolrail.documents.readers.delimited import csv_sections
 from toolrail.documents.readers.mail import mail_sections
 from toolrail.documents.readers.markdown import markdown_blocks
@@ -23,35 +24,59 @@ from toolrail.documents.readers.slides import pptx_blocks
 from toolrail.documents.readers.sqlite import sqlite_sections
 from toolrail.documents.readers.webpage import html_blocks
 from toolrail.documents.readers.word.document import docx_blocks
+from toolrail.documents.readers.xml_sheets import excel_xml_sections, ods_sections
 from toolrail.documents.splitting import CutSection, Section, cut
 from toolrail.documents.tables.store import Stored, prepare
 from toolrail.text import whole_characters
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 11
+VERSION = 12
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
+
+
+def _converted(data: bytes, title: str) -> Iterator[Part]:
+    return sections(converted_blocks(data))
+
 
 # Each takes the content and the file's name without its extension, which heads a table.
 _READERS: dict[str, Callable[[bytes, str], Iterable[Part]]] = {
     "md": lambda data, title: sections(markdown_blocks(decode(data), title)),
     "txt": lambda data, _: [Section(decode(data))],
     "html": lambda data, title: sections(html_blocks(decode(data), title)),
-    "docx": lambda data, _: sections(docx_blocks(data)),
+    "docx": lambda data, title: sections(docx_blocks(data, title)),
     "pptx": lambda data, _: sections(pptx_blocks(data)),
+    "doc": _converted,
+    "ppt": _converted,
+    "rtf": _converted,
+    "odt": _converted,
+    "odp": _converted,
     "csv": csv_sections,
     "xlsx": xlsx_sections,
     "xls": xls_sections,
+    "ods": ods_sections,
+    "xml": excel_xml_sections,
     "json": json_sections,
     "sqlite": sqlite_sections,
 }
 _PICTURES = ["png", "jpg", "tiff", "bmp", "webp"]
 _KINDS = ["pdf", *_READERS, "eml", *_PICTURES]
-_ALIASES = {"markdown": "md", "text": "txt", "htm": "html", "tsv": "csv", "xlsm": "xlsx"}
-_ALIASES |= {"jsonl": "json", "ndjson": "json"} | dict.fromkeys(["db", "db3", "sqlite3"], "sqlite")
-_ALIASES |= {"jpeg": "jpg", "tif": "tiff"}
-_CONVERTIBLE = dict.fromkeys(["doc", "wps", "rtf", "odt"], "docx")
-_CONVERTIBLE |= dict.fromkeys(["ppt", "dps", "odp"], "pptx") | {"et": "xlsx", "ods": "xlsx"}
+_ALIASES = {
+    "markdown": "md",
+    "text": "txt",
+    "htm": "html",
+    "tsv": "csv",
+    "xlsm": "xlsx",
+    "jsonl": "json",
+    "ndjson": "json",
+    "db": "sqlite",
+    "db3": "sqlite",
+    "sqlite3": "sqlite",
+    "jpeg": "jpg",
+    "tif": "tiff",
+}
+_CONVERTIBLE = {"wps": "docx", "dps": "pptx", "et": "xlsx"}
+_OBJECT = re.compile(r"<[^<>]* at 0x[0-9a-fA-F]+>")  # as Python writes a stream that has no name
 
 # These tell programmers about the file's styles or markup, which are not read anyway.
 warnings.filterwarnings("ignore", module=r"openpyxl\.|soupsieve")
@@ -65,14 +90,14 @@ class Content(NamedTuple):
 
 def version(name: str) -> str:
     """Changes when the same bytes would give other passages, as once OCR is installed."""
-    return (
-        f"{VERSION}+ocr" if _kind(name) in ("pdf", "eml") and ocr.is_installed() else str(VERSION)
-    )
+    may_have_scans = _kind(name) in ("pdf", "eml")
+    return f"{VERSION}+ocr" if may_have_scans and ocr.is_installed() else str(VERSION)
 
 
 def refusal(name: str, size: int) -> str | None:
     """Why a file is not worth opening, if it is not."""
-    if modern := _CONVERTIBLE.get(_kind(name)):
+    if _kind(name) in _CONVERTIBLE:
+        modern = _CONVERTIBLE[_kind(name)]
         return (
             f"not a supported type; save it as {modern.upper()} in Office or WPS,"
             f" or convert it with `soffice --headless --convert-to {modern} FILE`"
@@ -114,11 +139,14 @@ def _cleaned(section: Section) -> Section:
 
 
 def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
-    if problem := refusal(name, len(data)) or (not data and "empty"):
-        raise Unreadable(problem)
+    problem = refusal(name, len(data))
+    if problem or not data:
+        raise Unreadable(problem or "empty")
     kind, title = _kind(name), PurePosixPath(name).stem
     if kind == "xls":
         kind = _named_xls(data)
+    elif kind == "doc":
+        kind = _named_doc(data)
     with _as_unreadable(name):
         if kind == "pdf":
             from toolrail.documents.readers.pdf.document import pdf_blocks  # loads PDFium
@@ -135,13 +163,32 @@ def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
 
 
 def _named_xls(data: bytes) -> str:
-    """Banks and ERP systems give this extension to whatever Excel will open."""
-    start = data[: 2**16].replace(b"\0", b"").lower()
+    """What a .xls really is. Banks and ERP systems call so whatever Excel will open."""
+    start = _start_of(data)
     if data.startswith(b"PK"):
         return "xlsx"
-    if data.startswith((OLE_MARK, b"\x09")) or b"<workbook" in start or b"mime-version" in start:
+    if data.startswith((OLE_MARK, b"\x09")) or b"mime-version" in start:
         return "xls"
-    return "html" if b"<table" in start else "csv" if re.search(b"[\t,;].*[\r\n]", start) else "xls"
+    if re.search(rb"<(\w+:)?workbook\s", start):
+        return "xml"
+    if b"<table" in start:
+        return "html"
+    has_separators = re.search(b"[\t,;].*[\r\n]", start)
+    return "csv" if has_separators else "xls"
+
+
+def _named_doc(data: bytes) -> str:
+    """What a .doc really is. Websites call so whatever Word will open."""
+    if data.startswith(b"PK"):
+        return "docx"
+    start = _start_of(data)
+    is_other = data.startswith((OLE_MARK, b"{\\rtf")) or b"mime-version" in start
+    return "html" if b"<html" in start and not is_other else "doc"
+
+
+def _start_of(data: bytes) -> bytes:
+    """In lower case, and without the zeros of UTF-16."""
+    return data[: 2**16].replace(b"\0", b"").lower()
 
 
 @contextmanager
@@ -151,7 +198,10 @@ def _as_unreadable(name: str) -> Iterator[None]:
     except (Unreadable, ImportError):  # a broken installation is not a broken file
         raise
     except Exception as error:  # parsers fail in every way on a damaged file
-        detail = " ".join(str(error).split())[:100] or type(error).__name__
+        detail = (
+            " ".join(_OBJECT.sub("", str(error)).replace("''", "").split())[:100]
+            or type(error).__name__
+        )
         raise Unreadable(f"damaged, or not a {_kind(name).upper()} file ({detail})") from error
 
 

@@ -134,8 +134,9 @@ class _Outline:
             cells = [cell for cell in row if cell]
             # One label among several gives the scale of its own column only.
             texts += [cell for cell in cells if cell is row[0] or len(cells) == 1]
-            if len(cells) > 1 and len({scale_in(cell) for cell in row[1:] if cell}) == 1:
-                texts.append(cells[-1])
+            scales = [scale for scale in map(scale_in, cells) if scale]
+            if len(scales) > 1 and len(set(scales)) == 1:
+                texts.append(scales[0])
         for line in reversed(self._above):
             is_sentence = len(line) > _CAPTION_SIZE and not is_note(line)
             if not is_sentence or line.rstrip(".。").endswith((":", "：", ")", "）")):

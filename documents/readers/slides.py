@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
+from toolrail.documents.readers.charts import chart_tables
 from toolrail.documents.readers.office import opened
 from toolrail.documents.readers.outline import Block, Cells, Heading, Page, struck, superscript
 from toolrail.documents.tables.cells import Merged
@@ -44,7 +45,7 @@ def _shapes(shapes: Iterable[Any]) -> Iterator[Block]:
         elif getattr(shape, "has_table", False):
             yield Cells(_rows(shape.table))
         elif getattr(shape, "has_chart", False):
-            yield from _chart(shape.chart)
+            yield from chart_tables(shape.chart.element)
         elif diagram := [e.get(_DIAGRAM_DATA) for e in shape.element.iter("{*}relIds")]:
             yield _text(parse_xml(shape.part.related_part(diagram[0]).blob))  # SmartArt
         else:
@@ -57,25 +58,6 @@ def _rows(table: Any) -> list[list[str]]:
         cells = enumerate(row.tc_lst)
         rows.append([Merged(rows[-1][at]) if c.vMerge and rows else _text(c) for at, c in cells])
     return rows
-
-
-def _chart(chart: Any) -> Iterator[Block]:
-    """The figures behind a chart, as a table."""
-    title = _text(chart.chart_title.element) if chart.has_title else ""
-    for plot in chart.element.xpath(".//c:plotArea/*[c:ser]"):
-        series = plot.findall("{*}ser")
-        labels = _points(series[0], "cat") or _points(series[0], "xVal")
-        values = [_points(one, "val") or _points(one, "yVal") for one in series]
-        header = ["", *(one.findtext("{*}tx//{*}v", "") for one in series)]
-        rows = [[label, *(column.get(at, "") for column in values)] for at, label in labels.items()]
-        yield Cells([header, *rows], title)
-
-
-def _points(series: Any, name: str) -> dict[str, str]:
-    points: dict[str, str] = {}
-    for point in series.iterfind(f"{{*}}{name}//{{*}}pt"):
-        points.setdefault(point.get("idx"), point.findtext("{*}v", ""))
-    return points
 
 
 def _text(element: Any) -> str:

@@ -1,6 +1,6 @@
 """Tick boxes and signs that symbol fonts keep at the codes of other characters."""
 
-_FONTS = {
+_FONTS: dict[str, dict[int, str]] = {
     "wingdings2": {
         **dict.fromkeys([0x2A, 0x30, 0xA3], "☐"),
         **dict.fromkeys([0x51, 0x53, 0x54], "☒"),

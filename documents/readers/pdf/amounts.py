@@ -115,7 +115,11 @@ def _columns_under(cell: Word, line: Row, spans: list[Span], below: list[str]) -
     centred = _centred_ranges(cell, free, spans)
     if not centred:
         return own
-    return max(centred, key=len) if is_group else min(centred, key=len)
+    if is_group:
+        return max(centred, key=len)
+    return min(
+        centred, key=lambda columns: (round(_off_centre(cell, columns, spans)), len(columns))
+    )
 
 
 def _is_one_round(columns: list[int], labels: list[str]) -> bool:
@@ -128,10 +132,16 @@ def _centred_ranges(cell: Word, columns: list[int], spans: list[Span]) -> list[r
     found = []
     for first in columns:
         for last in columns:
-            middle = (spans[first][0] + spans[last][1]) / 2
-            if first <= last and abs(middle - _middle(cell)) < _OFF_CENTRE * cell.size:
-                found.append(range(first, last + 1))
+            columns_between = range(first, last + 1)
+            if columns_between and _off_centre(cell, columns_between, spans) < _OFF_CENTRE:
+                found.append(columns_between)
     return found
+
+
+def _off_centre(cell: Word, columns: range, spans: list[Span]) -> float:
+    """In ems, from a label's middle to the middle of these columns."""
+    middle = (spans[columns[0]][0] + spans[columns[-1]][1]) / 2
+    return abs(middle - _middle(cell)) / cell.size
 
 
 def _distance(cell: Word, span: Span) -> float:

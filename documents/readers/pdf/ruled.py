@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby
 
+from toolrail.documents.readers.pdf.amounts import amounts_in, has_year, stands_under
 from toolrail.documents.readers.pdf.banded import missing_rules
 from toolrail.documents.readers.pdf.geometry import (
     CLOSING_SIGNS,
@@ -16,6 +17,7 @@ from toolrail.documents.readers.pdf.geometry import (
     SOFT_HYPHEN,
     WIDE,
     PlacedTable,
+    Row,
     Rule,
     Word,
     by_baseline,
@@ -34,6 +36,7 @@ _NEAR = 2.5  # points between lines that are meant to be one, or to touch
 _MAX_RULES = 600
 _MAX_CELLS = 20_000
 _RECORDS = 5
+_BREAK = 6  # ems between two rows of a statement, with a heading between them
 _LABEL = 25  # characters
 
 
@@ -55,7 +58,8 @@ def ruled_tables(
         inside = [word for word in words if grid.holds(word)]
         rows = grid.rows(inside, characters)
         outside = [word for word in words if not grid.holds(word)]
-        if _is_a_table(rows) and not _cuts_records(inside, outside):
+        is_a_part = _cuts_records(inside, outside) or _statement_goes_on(inside, outside)
+        if _is_a_table(rows) and not is_a_part:
             rows, edges = _with_signs_joined(rows, grid.xs)
             tables.append(PlacedTable(rows, edges, grid.ys[0], grid.ys[-1]))
             words = outside
@@ -87,6 +91,33 @@ def _cuts_records(inside: list[Word], outside: list[Word]) -> bool:
         if is_amount(first.text) or first.text in CURRENCY_SIGNS:
             labelled += any(abs(w.y - first.y) < 1 and w.right < first.left for w in outside)
     return labelled > 0.8 * len(lines)
+
+
+def _statement_goes_on(inside: list[Word], outside: list[Word]) -> bool:
+    """Whether a grid holds only a statement's header or some of its rows, as a shaded band may."""
+    lines = _lines_of_cells(inside)
+    if not lines or len(lines[-1]) < 3:
+        return False
+    first, last = lines[0], lines[-1]
+    reach = _BREAK * last[0].size
+    below = _lines_of_cells([w for w in outside if 0 < w.y - last[0].y < reach])
+    above = _lines_of_cells([w for w in outside if 0 < first[0].y - w.y < reach])
+    goes_on = bool(below) and _leads_to(last, below[0])
+    started_before = bool(above) and _leads_to(above[-1], first)
+    is_plain = sum(len(amounts_in(line)) == len(line) - 1 for line in lines) >= len(lines) - 2
+    return is_plain and (goes_on or started_before)
+
+
+def _lines_of_cells(words: list[Word]) -> list[Row]:
+    lines = [phrases(line) for line in by_baseline(words)]
+    return [line for line in lines if len(line) > 1]
+
+
+def _leads_to(upper: Row, lower: Row) -> bool:
+    """Whether a row of amounts is the next after another one, or after a header of years."""
+    amounts = amounts_in(lower)
+    are_years = sum(has_year(cell.text) for cell in upper) == len(amounts) == len(lower) - 1
+    return len(amounts) > 1 and (are_years or stands_under(lower, [upper]))
 
 
 def _with_signs_joined(

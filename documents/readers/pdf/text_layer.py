@@ -113,7 +113,9 @@ class TextLayer:
             right, own_height = self._end(end - 1)
             if abs(own_height - height) > 0.01:
                 height, (size, turn) = own_height, self._type(start)
-                size = size if 0.4 * height < size < 2.5 * height else max(height, 1)
+                is_flat = 0 < height < size and abs(right - left - size) < 0.1 * size  # as 一 is
+                if not (is_flat or 0.4 * height < size < 2.5 * height):
+                    size = max(height, 1)
             if turn is None:  # a slanting watermark
                 continue
             word = Word(text, left, right, y, size, start, self._is_close(start), follows)

@@ -113,7 +113,7 @@ def _end_of_close_rows(rows: list[Row], start: int, margins: set[int]) -> int:
             break
         if len(rows[at]) > 1:
             if has_records and _is_new_header(rows[at], rows[start:at]):
-                break
+                return _before_header(rows, end)
             end, last = at + 1, rows[at]
             has_records = has_records or bool(amounts_in(last))
         elif _runs_across(first, last[1:]) or first.size > 1.15 * rows[start][0].size:
@@ -123,15 +123,21 @@ def _end_of_close_rows(rows: list[Row], start: int, margins: set[int]) -> int:
     return end
 
 
+def _before_header(rows: list[Row], end: int) -> int:
+    """Leave to the next table the upper lines of its header."""
+    while len(rows[end - 1]) > 1 and not amounts_in(rows[end - 1]):
+        end -= 1
+    return end
+
+
 def _is_new_header(row: Row, above: list[Row]) -> bool:
     """A row of years or dates under amounts starts another table, perhaps of other years."""
     labels = [cell for cell in row[1:] if has_year(cell.text)]
     if amounts_in(row) or not labels:
         return False
     records = [record for record in above if amounts_in(record)]
-    return all(len(amounts_in(record)) == len(record) - 1 for record in records) and (
-        len(labels) > 1 or len(records[-1]) > 2
-    )
+    plain = [record for record in records if len(amounts_in(record)) == len(record) - 1]
+    return 2 * len(plain) > len(records) and (len(labels) > 1 or len(records[-1]) > 2)
 
 
 def _next_record(rows: list[Row], start: int, end: int, margins: set[int]) -> int | None:

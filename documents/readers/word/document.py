@@ -8,6 +8,7 @@ from typing import Any
 
 from toolrail.documents.readers.office import opened
 from toolrail.documents.readers.outline import Block, Cells, Heading, struck, superscript
+from toolrail.documents.readers.symbols import symbol
 from toolrail.documents.readers.titles import (
     UNNUMBERED,
     is_field,
@@ -16,6 +17,7 @@ from toolrail.documents.readers.titles import (
     may_be_title,
     numbering,
 )
+from toolrail.documents.readers.word.embedded import Embedded
 from toolrail.documents.readers.word.equations import M, linear
 from toolrail.documents.readers.word.fields import Fields
 from toolrail.documents.readers.word.numbering import Numbering
@@ -25,21 +27,15 @@ from toolrail.documents.tables.cells import Merged
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _UNSEEN = {_FALLBACK, *(W + name for name in ("moveFrom", "del", "pPr", "rPr", "rt"))}
 _SPACING = {f"{W}tab": " ", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
-# The tick boxes of forms and the signs of comparisons, which symbol fonts keep at other codes.
-_SYMBOLS = {
-    "Wingdings 2": {"52": "☑", "A3": "☐", "53": "☒", "54": "☒", "50": "✓"},
-    "Wingdings": {"FE": "☑", "A8": "☐", "6F": "☐", "FD": "☒", "FC": "✓"},
-    "Symbol": {"A3": "≤", "B3": "≥", "B1": "±", "B4": "×", "B0": "°", "6D": "μ", "2D": "-"},
-}
 _MAX_SPAN = 63
 _BELOW_STYLES = 10  # the level of the highest heading that has no heading style
 
 
-class _Bold(str):
+class Bold(str):
     """A paragraph that is bold throughout."""
 
 
-def docx_blocks(data: bytes) -> Iterator[Block]:
+def docx_blocks(data: bytes, title: str) -> Iterator[Block]:
     import docx
     from docx.oxml import parse_xml
 
@@ -48,28 +44,28 @@ def docx_blocks(data: bytes) -> Iterator[Block]:
     lists = [part for part in parts.values() if part.content_type.endswith(".numbering+xml")]
     styles = Styles(document.styles.element)
     numbers = Numbering(parse_xml(lists[0].blob if lists else "<none/>"), styles)
-    body = _Reader(styles, numbers, document.part).blocks(document.element.body)
-    yield from _with_unstyled_headings(list(body))
+    embedded = Embedded(document.part, title)
+    body = _Reader(styles, numbers, document.part).blocks(document.element.body, embedded)
+    yield from with_unstyled_headings(list(body))
+    embedded.warn()
     around = r"/word/(footnotes|endnotes|header\d*|footer\d*)\.xml"
     others = [part for name, part in parts.items() if re.fullmatch(around, name)]
     texts = [_Reader(styles, numbers, part).text(parse_xml(part.blob)) for part in others]
     yield from (text for text in dict.fromkeys(texts) if any(map(str.isalpha, text)))
 
 
-def _with_unstyled_headings(blocks: list[Block]) -> Iterator[Block]:
+def with_unstyled_headings(blocks: list[Block]) -> Iterator[Block]:
     """Many people make a heading by numbering it or setting it in bold."""
     for at, block in enumerate(blocks):
-        if not isinstance(block, str) or not may_be_title(text := block.strip()):
+        text = block.strip() if isinstance(block, str) else ""
+        if not may_be_title(text):
             yield block
             continue
-        near = [
-            b
-            for b in [*blocks[max(at - 1, 0) : at], *blocks[at + 1 : at + 2]]
-            if isinstance(b, str)
-        ]
+        beside = blocks[max(at - 1, 0) : at] + blocks[at + 1 : at + 2]
+        near = [other for other in beside if isinstance(other, str)]
         rank = numbering(text)
-        is_alone = not any(isinstance(b, _Bold) and numbering(b) == rank for b in near)
-        is_set_off = isinstance(block, _Bold) and is_alone and not (is_note(text) or is_field(text))
+        is_alone = not any(isinstance(b, Bold) and numbering(b) == rank for b in near)
+        is_set_off = isinstance(block, Bold) and is_alone and not (is_note(text) or is_field(text))
         if is_set_off or is_title_in_any_type(text, [b.strip() for b in near]):
             is_main_title = at == 0 and rank == UNNUMBERED
             yield Heading(_BELOW_STYLES + (-1 if is_main_title else rank), text)
@@ -81,19 +77,26 @@ class _Reader:
     def __init__(self, styles: Styles, numbering: Numbering, part: Any) -> None:
         self._styles, self._numbering, self._fields = styles, numbering, Fields(part)
 
-    def blocks(self, parent: Any) -> Iterator[Block]:
+    def blocks(self, parent: Any, embedded: Embedded) -> Iterator[Block]:
         for element in parent:
             if element.tag == f"{W}p":
-                if not re.fullmatch(r"(toc|目录) ?\d", self._styles.name(element)):
-                    level, text = self._styles.heading_level(element), self.text(element)
-                    if level is not None:
-                        yield Heading(level, text)
-                    elif text := text.strip("\n"):
-                        yield _Bold(text) if self._is_bold(element) else text
+                yield from self._paragraph(element)
+                yield from embedded.blocks(element)
             elif element.tag == f"{W}tbl" and len(element.findall(f"{W}tr/{W}tc")) != 1:
                 yield Cells(self._rows(element))
+                yield from embedded.blocks(element)
             elif element.tag not in _UNSEEN:  # content controls and frames wrap paragraphs
-                yield from self.blocks(element)
+                yield from self.blocks(element, embedded)
+
+    def _paragraph(self, element: Any) -> Iterator[Block]:
+        is_contents = re.fullmatch(r"(toc|目录) ?\d", self._styles.name(element))
+        if is_contents:
+            return
+        level, text = self._styles.heading_level(element), self.text(element).strip("\n")
+        if level is not None:
+            yield Heading(level, text)
+        elif text:
+            yield Bold(text) if self._is_bold(element) else text
 
     def text(self, element: Any) -> str:
         tag = element.tag
@@ -104,8 +107,7 @@ class _Reader:
         if tag in (f"{M}oMath", f"{M}oMathPara"):
             return linear(element)
         if tag == f"{W}sym":
-            code = element.get(f"{W}char", "")[-2:].upper()
-            return _SYMBOLS.get(element.get(f"{W}font"), {}).get(code, "")
+            return symbol(element.get(f"{W}font", ""), int(element.get(f"{W}char") or "0", 16))
         is_numbered = tag == f"{W}p" and value(element, "pPr/rPr/del") is None
         label = self._numbering.label(element) if is_numbered else ""
         inner = _SPACING.get(tag, "")
