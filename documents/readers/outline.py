@@ -5,11 +5,14 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from toolrail.documents.dates import read_date
 from toolrail.documents.readers.tables import table_text
 from toolrail.documents.readers.titles import MAX_LENGTH, is_caption, is_note, scale_in
 from toolrail.documents.splitting import Section, room_under
+from toolrail.documents.tables.cells import Label
 from toolrail.documents.tables.headers import SAMPLE_ROWS, header_rows
 from toolrail.documents.tables.table import Table
+from toolrail.documents.tables.values import is_figure
 
 _CAPTION_SIZE = 80
 _CAPTION_LINES = 4
@@ -115,6 +118,7 @@ class _Outline:
         if table.continues and self.tables:
             yield from self._continue_table(table.rows)
             return
+        table = table._replace(rows=_with_dates_as_labels(table.rows))
         lines = [table.caption] if table.caption else _caption_among(self._above)
         scale = self._scale_of(table)
         self._caption, self._rows = _on_one_line(lines), list(table.rows)
@@ -139,8 +143,10 @@ class _Outline:
                 texts.append(scales[0])
         for line in reversed(self._above):
             is_sentence = len(line) > _CAPTION_SIZE and not is_note(line)
-            if not is_sentence or line.rstrip(".。").endswith((":", "：", ")", "）")):
-                texts.append(line[-2 * _SCALE_PLACE :])
+            end = line[-2 * _SCALE_PLACE :]
+            introduces_it = end.endswith((":", "：")) or f"{scale_in(end)})" in end
+            if introduces_it or not is_sentence:
+                texts.append(end)
             if is_sentence:
                 break  # what stands above it is about something else
         texts += [heading.title for heading in self._path[-1:]]
@@ -225,6 +231,24 @@ class _Outline:
     def _heading(self, caption: str = "") -> str:
         titles = [*(heading.title for heading in self._path), caption]
         return " > ".join(dict.fromkeys(filter(None, titles)))
+
+
+def _with_dates_as_labels(rows: list[list[str]]) -> list[list[str]]:
+    """Mark a row of dates over amounts as the header, as a balance sheet has it."""
+    titles = 0
+    while titles < len(rows) and not any(rows[titles][1:]):
+        titles += 1
+    if titles + 1 >= len(rows):
+        return rows
+    first, below = rows[titles], rows[titles + 1 : SAMPLE_ROWS]
+    dated = [at for at in range(1, len(first)) if read_date(first[at])]
+    if len(dated) < 2 or len(dated) < sum(map(is_figure, first)):
+        return rows
+    for row in below:
+        if any(read_date(row[at]) for at in dated if at < len(row)):
+            return rows
+    header = [Label(cell) if at in dated else cell for at, cell in enumerate(first)]
+    return [*rows[:titles], header, *rows[titles + 1 :]]
 
 
 def _on_one_line(lines: list[str]) -> str:

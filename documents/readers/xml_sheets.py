@@ -13,8 +13,9 @@ from typing import Any
 from toolrail.documents.decoding import Unreadable
 from toolrail.documents.readers.office import opened
 from toolrail.documents.readers.outline import Part
-from toolrail.documents.readers.sheet_cells import Sheet, Style, formula_kind
+from toolrail.documents.readers.sheet_cells import Sheet, Style
 from toolrail.documents.readers.sheets import parts_of_sheet
+from toolrail.documents.tables.formulas import formula_kind
 
 _SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
@@ -200,5 +201,5 @@ def _put(sheet: Sheet, row: int, column: int, value: object, style: Style, formu
     if formula:
         sheet.formulas[row, column] = formula
         sheet.has_no_results = sheet.has_no_results or value is None
-    kind = formula_kind(formula.removeprefix("="), row, column) if formula else ""
+    kind = formula_kind(formula, row, column) if formula else ""
     sheet.put(row, column, value, style, kind)

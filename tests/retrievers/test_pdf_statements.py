@@ -80,7 +80,7 @@ def test_a_period_over_two_columns_is_in_the_label_of_both():
     page += line("", ["2025", "2024"] * 2, 700, ends=ends)
     for at, label in enumerate(LABELS[:3]):
         page += line(label, ["11", "12", "13", "14"], 686 - 14 * at, ends=ends)
-    assert cells_of(page)[0][1:] == [
+    assert cells_of(page)[0][-4:] == [
         f"{period} Months {year}" for period in ("Three", "Six") for year in (2025, 2024)
     ]
 
@@ -94,6 +94,13 @@ def test_a_table_of_other_years_is_another_table(tables, breaks_page):
     first, second = table(["2025", "2024"], 300), table(["2023", "2022"], 202)
     found = tables(first, table(["2023", "2022"], 700)) if breaks_page else tables(first + second)
     assert [("2025" in text, "2023" in text) for text in found] == [(True, False), (False, True)]
+
+
+def test_dates_over_amounts_name_the_columns(tables):
+    page = put("May 31, 2025", 320, 700, font="H") + put("May 31, 2024", 384, 700, font="H")
+    page += "".join(line(n, ["1,100", "12"], 686 - 14 * at) for at, n in enumerate(LABELS))
+    (text,) = tables(page)
+    assert "2025" in text and "2024" in text and "column_2" not in text
 
 
 def test_the_scale_is_in_each_passage_and_result_though_every_page_repeats_it(read, tables):

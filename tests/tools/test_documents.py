@@ -70,13 +70,13 @@ def files_in(text):
 
 def test_a_list_gives_the_count_then_titles_lengths_and_what_was_not_read(desk):
     text = desk(
-        {"a.md": "# Parking rules\nNorth gate.", "b.txt": "Memo\nHello", "c.doc": "x"}
+        {"a.md": "# Parking rules\nNorth gate.", "b.txt": "Memo\nHello", "c.wps": "x"}
     ).list()
     assert text.splitlines() == [
         "3 files, of which 1 could not be read:",
         '- a.md: "Parking rules", 25 characters',
         '- b.txt: "Memo", 10 characters',
-        "- c.doc: not read (not a supported type)",
+        "- c.wps: not read (not a supported type)",
     ]
 
 
@@ -126,11 +126,11 @@ def test_a_file_is_found_as_people_name_it(desk, written, name):
 
 
 def test_an_unclear_wrong_or_unreadable_name_says_what_to_do(desk):
-    office = desk({"hr/notes.md": "a", "it/notes.md": "b", "budget.md": "c", "old.doc": "d"})
+    office = desk({"hr/notes.md": "a", "it/notes.md": "b", "budget.md": "c", "old.wps": "d"})
     assert "hr/notes.md, it/notes.md. Give one" in office.read("notes")
     assert "Similar names: budget.md. Call list_documents" in office.read("budjet.md")
     assert "Call list_documents" in office.read("../../etc/passwd")
-    assert "save it as DOCX" in office.read("old.doc")
+    assert "save it as DOCX" in office.read("old.wps")
     assert "Call list_documents" in office.search("a", file="zebra")
 
 

@@ -67,6 +67,18 @@ def header_of(lines: list[Row], words: list[Row], spans: list[Span]) -> list[str
     return labels
 
 
+def with_periods_parted(cells: Row, words: Row) -> Row:
+    """A row's phrases, with a last one such as "May 31, 2025 May 31, 2024" cut in two."""
+    last = cells[-1]
+    if not (has_year(last.text) or _PERIOD.search(last.text)):
+        return cells
+    own = [word for word in words if word.left >= last.left]
+    labels = [joined(group) for group in _repeats(own)]
+    if len(labels) > 1 and all(has_year(one.text) or _PERIOD.search(one.text) for one in labels):
+        return cells[:-1] + labels
+    return cells
+
+
 def _parted(phrase: Word, words: Row, spans: list[Span]) -> Row:
     """The labels in a phrase. In narrow columns, May 31, 2025 nearly touches May 31, 2024."""
     edges = [(before[1] + after[0]) / 2 for before, after in pairwise(spans)]
@@ -88,8 +100,10 @@ def _parted(phrase: Word, words: Row, spans: list[Span]) -> Row:
 
 
 def _repeats(words: Row) -> list[Row]:
-    """The words in runs that differ only in their digits, if they are made of such runs."""
-    shapes = [re.sub(r"\d+", "0", word.text) for word in words]
+    """The words in runs that differ only in their digits and months, if they are made of such runs."""
+    shapes = [re.sub(r"[A-Z][a-z]+\.?", "A", re.sub(r"\d+", "0", word.text)) for word in words]
+    if not any("0" in shape for shape in shapes):
+        shapes = [word.text for word in words]
     for size in range(1, len(words) // 2 + 1):
         if shapes[size:] == shapes[:-size] and len(words) % size == 0:
             return [words[at : at + size] for at in range(0, len(words), size)]

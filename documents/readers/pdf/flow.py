@@ -15,6 +15,7 @@ from toolrail.documents.readers.pdf.margins import Frame, without_running_lines
 _ITEM = re.compile(r"[•●▪◆■*–-] ?\S|[(（]\w{1,3}[)）]|\w{1,3}、|\d{1,2}[.)] |第.{1,8}[条章节] ")
 _UNFINISHED = re.compile(r"(?:^|[。！？；]|[.!?] )((?:(?![。！？；]|[.!?] ).){1,200})$")
 _MAX_LEADING = 2.5  # ems
+_MAX_INDENT = 15  # ems; a line that starts further in is the label of a column
 _PARAGRAPH = 40  # characters
 
 
@@ -69,7 +70,8 @@ def _paragraphs(items: list[Item | Heading]) -> list[Item | Heading]:
             continue
         step = (item.y - above.y) / item.size
         is_alike = abs(item.size - above.size) < 0.15 * item.size
-        stands_alone = item.is_record or _ITEM.match(item.text)
+        is_set_apart = step > 0 and item.left - above.left > _MAX_INDENT * item.size
+        stands_alone = is_set_apart or item.is_record or _ITEM.match(item.text)
         wraps = above.is_full and is_alike and step < 1.2 * leading and not stands_alone
         if above.text.endswith(SOFT_HYPHEN) or (wraps and not above.text.endswith(("。", "."))):
             joined[-1] = replace(item, text=unwrapped(above.text, item.text))

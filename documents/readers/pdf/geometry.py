@@ -129,14 +129,17 @@ def _without_leaders(row: Sequence[Word]) -> Sequence[Word]:
     has_loose_dots = sum(len(word.text) for word in dots) > 3
     kept = []
     for word in row:
+        if has_loose_dots and not word.text.strip(".·…"):
+            continue
         text = END_DOTS.sub("", word.text)
-        if text == word.text and not (has_loose_dots and word in dots):
+        if has_loose_dots:  # the first of them may touch the label
+            text = text.removesuffix(".")
+        if text == word.text:
             kept.append(word)
-        elif text.strip(".·…"):  # a dot is about half as wide as a letter
-            share = 2 * len(text) / (len(text) + len(word.text))
-            kept.append(
-                word._replace(text=text, right=word.left + share * (word.right - word.left))
-            )
+        elif text:
+            share = 2 * len(text) / (len(text) + len(word.text))  # a dot is half a letter wide
+            right = word.left + share * (word.right - word.left)
+            kept.append(word._replace(text=text, right=right))
     return kept
 
 

@@ -22,6 +22,7 @@ from toolrail.documents.readers.pdf.geometry import (
     Row,
     Word,
     is_amount,
+    joined,
     phrases,
     text_of,
 )
@@ -41,7 +42,7 @@ class _Column:
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
         self.left, self.right = min(r[0].left for r in rows), max(r[-1].right for r in rows)
-        cut = [phrases(row) for row in rows]
+        cut = [_cells_of(row) for row in rows]
         widths = [max(cell.right - cell.left for cell in row) / row[0].size for row in cut]
         self.is_tabular = 2 * sum(len(row) > 1 for row in cut) > len(rows)
         self.is_prose = len(rows) > 1 and median(widths) > _PROSE * 0.85 and not self.is_tabular
@@ -56,6 +57,13 @@ class _Column:
         )
         is_label = all(row[-1].text.endswith((":", "：")) for row in left.rows)
         return is_label or not (self.is_prose or other.is_prose or are_lists)
+
+
+def _cells_of(row: Row) -> Row:
+    """A row's phrases. An index's entry, with its dots and its one number, counts as one."""
+    cells = phrases(row)
+    is_entry = len(cells) == 2 and _LEADER.search(text_of(row))
+    return [joined(row)] if is_entry else cells
 
 
 def rows_of(words: list[Word]) -> list[Row]:
@@ -92,15 +100,13 @@ def _host_of(
 
 def _are_more_cells(row: Row, host: Row) -> bool:
     """Amounts beside a label that wraps, or one more label in a header whose cells wrap."""
-    if row[0].left < host[-1].right:
-        return False
     cells = phrases(row)
     if len(cells) > 1 and all(is_amount(cell.text) for cell in cells):
-        return True
-    labels = [cells[0], phrases(host)[-1]]
-    are_short = all(label.right - label.left < _LABEL * label.size for label in labels)
-    shapes = {re.sub(r"\d+", "0", label.text) for label in labels}
-    return are_short and len(shapes) == 1
+        return row[0].left > host[-1].right
+    label = cells[0]
+    is_short = label.right - label.left < _LABEL * label.size
+    shapes = [re.sub(r"\d+", "0", cell.text) for cell in [label, *phrases(host)]]
+    return is_short and len(label.text) > 3 and shapes[0] in shapes[1:]
 
 
 def items_of(

@@ -7,7 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby
 
-from toolrail.documents.readers.pdf.amounts import amounts_in, has_year, stands_under
+from toolrail.documents.readers.pdf.amounts import (
+    amounts_in,
+    has_year,
+    stands_under,
+    with_periods_parted,
+)
 from toolrail.documents.readers.pdf.banded import missing_rules
 from toolrail.documents.readers.pdf.geometry import (
     CLOSING_SIGNS,
@@ -215,7 +220,7 @@ class _Grid:
     def _unruled_cells(self, words: list[Word]) -> dict[int, list[Word]]:
         """By column, where only some rows have upright rules and the others keep to them."""
         parts = defaultdict(list)
-        rows = [phrases(row) for row in by_baseline(words)]
+        rows = [with_periods_parted(phrases(row), row) for row in by_baseline(words)]
         for phrase in (phrase for row in rows for phrase in row):
             column = bisect(self.xs, phrase.left + 1) - 1
             is_spaced = len(phrase.text) == 1 and WIDE.match(phrase.text)  # 合     计

@@ -189,7 +189,7 @@ class TextLayer:
 def _spans_of_words(text: str) -> list[tuple[int, int]]:
     """Where each word starts and ends. A currency sign that touches the amount before is apart."""
     cuts = {found.start() for found in _NEXT_CURRENCY.finditer(text)}
-    spans = []
+    spans: list[tuple[int, int]] = []
     for word in _WORD.finditer(text):
         start, end = word.span()
         inside = sorted(cuts.intersection(range(start + 1, end))) if cuts else []

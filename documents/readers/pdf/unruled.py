@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from toolrail.documents.readers.pdf.amounts import amounts_in, has_year, stands_under
+from toolrail.documents.readers.pdf.amounts import (
+    amounts_in,
+    has_year,
+    stands_under,
+    with_periods_parted,
+)
 from toolrail.documents.readers.pdf.columns import table_of
 from toolrail.documents.readers.pdf.geometry import FIGURE, PlacedTable, Row, Word, phrases
 from toolrail.documents.readers.titles import is_caption, is_note, scale_in
@@ -53,7 +58,7 @@ def _cut(rows: list[Row]) -> list[Row]:
     A spreadsheet sets numbers to the right and text to the left, so two cells may touch. They are
     parted where that happens at the same place in many rows.
     """
-    cut = [phrases(row) for row in rows]
+    cut = [with_periods_parted(phrases(row), row) for row in rows]
     touching: dict[int, dict[int, int]] = defaultdict(dict)  # by x: row, and the word after
     for number, row in enumerate(rows):
         if len(cut[number]) < 2:
