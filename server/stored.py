@@ -33,24 +33,15 @@ class Summary(NamedTuple):
 def stored_turns(
     threads: ThreadStore, thread: str, before: str | None = None
 ) -> Iterator[TurnState]:
-    """Newest first, from the end or from before a turn's `checkpoint`.
-
-    A turn's record lives on in its last checkpoint, which is the parent of the next question's.
-    """
+    """Newest first, from the end or from before a turn's `checkpoint`."""
     if not before:
         if not (head := threads.get_tuple(_config(thread))):
             return
         if head.metadata["source"] != "input":  # which still holds the turn before
             yield _turn_at(threads, head, latest=True)
-    while True:
-        cursor = address(thread, "", before) if before else None
-        asked = [*threads.list(_config(thread), filter={"source": "input"}, before=cursor, limit=1)]
-        if not (asked and asked[0].parent_config):
-            return
-        before = asked[0].config["configurable"]["checkpoint_id"]
-        saved = threads.get_tuple(asked[0].parent_config)
-        if saved and saved.metadata["source"] != "input":
-            yield _turn_at(threads, saved, latest=False)
+            before = head.checkpoint["id"]
+    for saved in threads.turn_ends(thread, before):
+        yield _turn_at(threads, saved, latest=False)
 
 
 def last_turn(threads: ThreadStore, thread: str) -> TurnState | None:
@@ -76,8 +67,7 @@ def summary_of(threads: ThreadStore, thread: str) -> Summary:
     if not (head and asked):
         return Summary("…")
     if len(asked) >= Limits.history_turns:  # the first question is only in the first checkpoints
-        for first in threads.list(_config(thread), filter={"step": 0}):
-            asked = questions(first.checkpoint["channel_values"]["messages"])
+        asked = questions(threads.first_messages(thread)) or asked
     paused, results = paused_calls(threads, head)
     turn = [*split_turns(state["messages"])[-1], *results]
     cards = cards_of(turn, paused, latest=True, running=False)

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 
 from toolrail.graphs.approval import PausedCall
-from toolrail.graphs.figures.report import is_unaided, warnings_in
+from toolrail.graphs.figures.report import beyond_marks, is_unaided
 from toolrail.graphs.outcomes import status_of
 from toolrail.graphs.turn.finish import answer_of
 from toolrail.graphs.turn.history import questions, split_turns
@@ -76,7 +76,7 @@ def turn_view(shown: TurnState, running: bool = False) -> View:
         ],
         "figures": figures,
         "unaided": unaided,
-        "warnings": [text for text in warnings if not warnings_in(text)],  # the page marks those
+        "warnings": beyond_marks(warnings, figures, questions(turn)[-1]),
         "index": shown.index,
         "cards": cards,
         "approvals": [card for card in cards if card["outcome"] == "waiting"],

@@ -44,6 +44,7 @@ function callBox({ args, result, sources }, all) {
 }
 
 export function originOf({ origin, source }) {
+  if (!source && ["passage", "tool"].includes(origin)) return say("origin.somewhere");
   const kind = source === "count" && origin === "arithmetic" ? "count" : origin;
   return (source ? say(`origin.${kind}.of`, source) : null) ?? say(`origin.${kind}`, source) ?? origin;
 }

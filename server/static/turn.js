@@ -53,7 +53,7 @@ export class Turn {
     draw(this.#drawAnswer, view.html, view.figures, view.unaided);
     draw(this.#drawSources, view.sources);
     draw(this.#drawNotes, running, ending, error, approvals.length, view.warnings, view.figures, view.index, view.unchecked, view.unaided, view.steps);
-    draw(this.#drawActions, running, ending, view.text, approvals.length);
+    draw(this.#drawActions, running, ending, view.text, view.warnings, approvals.length);
     this.#drawCards(view);
     this.#feedback.update(view);
     if (!running || !this.#since || view.activity !== activity) {
@@ -137,9 +137,9 @@ export class Turn {
     );
   }
 
-  #drawActions({ running, ending, text, approvals }) {
+  #drawActions({ running, ending, text, warnings, approvals }) {
     const failed = ending ? ["model_timeout", "empty_reply"].includes(ending) : !approvals.length;
-    const copier = button("", say("copy"), () => copyWith(copier, text));
+    const copier = button("", say("copy"), () => copyWith(copier, [text, ...warnings].join("\n\n")));
     const retry = failed && guarded(".outlined.retry", say("retry"), () => this.conversation.retry(this));
     fill(this.#actions, !running && [retry, text && copier, ending && this.#feedback.thumbs]);
   }

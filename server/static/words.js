@@ -89,6 +89,7 @@ const WORDS = {
   "origin.question": ["from your question", "来自你的提问"],
   "origin.passage": ["from {}", "来自 {}"],
   "origin.tool": ["returned by {}", "由 {} 得出"],
+  "origin.somewhere": ["from one of the passages or results", "来自某个段落或结果"],
   "origin.arithmetic": ["worked out as {}", "由算式 {} 得出"],
   "origin.count": ["the number of items that the answer lists", "是回答中所列条目的个数"],
   "origin.instructions.of": ["from the description of {}", "来自 {} 的说明"],
