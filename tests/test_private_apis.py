@@ -10,7 +10,12 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from toolrail.graphs.private_api import can_pause, containing_exit, running_checkpointer
+from toolrail.graphs.private_api import (
+    can_pause,
+    containing_exit,
+    running_checkpointer,
+    without_checkpoints,
+)
 
 
 @pytest.mark.parametrize("saver", [InMemorySaver(), None])
@@ -42,3 +47,13 @@ def test_postgres_saver_still_works_through_cursor():
     assert list(inspect.signature(saver._cursor).parameters) == ["self", "pipeline"]
     for method in (saver.put, saver.put_writes, saver.get_tuple, saver.list):
         assert "self._cursor(" in inspect.getsource(method), "Update graphs/threads/postgres.py."
+
+
+def test_a_subgraph_can_still_store_nothing_under_a_durable_parent():
+    inner = StateGraph(MessagesState).add_node("inner", lambda state: {}).add_edge(START, "inner")
+    unsaved = without_checkpoints(inner.compile())
+    outer = StateGraph(MessagesState).add_node("outer", lambda state: unsaved.invoke(state))
+    saver = InMemorySaver()
+    graph = outer.add_edge(START, "outer").compile(saver)
+    graph.invoke({"messages": []}, {"configurable": {"thread_id": "1"}}, durability="sync")
+    assert {stored.config["configurable"]["checkpoint_ns"] for stored in saver.list(None)} == {""}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,9 @@ _TOKENS_OF_AN_ANSWER = 150
 _SMALLEST_PART = 500  # tokens
 _REASON_CHARACTERS = 400
 _NO_ANSWER = "The model's reply held no answer to this question that could be read."
+
+# When a review is stopped, LangGraph drops the tasks that wait their turn, and Python would say so.
+warnings.filterwarnings("ignore", "coroutine 'arun_with_retry' was never awaited")
 
 
 class Reader:
@@ -95,8 +99,8 @@ class Reader:
     def _checked(
         self, file: FileText, questions: list[str], of_parts: list[dict[str, Said]]
     ) -> dict[str, Cell]:
-        warnings = self._kb.file_list().warnings.get(file.name, [])
-        maker = CellMaker(file, warnings, self._is_small)
+        unread_parts = self._kb.file_list().warnings.get(file.name, [])
+        maker = CellMaker(file, unread_parts, self._is_small)
         cells = _failed(questions, _NO_ANSWER)
         for question in questions:
             if all(question in said for said in of_parts):

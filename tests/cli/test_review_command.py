@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import signal
+import subprocess
+import sys
 
 import openpyxl
 import pytest
 from chat_server import Reply, call
+from processes import PATIENCE, wait_for
 from reviewing import LAW, TERM, contract, of_cells, over_http, write
 
 from toolrail.cli.main import main
@@ -99,3 +103,18 @@ def test_ask_reviews_with_the_same_model(review, serve, capsys):
     assert main(["ask", "Make a table", "--docs", "docs", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert "Ohio" in result["steps"][-1]["result"] and "scan.pdf" in result["warnings"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_review_that_is_ended_resumes(review, serve, tmp_path, ending):
+    write(tmp_path / "docs", {f"{n}.md": contract() for n in range(28)})
+    first = serve(lambda body: Reply(over_http(body), delay=600 if first.requests[10:] else 0))
+    command = [sys.executable, "-m", "toolrail", "review", "--docs", "docs", "--ask", LAW, "--yes"]
+    with subprocess.Popen([*command, "--at-once", "1"], stderr=subprocess.PIPE) as process:
+        wait_for(lambda: len(first.requests) == 11)
+        process.send_signal(ending)
+        assert b"Warning" not in process.communicate(timeout=PATIENCE)[1]
+    second = serve(over_http)
+    assert review("--ask", LAW) == 0
+    assert len(second.requests) == 20
