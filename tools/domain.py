@@ -72,7 +72,8 @@ def as_domains(tools: Tools) -> list[Domain]:
     if not isinstance(tools, Sequence):
         raise ValueError(f"Pass a list of domains or tools, not one {type(tools).__name__}.")
     domains = [item for item in tools if isinstance(item, Domain)]
-    if loose := [as_tool(item) for item in tools if not isinstance(item, Domain)]:
+    loose = [as_tool(item) for item in tools if not isinstance(item, Domain)]
+    if loose:
         name = "other_tools" if domains else "tools"
         summary = f"Tools: {', '.join(tool.name for tool in loose)}."
         domains.append(LooseTools(name, summary, loose))

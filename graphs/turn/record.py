@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 
 from toolrail.graphs.outcomes import status_of
 from toolrail.graphs.runlog import Run, RunLog
@@ -43,17 +43,27 @@ def log_turn(state: State, log: RunLog | None, answer: str, stop_reason: str) ->
 def timed_steps(turn: list[AnyMessage]) -> Iterator[tuple[dict[str, Any], float]]:
     """Each call with its result and duration, in the order that the model made them."""
     for position, message in enumerate(turn):
-        for call in message.tool_calls if isinstance(message, AIMessage) else []:
-            results = (m for m in turn[position:] if isinstance(m, ToolMessage))
-            if result := next((r for r in results if r.tool_call_id == call["id"]), None):
-                args = metadata(result).get("edited_args", call["args"])
-                step: dict[str, Any] = {
-                    "tool": call["name"],
-                    "args": args,
-                    "status": status_of(result),
-                }
-                if metadata(result).get("action"):
-                    step["action"] = True
-                if metadata(result).get("found_tools"):
-                    step["found_tools"] = metadata(result)["found_tools"]
-                yield step | {"result": result.text}, metadata(result).get("seconds", 0.0)
+        if not isinstance(message, AIMessage):
+            continue
+        for call in message.tool_calls:
+            result = _result_of(call, turn[position:])
+            if result:
+                yield _step(call, result), metadata(result).get("seconds", 0.0)
+
+
+def _result_of(call: ToolCall, later: list[AnyMessage]) -> ToolMessage | None:
+    for message in later:
+        if isinstance(message, ToolMessage) and message.tool_call_id == call["id"]:
+            return message
+    return None
+
+
+def _step(call: ToolCall, result: ToolMessage) -> dict[str, Any]:
+    notes = metadata(result)
+    args = notes.get("edited_args", call["args"])
+    step: dict[str, Any] = {"tool": call["name"], "args": args, "status": status_of(result)}
+    if notes.get("action"):
+        step["action"] = True
+    if notes.get("found_tools"):
+        step["found_tools"] = notes["found_tools"]
+    return step | {"result": result.text}

@@ -86,7 +86,7 @@ class Toolset:
         """Of `tools`: those from elsewhere, those that are open, and a way to the rest."""
         ours = {t.name: t for t in tools if isinstance(t, BaseTool) and t.name in self.tools}
         offered = [t for t in tools if not (isinstance(t, BaseTool) and t.name in ours)]
-        turn = state["turn"]
+        turn = state["turn"] | Turn(idle=self._still_idle(state))
         allowed = self._allowed(turn["context"])
         opened = [name for name in state["domains"] if name in allowed]
         names = self._in_order(self._open(opened, turn), turn.get("order", []))["offered"]
@@ -101,8 +101,12 @@ class Toolset:
 
     def requests_in(self, reply: Sequence[BaseMessage]) -> list[ToolCall]:
         """The calls with which a reply asks for more tools."""
-        calls = [call for m in reply if isinstance(m, AIMessage) for call in m.tool_calls]
-        return [c for c in calls if c["name"] in (OPEN_DOMAIN, self._finder or OPEN_DOMAIN)]
+        ways_to_more = (OPEN_DOMAIN, self._finder or OPEN_DOMAIN)
+        calls = []
+        for message in reply:
+            if isinstance(message, AIMessage):
+                calls += [call for call in message.tool_calls if call["name"] in ways_to_more]
+        return calls
 
     def open_domains(self, state: RouterState, reply: Sequence[BaseMessage]) -> Update:
         """Open what a reply asks for, at once, so that its other calls can use those tools."""
@@ -136,6 +140,16 @@ class Toolset:
     async def acall(self, request: ToolCallRequest, run: AsyncExecute) -> Result:
         with folders_of(request.state, request.runtime.context):
             return self._own_answer(request) or self._amended(request, await run(request))
+
+    def _still_idle(self, state: RouterState) -> list[str]:
+        """The idle tools, less those to which another tool's result has since given work."""
+        woken: set[str] = set()
+        for message in state["messages"]:
+            if isinstance(message, ToolMessage) and message.status != "error":
+                tool = self.tools.get(message.name or "")
+                marks = tool.metadata if tool else None
+                woken.update((marks or {}).get("gives_work_to", ()))
+        return [name for name in state["turn"].get("idle", ()) if name not in woken]
 
     def _own_answer(self, request: ToolCallRequest) -> ToolMessage | None:
         """A refusal, or what a search for tools has found. None lets the call run."""
@@ -195,7 +209,8 @@ class Toolset:
     def _pinned(self, context: dict[str, Any], allowed: list[str]) -> list[str] | None:
         pinned: list[str] | None = context.get("pinned_domains")
         named = [*context.get("allowed_domains", []), *(pinned or [])]
-        if not (unknown := [name for name in named if name not in allowed]):
+        unknown = [name for name in named if name not in allowed]
+        if not unknown:
             return pinned
         # Inside another graph the context is that graph's, and may name its other domains.
         if "|" not in get_config()["configurable"]["checkpoint_ns"]:
@@ -205,9 +220,8 @@ class Toolset:
 
     def _find(self, query: str, allowed: list[str], have: list[str]) -> list[str]:
         """The tool of that very name, or else the best matches that are not open yet."""
-        if (name := re.sub(r"^\W+|\W+$", "", query)) not in have and self._domains_with(
-            name, allowed
-        ):
+        name = re.sub(r"^\W+|\W+$", "", query)
+        if name not in have and self._domains_with(name, allowed):
             return [name]
         names = self._router.search(query, allowed=allowed, skip=have)
         return [name for name in names if self._domains_with(name, allowed)]
@@ -226,12 +240,15 @@ class Toolset:
         return [domain for domain in allowed if tool in self._names[domain]]
 
     def _open(self, domains: Sequence[str], turn: Turn) -> set[str]:
-        picked = turn.get("picked", {})
-        names = {name for domain in domains for name in picked.get(domain, self._names[domain])}
-        companions = {name for domain in domains for name in self._domains[domain].companions}
-        if others := companions.union(turn.get("kept", ())):
-            allowed = self._allowed(turn["context"])
-            names |= others.intersection(name for d in allowed for name in self._names[d])
+        """The tools of these domains, their companions and those kept from the last turn."""
+        names: set[str] = set()
+        others = set(turn.get("kept", ()))
+        for domain in domains:
+            names.update(turn.get("picked", {}).get(domain, self._names[domain]))
+            others.update(self._domains[domain].companions)
+        if others:
+            for domain in self._allowed(turn["context"]):
+                names |= others.intersection(self._names[domain])
         return names.difference(turn.get("idle", ())).intersection(self._place)
 
     def _in_order(self, names: set[str], order: list[str]) -> Turn:

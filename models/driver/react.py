@@ -125,10 +125,12 @@ class _Step:
         drafts = step.drafts or [Draft(call["name"], call["args"]) for call in reply.tool_calls]
         valid, invalid = check_calls(drafts, self._schemas, self._history, cut)
         extra = {k: v for k, v in reply.additional_kwargs.items() if k.startswith("reasoning")}
-        if thinking := extra.pop("reasoning_content", thinking):
+        thinking = extra.pop("reasoning_content", thinking)
+        if step.thought and thinking:
             extra["thinking"] = thinking
-        if thought := step.thought or extra.pop("thinking", ""):
-            extra["reasoning_content"], metadata[IN_TEXT] = thought, True
+        if step.thought or thinking:
+            extra["reasoning_content"] = step.thought or thinking
+            metadata[IN_TEXT] = True
         return AIMessage(
             step.answer,
             tool_calls=valid,
@@ -166,10 +168,10 @@ def _as_text(message: BaseMessage) -> BaseMessage:
         return HumanMessage(f"Observation: {message.text}")
     if not isinstance(message, AIMessage):
         return message
-    actions = [
-        f"Action: {call['name']}({', '.join(f'{k}={_json(v)}' for k, v in call['args'].items())})"
-        for call in message.tool_calls
-    ]
+    actions = []
+    for call in message.tool_calls:
+        arguments = ", ".join(f"{name}={_json(value)}" for name, value in call["args"].items())
+        actions.append(f"Action: {call['name']}({arguments})")
     actions += [f"Action: {call['name']}(...)" for call in message.invalid_tool_calls]
     if not actions:
         return AIMessage(f"Final Answer: {message.text}")

@@ -49,12 +49,14 @@ def read_step(text: str, schemas: Schemas, cut: bool = False) -> ReactStep:
     labelled = starts_with_label(text)
     for pattern in (LABEL, _INLINE_LABEL) if labelled else (LABEL,):
         for label in pattern.finditer(text):
-            final = label["final"] or (label["answer"] and labelled)
-            if final and (answer := text[label.end() :].strip()):
+            is_final = label["final"] or (label["answer"] and labelled)
+            answer = text[label.end() :].strip() if is_final else ""
+            if answer:
                 if text.count("```", 0, label.start()) % 2:  # the whole reply is fenced
                     answer = answer.removesuffix("```").rstrip()
                 return ReactStep(_thought(text[: label.start()]), answer)
-            if label["action"] and (step := _act(text, label, schemas, cut, labelled)):
+            step = _act(text, label, schemas, cut, labelled) if label["action"] else None
+            if step:
                 step.thought = _thought(text[: label.start()])
                 return step
     prose, drafts = split_calls(text, schemas) if schemas else (text, [])
@@ -84,7 +86,8 @@ def _act(
     body, given = _until_label(text, label.end()), _input_label(text, label.end())
     if _NO_ACTION.fullmatch(body.strip()) and body.strip() not in schemas:
         return None
-    if (finish := _FINISH.match(body)) and finish[0].strip() not in schemas:
+    finish = _FINISH.match(body)
+    if finish and finish[0].strip() not in schemas:
         answer = text[given.end() if given else label.end() + finish.end() :].strip()
         return ReactStep(answer=re.sub(r"(?s)\A\[(.*)\]\Z", r"\1", answer))
     reader, drafts = Reader(text, label.end()), []
@@ -100,37 +103,53 @@ def _act(
 
 
 def _read_action(reader: Reader, schemas: Schemas, cut: bool) -> list[Draft]:
-    text = reader.text
+    """The calls at the reader's position, if the text there is any."""
     reader.match(_BLOCK)
     if reader.peek() == "{":
         return json_calls(reader)
-    spaced = (name for name in schemas if " " in name and text.startswith(name, reader.position))
-    if name := max(spaced, key=len, default=""):
-        reader.position += len(name)
-    elif tool := reader.match(_TOOL):
-        name = offered_name(tool[1].rstrip("."), schemas)
-    else:
+    name = _read_name(reader, schemas)
+    if name is None:
         return []
-    schema, start = schemas.get(name, {}), reader.position
-    given, rest = _input_label(text, start), _until_label(text, start).strip()
+    given = _input_label(reader.text, reader.position)
+    start = given.end() if given else reader.position
     try:
         if given:
-            reader.position = start = given.end()
-            return [Draft(name, _read_input(reader, schema, cut))]
-        if (name in schemas or text.startswith(("(", "（"), start)) and reader.take("(（"):
-            arguments = read_call_style(reader, schema)
-            if not (reader.match(_AFTER_CALL) or _INLINE_LABEL.match(text, reader.position + 1)):
-                raise ValueError("more text follows the closing bracket")
-            return [Draft(name, arguments)]
-        if name not in schemas:
-            return []
-        if rest.startswith("[") and rest.endswith("]"):
-            return [Draft(name, _read_input(Reader(rest[1:-1]), schema, cut=False))]
-        if rest.startswith("{") or not rest.strip("`.。"):
-            return [Draft(name, rest.strip("`.。"))]
-        raise ValueError(_HOW)
+            reader.position = start
+            return [Draft(name, _read_input(reader, schemas.get(name, {}), cut))]
+        arguments = _read_arguments(reader, name, schemas)
     except ValueError as problem:
-        return [Draft(name, _until_label(text, start).strip(), problem=str(problem))]
+        return [Draft(name, _until_label(reader.text, start).strip(), problem=str(problem))]
+    return [] if arguments is None else [Draft(name, arguments)]
+
+
+def _read_name(reader: Reader, schemas: Schemas) -> str | None:
+    """A tool's name, which holds a space only if an offered one does."""
+    spaced = [n for n in schemas if " " in n and reader.text.startswith(n, reader.position)]
+    if spaced:
+        name = max(spaced, key=len)
+        reader.position += len(name)
+        return name
+    word = reader.match(_TOOL)
+    return offered_name(word[1].rstrip("."), schemas) if word else None
+
+
+def _read_arguments(reader: Reader, name: str, schemas: Schemas) -> str | Json | None:
+    """What follows a tool's name on its own line. None, if the name was just a word."""
+    text, schema = reader.text, schemas.get(name, {})
+    rest = _until_label(text, reader.position).strip()
+    may_be_call = name in schemas or text.startswith(("(", "（"), reader.position)
+    if may_be_call and reader.take("(（"):
+        arguments = read_call_style(reader, schema)
+        if not (reader.match(_AFTER_CALL) or _INLINE_LABEL.match(text, reader.position + 1)):
+            raise ValueError("more text follows the closing bracket")
+        return arguments
+    if name not in schemas:
+        return None
+    if rest.startswith("[") and rest.endswith("]"):
+        return _read_input(Reader(rest[1:-1]), schema, cut=False)
+    if rest.startswith("{") or not rest.strip("`.。"):
+        return rest.strip("`.。")
+    raise ValueError(_HOW)
 
 
 def _read_input(reader: Reader, schema: Json, cut: bool) -> str | Json:
@@ -169,10 +188,8 @@ def _until_label(text: str, start: int) -> str:
 def _input_label(text: str, start: int) -> re.Match[str] | None:
     """The Action Input label of the action at `start`; not those words inside its arguments."""
     label = _INLINE_LABEL.search(text, start)
-    if (
-        label
-        and label["input"]
-        and not re.search(r"[(（{][^)）}]*[\"'“]", text[start : label.start()][:200])
-    ):
-        return label
-    return None
+    if not label or not label["input"]:
+        return None
+    between = text[start : label.start()][:200]
+    is_inside_quotes = re.search(r"[(（{][^)）}]*[\"'“]", between)
+    return None if is_inside_quotes else label

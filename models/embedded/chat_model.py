@@ -76,7 +76,9 @@ class EmbeddedModel(WireChatModel):
             text = ""
             for chunk in super()._stream(messages, *args, **kwargs):
                 yield chunk
-                if end := _end_of_loop(text := text + chunk.text, chunk):
+                text += chunk.text
+                end = _end_of_loop(text, chunk)
+                if end:
                     yield end
                     return
 
@@ -88,7 +90,9 @@ class EmbeddedModel(WireChatModel):
             text = ""
             async for chunk in super()._astream(messages, *args, **kwargs):
                 yield chunk
-                if end := _end_of_loop(text := text + chunk.text, chunk):
+                text += chunk.text
+                end = _end_of_loop(text, chunk)
+                if end:
                     yield end
                     return
 
@@ -100,6 +104,7 @@ class EmbeddedModel(WireChatModel):
 
 
 def _end_of_loop(text: str, newest: ChatGenerationChunk) -> ChatGenerationChunk | None:
+    """A last chunk that ends the reply, if it has begun to repeat itself."""
     if "finish_reason" in newest.message.response_metadata or not before_loop(text):
         return None
     return last_chunk(AIMessage(text, response_metadata={"finish_reason": "length"}), text)

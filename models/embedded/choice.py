@@ -35,7 +35,8 @@ def choose(name: str | None) -> tuple[str, Path]:
 def at_hand(name: str | None) -> Path | None:
     """The file that `choose` will give, if it is here already."""
     if not name:
-        return next(filter(None, map(at_hand, _PREFERRED)), None)
+        best = _best_at_hand()
+        return at_hand(best) if best else None
     repo, _, variant = name.partition(":")
     if not _is_repository(name):
         path: Path | None = Path(name).expanduser()
@@ -46,9 +47,17 @@ def at_hand(name: str | None) -> Path | None:
     return path.absolute() if path and path.is_file() else None
 
 
+def _best_at_hand() -> str | None:
+    for name in _PREFERRED:
+        if at_hand(name):
+            return name
+    return None
+
+
 def _default() -> str:
     """The best model that can be had. One that is already here needs no network."""
-    if here := next(filter(at_hand, _PREFERRED), None):
+    here = _best_at_hand()
+    if here:
         if here != DEFAULT:
             hub.notice(
                 f"Using {here}, which you have already. To fetch the default: --model {DEFAULT}"
@@ -94,7 +103,8 @@ def _holds_gguf(repository: str) -> bool:
 
 def _file(name: str) -> Path:
     if not _is_repository(name):
-        if not (path := Path(name).expanduser()).is_file():
+        path = Path(name).expanduser()
+        if not path.is_file():
             raise ModelError(f"There is no model file {path}. Check the path.")
         return path
     repo, _, variant = name.partition(":")

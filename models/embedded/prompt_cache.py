@@ -43,7 +43,8 @@ class PromptCache:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Goes round a request, which must call `prepare` before it is sent."""
-        self._requests.add(request := object())
+        request = object()
+        self._requests.add(request)
         try:
             yield
         finally:
@@ -52,18 +53,21 @@ class PromptCache:
     def prepare(self, system: str, tools: Sequence[Any]) -> None:
         with self._preparing:
             fixed = (self.runtime.start(), system, tools)
-            if self._folder and fixed != self._held and len(self._requests) == 1:
+            is_alone = len(self._requests) == 1  # or another's question could be saved with it
+            if self._folder and fixed != self._held and is_alone:
                 with suppress(OSError):  # another process may be clearing the folder
                     self._fill_slot(self._folder, system, tools)
             self._held = fixed
 
     def _fill_slot(self, folder: Path, system: str, tools: Sequence[Any]) -> None:
+        """Load the saved reading of this fixed part, or have it read and save that."""
         if len(system) < SHORTEST and not tools:
             return
         messages = [{"role": "system", "content": system}] if system else []
         body = {"messages": [*messages, {"role": "user", "content": _QUESTION}], "tools": tools}
         rendered = self.runtime.request("POST", "/apply-template", body).get("prompt", "")
-        if not (text := rendered.partition(_QUESTION)[0]):
+        text = rendered.partition(_QUESTION)[0]
+        if not text:
             return
         file = self.runtime.path.stat()
         build = self.runtime.request("GET", "/props").get("build_info")
@@ -72,7 +76,8 @@ class PromptCache:
         if target.exists() and "error" not in self._slot("restore", target):
             target.touch()
             return
-        if relatives := _newest_first(folder, f"{family}-*.kv"):
+        relatives = _newest_first(folder, f"{family}-*.kv")
+        if relatives:
             self._slot("restore", relatives[0])
         elif len(text) > _FAMILY:
             notice("The model is reading its instructions, once. That can take a minute or two.")

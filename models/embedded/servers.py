@@ -36,6 +36,10 @@ _NO_AVX2 = (
     "built for this CPU on the PATH, or use a hosted model."
 )
 _NO_MEMORY = "If memory ran out, free some or choose a smaller model."
+_NO_OPENMP = (
+    "Install OpenMP's library: `apt-get install libgomp1` on Debian or Ubuntu, "
+    "`dnf install libgomp` on Fedora or RHEL."
+)
 _NO_DLL = (
     "It needs the Microsoft Visual C++ Redistributable. Install that from "
     "https://aka.ms/vs/17/release/vc_redist.x64.exe"
@@ -79,7 +83,11 @@ class WheelServer(_Server):
         if "url" in answer:
             return
         if not answer["bad_file"]:
-            cure = _NO_DLL if "DLL load failed" in answer["error"] else "Reinstall xllamacpp."
+            cure = "Reinstall xllamacpp."
+            if "DLL load failed" in answer["error"]:
+                cure = _NO_DLL
+            elif "libgomp" in answer["error"]:
+                cure = _NO_OPENMP
             raise ModelError(f"llama.cpp cannot start: {answer['error']}. {cure}")
         advice = (
             "It has been deleted, and the next run converts it again."

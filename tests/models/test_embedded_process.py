@@ -153,7 +153,7 @@ def test_a_llama_server_that_cannot_run_the_model_gives_way_to_the_wheel(install
 @pytest.mark.parametrize(
     ("fault", "said"),
     [
-        ("raise ImportError('no libgomp')", r"^llama.cpp cannot start: .*no libgomp"),
+        ("raise ImportError('no libgomp')", r"^llama.cpp cannot start: .*no libgomp.*libgomp1"),
         ("raise ImportError('DLL load failed while importing')", r"Visual C\+\+ Redistributable"),
         ("import os; os._exit(132)", "^llama.cpp ended with code 132.*AVX2"),
         ("import os; os._exit(137)", "^llama.cpp ended with code 137.*memory"),

@@ -105,7 +105,9 @@ class _Reader:
 
     def take(self, pattern: str | re.Pattern[str]) -> str:
         """Consume and return the next token if it matches, else return ""."""
-        start = self.position + self.text.startswith(" ", self.position)
+        start = self.position
+        if self.text.startswith(" ", start):
+            start += 1
         found = re.compile(pattern).match(self.text, start)
         if found:
             self.position = found.end()
@@ -161,7 +163,10 @@ class _Reader:
             raise ValueError(f"The expression is nested over {MAX_DEPTH} deep. Split it up.")
         if sign := self.take("[-+√]"):
             value = self.signed()
-            value = self.call("sqrt", value) if sign == "√" else -value if sign == "-" else value
+            if sign == "√":
+                value = self.call("sqrt", value)
+            elif sign == "-":
+                value = -value
         else:
             value = self.suffixed()
             if self.take(r"\^"):
@@ -210,11 +215,14 @@ class _Reader:
         """The text up to the closing bracket, with inner brackets emptied."""
         depth, kept = 0, ""
         for character in self.rest:
-            depth -= character == ")"
+            if character == ")":
+                depth -= 1
             if depth < 0:
                 break
-            kept += character if depth == 0 else ""
-            depth += character == "("
+            if depth == 0:
+                kept += character
+            if character == "(":
+                depth += 1
         return kept
 
     def call(self, name: str, *values: Fraction) -> Fraction:
