@@ -1,6 +1,6 @@
 """What the guided driver's grammar costs the embedded model: python benchmarks/grammar.py
 
-The same prompt is answered with the step's schema and without, in turn.
+The same prompt is answered with the schema of a choice and without, in turn.
 """
 
 import time
@@ -11,7 +11,8 @@ from langchain_core.messages import HumanMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from toolrail.models import chat_model
-from toolrail.models.driver import guided_prompts, guided_schema as schema
+from toolrail.models.driver import guided_prompts
+from toolrail.models.driver.guided_schema import NO_TOOL, choice, read_offer
 from toolrail.models.driver.guided_turn import read_turn
 from toolrail.tools import builtin_domains
 
@@ -20,13 +21,15 @@ TOKENS = 30
 
 def main() -> None:
     model = chat_model(driver="native")
-    tools = [convert_to_openai_tool(t)["function"] for d in builtin_domains() for t in d.tools]
+    tools = []
+    for domain in builtin_domains():
+        for tool in domain.tools:
+            tools.append(read_offer(convert_to_openai_tool(tool)["function"], tool.metadata or {}))
     turn = read_turn([HumanMessage("What do 14 desks cost at 385 each?")])
-    prompt, thought = guided_prompts.with_tools(turn, tools), schema.thought(False, False)
-    steps = [*schema.calls(tools, thought), schema.answer([], thought), schema.unknown(thought)]
+    prompt = guided_prompts.prompt(turn, tools, [], "Next tool:")
     ways: dict[str, Any] = {
         "without": {},
-        "with": {"response_format": schema.response_format(steps)},
+        "with": {"response_format": choice(tools, [NO_TOOL])},
     }
     model.invoke(prompt, max_tokens=1)  # so that reading the prompt is not timed
     times: dict[str, list[float]] = {way: [] for way in ways}

@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import is_invalid_resume
-from langgraph.types import Command
+from langgraph.types import Command, StreamMode
 from pydantic import ValidationError
 
 from toolrail.cli.terminal import print_json, show_warning
@@ -77,17 +77,26 @@ class Conversation:
         return result
 
     async def _stream(self, inputs: Any, trace: Trace) -> None:
-        events: Any = self._graph.astream(inputs, self._config, stream_mode=["messages", "updates"])
+        modes: list[StreamMode] = ["messages", "updates", "custom"]
+        events: Any = self._graph.astream(inputs, self._config, stream_mode=modes)
         async for mode, event in events:
             if mode == "messages":
                 message, origin = event
                 if isinstance(message, AIMessageChunk) and origin["langgraph_node"] == "model":
                     trace.token(message.text)
+            elif mode == "custom":
+                trace.progress(event)
             elif not event.get("__metadata__", {}).get("cached"):
-                for updates in event.values():
-                    for update in updates if isinstance(updates, list) else [updates]:
-                        if isinstance(update, dict):
-                            trace.update(update)
+                for update in _updates_in(event):
+                    trace.update(update)
+
+
+def _updates_in(event: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each node of an event gives one update, a list of them, or none."""
+    updates = []
+    for given in event.values():
+        updates += given if isinstance(given, list) else [given]
+    return [update for update in updates if isinstance(update, dict)]
 
 
 def _user() -> str | None:

@@ -16,9 +16,11 @@ from toolrail.cli.terminal import err, one_line, out, plain, show_warning
 from toolrail.graphs.figures import explain
 from toolrail.graphs.figures.report import is_unaided
 from toolrail.models import activity
+from toolrail.models.metadata import Working
 
 _SECONDS_UNTIL_SHOWN = 1
 _BAR_WIDTH = 20
+_REVIEW_WAIT = "On a CPU, a local model can take a minute for each. Ctrl-C stops it."
 _STOPS = {
     "max_steps": "The step limit was reached, so the answer may be incomplete.",
     "repeated_calls": "The model kept repeating its calls, so the answer may be incomplete.",
@@ -35,6 +37,15 @@ def show_result(console: Console, status: str, result: str) -> None:
     console.print(f"  ← {label}{one_line(result)}", style="red" if label else "dim")
 
 
+def _show_working(working: Working | None) -> None:
+    if not working:
+        return
+    for quote in working["quotes"]:
+        err.print(f"fact: {one_line(quote, 2000)}", style="dim")
+    for step in working["steps"]:
+        err.print(f"step: {one_line(step, 2000)}", style="dim")
+
+
 def signature(tool: str, args: dict[str, Any]) -> str:
     shown = (f"{k}={json.dumps(v, ensure_ascii=False, default=str)}" for k, v in args.items())
     return f"{tool}({', '.join(shown)})"
@@ -46,6 +57,7 @@ class Trace:
     def __init__(self, quiet: bool, figures: bool = False) -> None:
         self._quiet, self._figures = quiet, figures
         self._streamed = ""
+        self._reviewed = self._to_review = 0
         self._stdout = sys.stdout
         self._since = time.monotonic()
         self._spinner = Spinner("dots")
@@ -81,7 +93,9 @@ class Trace:
         return self._spinner if seconds >= _SECONDS_UNTIL_SHOWN else ""
 
     def token(self, text: str) -> None:
-        if not self._quiet and (text := text if self._streamed else text.lstrip()):
+        if not self._streamed:
+            text = text.lstrip()
+        if text and not self._quiet:
             self._live.stop()
             self._streamed += text
             print(plain(text), end="", file=self._stdout, flush=True)
@@ -105,6 +119,19 @@ class Trace:
                 show_result(err, status_of(message), message.text)
                 self._wait()
 
+    def progress(self, event: object) -> None:
+        """Count the files of a review as they are finished."""
+        from toolrail.graphs.reviewing.plan import Finished, Started
+
+        if isinstance(event, Started):
+            self._reviewed, self._to_review = 0, len(event.files)
+            err.print(f"  files to read: {self._to_review}. {_REVIEW_WAIT}", style="dim")
+        elif isinstance(event, Finished):
+            self._reviewed += 1
+        else:
+            return
+        self._note(f"reviewed {self._reviewed} of {self._to_review} files", None)
+
     def end_line(self) -> str:
         streamed, self._streamed = self._streamed, ""
         if streamed:
@@ -114,6 +141,7 @@ class Trace:
     def finish(self, result: dict[str, Any]) -> None:
         if self.end_line().strip() != result["answer"].strip() and not self._quiet:
             out.print(plain(result["answer"]))
+        _show_working(result.get("working"))
         for step in result["steps"]:
             if step.get("action"):
                 outcome = "" if step["status"] == "ok" else f" ({step['status']})"

@@ -18,8 +18,12 @@ class SearchFacts(TypedDict, total=False):
 
     missing_words: list[str]  # of the query, that no document has
     unread_files: int  # that match nearly as well as the best, and of which nothing is shown
-    language: str  # to search in, if the documents are not in the query's
-    advice: list[str]  # the sentences of the result that tell a model how to search on
+    languages: list[str]  # of the documents
+    search_in: str  # their language, if it is not the query's
+    matching_files: int
+    unshown_files: int
+    missing_note: str  # the result's line on the missing words
+    rest_note: str  # its line on how to get the other matches
 
 
 class Metadata(TypedDict, total=False):
@@ -28,8 +32,7 @@ class Metadata(TypedDict, total=False):
     # On a reply.
     prefetched: bool  # the router made these calls, and no model
     small_model: bool  # wrote it, so a call that may change something waits for approval
-    thought: dict[str, str]  # the guided driver's, which later steps see again
-    working: Working
+    working: Working  # of a guided model's answer
     unsupported: list[str]  # an answer's flagged figures, which are no source for a later one
     # On a reply or a result.
     warnings: list[str]  # doubts of its own, which join the turn's

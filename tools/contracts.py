@@ -106,7 +106,10 @@ def penalty_on_stated_terms(
     return _penalty(amount, days, _Terms(rate, limit))
 
 
-penalty_on_stated_terms.metadata = READS | {"examples": list(_EXAMPLES)}
+penalty_on_stated_terms.metadata = READS | {
+    "offer_when": "no_passages",
+    "examples": list(_EXAMPLES),
+}
 
 
 def _penalty(amount: str, days: int, terms: _Terms) -> str:

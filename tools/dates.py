@@ -71,6 +71,7 @@ current_date.metadata = READS | {
     ],
 }
 days_between.metadata = READS | {
+    "offer_when": "no_passages",
     "examples": [
         "How many days are there between 2025-01-15 and 2025-04-02?",
         "How long is it until October 1?",
@@ -81,6 +82,7 @@ days_between.metadata = READS | {
     ],
 }
 add_days.metadata = READS | {
+    "offer_when": "no_passages",
     "examples": [
         "What date is 90 days after 2025-11-20?",
         "What was the date two weeks ago?",
@@ -105,7 +107,8 @@ def _read_date(text: str) -> date:
         return datetime.fromisoformat(clean.upper()).date()
     found = find_dates(clean.title())
     # No 03/04/2026: it is March in one country and April in the next.
-    if len(found) == 1 and found[0].end - found[0].start == len(clean) and len(found[0].days) == 1:
+    is_only_a_date = len(found) == 1 and found[0].end - found[0].start == len(clean)
+    if is_only_a_date and len(found[0].days) == 1:
         year, month, day = found[0].days[0]
         with contextlib.suppress(ValueError):  # the result shows a year that was assumed
             return date(year or date.today().year, month, day or 0)

@@ -34,7 +34,7 @@ def opener(closed: Sequence[Domain]) -> BaseTool:
         description="\n".join([_OPEN, *lines]),
         args_schema={"type": "object", "properties": choice, "required": ["name"]},
         func=open_domain,
-        metadata={"read_only": True},
+        metadata={"read_only": True, "offer_when": "no_passages"},
     )
 
 
@@ -47,7 +47,7 @@ def finder(name: str, domains: tuple[str, ...] = ()) -> BaseTool:
         name=name,
         description=f"{_FIND} Domains: {', '.join(domains)}." if listed else _FIND,
         args_schema={"type": "object", "properties": query, "required": ["query"]},
-        metadata={"read_only": True},
+        metadata={"read_only": True, "offer_when": "no_passages"},
     )
 
 

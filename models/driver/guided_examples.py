@@ -1,57 +1,97 @@
-"""The guided driver's instructions. A model answers in the language of its examples, so there
-are two sets. Their subject and tools are made up, and the grammar keeps them from being called.
+"""The guided driver's instructions: examples of a choice of tool, and of working.
+
+A model answers in the language of its examples, so there are two sets. Their subject and tools are
+made up, and the grammar keeps those tools from being called.
 """
 
 # ruff: noqa: E501
 
-RULES = "Reply in JSON, as in these examples with other tools. Never calculate in your head.\n"
+ENGLISH = """Examples, with other tools. Asked for the next tool, name one only if it does just what is needed.
 
-ENGLISH = """
-First look-up for: What do seven bikes cost?
-{"tool": "search_documents"}
-First look-up for: What does cleaning boat B2 cost?
-{"tool": "boat_info", "arguments": {"boat": "B2"}}
-
-[ferry.md#1] Boats land at the old lighthouse. A bike costs 6. The mate signs bills up to 30, the captain above 30.
-Question: Where does the crossing end?
-{"thought": "Asked: where it ends. Known: 'at the old lighthouse'.", "missing": "nothing", "answer": "At the old lighthouse.", "cite": ["ferry.md#1"]}
-Question: What does a dog cost?
-{"thought": "Asked: a dog's price. No passage mentions dogs.", "missing": "a dog's price", "unknown": "The documents do not say what a dog costs."}
-Question: What do seven bikes cost, and who signs?
-{"thought": "Asked: the cost of 7 bikes. Known: 6 each.", "missing": "6*7", "tool": "calculator", "arguments": {"expression": "6*7"}}
-Result of calculator: 6*7 = 42
-{"learned": "They cost 42, and 'the captain above 30'.", "missing": "nothing", "answer": "They cost 42. That is above 30, so the captain signs.", "cite": ["ferry.md#1"]}
-
+Question: What do seven bikes cost?
+Next tool: {"need": "the price of a bike", "tool": "none"}
+Question: What does cleaning the Petrel cost?
+Next tool: {"need": "details of the boat Petrel", "tool": "boat_info", "arguments": {"boat": "Petrel"}}
+Question: What is the phone number of the captain of B4?
 Result of boat_info(B4): 90 seats, captain Ida
-Question: How many seats have B4 and B2 together?
-{"thought": "Asked: B4's seats plus B2's. Known: B4 has 90.", "missing": "B2's seats, from boat_info", "tool": "boat_info", "arguments": {"boat": "B2"}}
-Question: What is the phone number of B4's captain?
-{"thought": "Known: the captain is Ida.", "missing": "Ida's number, from crew_phone", "tool": "crew_phone", "arguments": {"name": "Ida"}}
+Next tool: {"need": "Ida's number", "tool": "crew_phone", "arguments": {"name": "Ida"}}
 Result of crew_phone(Ida): 555 0142
-{"learned": "555 0142.", "missing": "nothing", "answer": "It is 555 0142.", "cite": []}
+Next tool: {"need": "nothing more", "tool": "none"}
+Question: Who signs the bills?
+Tables found: sales.csv
+Next tool: {"need": "a rule", "tool": "none"}
+Question: Cancel ticket 88.
+Next tool: {"need": "to cancel ticket 88", "tool": "cancel_ticket", "arguments": {"ticket": 88}}
+
+Otherwise quote each fact that applies, work in steps if there is something to work out, and answer.
+
+[ferry.md#1] Boats land at the old lighthouse. A bike costs 6, and an adult 11. Groups get 10% off. The mate signs bills up to 50, the captain above 50.
+[ferry.md#2] A ticket is valid for 40 days.
+
+Question: Where does the crossing end?
+Fact: Boats land at the old lighthouse. [ferry.md#1]
+Answer: At the old lighthouse.
+
+Question: What does a group of four adults with three bikes pay, and who signs?
+Fact: A bike costs 6, and an adult 11. Groups get 10% off. [ferry.md#1]
+Fact: The mate signs bills up to 50, the captain above 50. [ferry.md#1]
+Step: Adults: 4 * 11 = 44
+Step: Bikes: 3 * 6 = 18
+Step: Total: (44 + 18) * (1 - 10%) = 55.8
+Step: Limit: 55.8 > 50
+Answer: They pay 55.8. That is above 50, so the captain signs.
+
+Question: I bought a ticket on 5 March 2024. When does it run out?
+Fact: A ticket is valid for 40 days. [ferry.md#2]
+Step: Last day: 2024-03-05 + 40 days = 2024-04-14
+Answer: On 2024-04-14.
+
+Question: What does a dog cost?
+Fact: Nothing above mentions dogs.
+Unknown: The documents do not say what a dog costs.
 """
 
-CHINESE = """
-First look-up for: 七辆自行车多少钱？
-{"tool": "search_documents"}
-First look-up for: 海燕号清洁一次多少钱？
-{"tool": "boat_info", "arguments": {"boat": "海燕号"}}
+CHINESE = """Examples, with other tools. Asked for the next tool, name one only if it does just what is needed.
 
-[渡轮.md#1] 渡轮在灯塔旁靠岸。自行车每辆 6 元。30 元以内由大副签字，超过 30 元由船长签字。
-Question: 终点在哪里？
-{"thought": "问：终点。已知：“在灯塔旁靠岸”。", "missing": "无", "answer": "终点在灯塔旁。", "cite": ["渡轮.md#1"]}
-Question: 带狗多少钱？
-{"thought": "问：狗的价格。文档没有提到狗。", "missing": "狗的价格", "unknown": "文档中没有提到带狗的费用。"}
-Question: 七辆自行车多少钱？谁签字？
-{"thought": "问：7 辆的价格。已知：每辆 6 元。", "missing": "6*7", "tool": "calculator", "arguments": {"expression": "6*7"}}
-Result of calculator: 6*7 = 42
-{"learned": "一共 42 元，“超过 30 元由船长签字”。", "missing": "无", "answer": "要 42 元。超过 30 元，由船长签字。", "cite": ["渡轮.md#1"]}
-
-Result of boat_info(B4): 90 座，船长王平
-Question: B4 和 B2 一共多少座？
-{"thought": "问：B4 加 B2。已知：B4 有 90 座。", "missing": "B2 的座位数，用 boat_info", "tool": "boat_info", "arguments": {"boat": "B2"}}
+Question: 七辆自行车多少钱？
+Next tool: {"need": "自行车的价格", "tool": "none"}
+Question: 海燕号清洁一次多少钱？
+Next tool: {"need": "海燕号的资料", "tool": "boat_info", "arguments": {"boat": "海燕号"}}
 Question: B4 船长的电话是多少？
-{"thought": "已知：船长是王平。", "missing": "王平的电话，用 crew_phone", "tool": "crew_phone", "arguments": {"name": "王平"}}
+Result of boat_info(B4): 90 座，船长王平
+Next tool: {"need": "王平的电话", "tool": "crew_phone", "arguments": {"name": "王平"}}
 Result of crew_phone(王平): 5550142
-{"learned": "5550142。", "missing": "无", "answer": "电话是 5550142。", "cite": []}
+Next tool: {"need": "无", "tool": "none"}
+Question: 账单由谁签字？
+Tables found: 售票.csv
+Next tool: {"need": "规定", "tool": "none"}
+Question: 取消 88 号船票。
+Next tool: {"need": "取消船票", "tool": "cancel_ticket", "arguments": {"ticket": 88}}
+
+Otherwise quote each fact that applies, work in steps if there is something to work out, and answer.
+
+[渡轮.md#1] 渡轮在灯塔旁靠岸。自行车每辆 6 元，成人每位 11 元。团体打九折。50 元以内由大副签字，超过 50 元由船长签字。
+[渡轮.md#2] 船票 40 天内有效。
+
+Question: 终点在哪里？
+Fact: 渡轮在灯塔旁靠岸。[渡轮.md#1]
+Answer: 终点在灯塔旁。
+
+Question: 团体四个成人带三辆自行车，多少钱？谁签字？
+Fact: 自行车每辆 6 元，成人每位 11 元。团体打九折。[渡轮.md#1]
+Fact: 50 元以内由大副签字，超过 50 元由船长签字。[渡轮.md#1]
+Step: 成人: 4 * 11 = 44
+Step: 自行车: 3 * 6 = 18
+Step: 合计: (44 + 18) * 90% = 55.8
+Step: 比较: 55.8 > 50
+Answer: 一共 55.8 元。超过 50 元，由船长签字。
+
+Question: 2024年3月5日买的票，哪天到期？
+Fact: 船票 40 天内有效。[渡轮.md#2]
+Step: 到期日: 2024-03-05 + 40 天 = 2024-04-14
+Answer: 2024-04-14 到期。
+
+Question: 带狗多少钱？
+Fact: 上文没有提到狗。
+Unknown: 文档中没有提到带狗的费用。
 """

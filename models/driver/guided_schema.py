@@ -1,93 +1,86 @@
-"""The JSON schema of one guided step, which the endpoint turns into a grammar."""
+"""The tools on offer, and the JSON schema of a choice, which the endpoint turns into a grammar."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.utils.json_schema import dereference_refs
 
 Schema = dict[str, Any]
+MARKS = ("prefetch", "offer_when", "read_only", "patterns")  # the metadata that the driver reads
+NO_TOOL = "none"
 ARGUMENT_CHARACTERS = 1000
 _ITEMS = 100
-_CITATIONS = 2
-SEARCH = "search_documents"
-SCHEMA = "describe_"  # how the name of a database's tool for its schema begins
-THOUGHT = ("thought", "learned", "missing")
-FREE_TEXT = ("query", "sql", "expression", "source_id", "file")  # arguments that are no name
-# Terms and operators in turn, or the model goes on to explain its sum in digits and brackets.
-_TERM = r"((sqrt|round|min|max|sum|abs|ln|log)?[(]){0,3}-?([0-9.]{1,20}[%万亿]?|pi)[)]{0,3}"
-_ARITHMETIC = {"type": "string", "pattern": f"^{_TERM}([+*/^%,<>-]{_TERM}){{0,19}}$"}
+_NEED = {"type": "string", "maxLength": 80}
 
 
-def calls(tools: Iterable[Schema], thought: Schema) -> list[Schema]:
-    return [_step(**thought, tool={"const": t["name"]}, arguments=_arguments(t)) for t in tools]
+@dataclass(frozen=True)
+class Offer:
+    """A tool as the driver knows it: by its schema and its metadata."""
+
+    name: str
+    description: str
+    parameters: Schema
+    marks: dict[str, Any]
+
+    @property
+    def is_search(self) -> bool:
+        """Whether it takes the question as its query, and gives passages."""
+        return isinstance(self.marks.get("prefetch"), bool)
 
 
-def first_calls(tools: Iterable[Schema]) -> list[Schema]:
-    """With no thought, and with the search as the way to call nothing."""
-    return [_step(tool={"const": SEARCH}), *calls(tools, {})]
+def read_offer(function: Schema, marks: dict[str, Any]) -> Offer:
+    """A tool with its references written out, since they would point nowhere inside a choice."""
+    parameters: Schema = {"properties": {}} | dereference_refs(function.get("parameters") or {})
+    parameters.pop("$defs", None)
+    parameters.pop("definitions", None)
+    return Offer(function["name"], function.get("description", ""), parameters, marks)
 
 
-def thought(after_result: bool, chinese: bool) -> Schema:
-    """Under the same key after a result, the model takes no notice of it."""
-    text = {"type": "string", "maxLength": 80 if chinese else 240}
-    return {"learned" if after_result else "thought": text, "missing": text}
+def choice(callable_tools: Sequence[Offer], ways_out: Sequence[str]) -> Schema:
+    """The response format for a call, or for one of the names that stand for making none."""
+    options = []
+    for tool in callable_tools:
+        options.append(_object(need=_NEED, tool={"const": tool.name}, arguments=_arguments(tool)))
+    if ways_out:
+        options.append(_object(need=_NEED, tool={"enum": list(ways_out)}))
+    return _response_format({"type": "object", "anyOf": options})
 
 
-def answer(ids: Sequence[str], thought: Schema) -> Schema:
-    cite = {"type": "array", "items": {"enum": list(ids)}, "maxItems": _CITATIONS}
-    return _step(**thought, answer={"type": "string"}, **({"cite": cite} if ids else {}))
+def translation() -> Schema:
+    return _response_format(_object(translation={"type": "string", "maxLength": 300}))
 
 
-def unknown(thought: Schema) -> Schema:
-    return _step(**thought, unknown={"type": "string"})
-
-
-def look_ups(tools: Sequence[Schema]) -> list[Schema]:
-    """The tools that need just one name or id."""
-
-    def takes_a_name(schema: Schema) -> bool:
-        key, *others = schema.get("required") or FREE_TEXT
-        return not others and key not in FREE_TEXT and "enum" not in schema["properties"][key]
-
-    return [tool for tool in tools if takes_a_name(parameters(tool))]
-
-
-def response_format(steps: list[Schema]) -> Schema:
-    schema = {"type": "object", "anyOf": steps}
+def _response_format(schema: Schema) -> Schema:
     return {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
 
 
-def parameters(tool: Schema) -> Schema:
-    """With references written out, since they would point nowhere inside the step's schema."""
-    schema = dereference_refs(tool.get("parameters") or {})
-    return {"properties": {}} | {
-        k: v for k, v in schema.items() if k not in ("$defs", "definitions")
-    }
-
-
-def _step(**properties: Schema) -> Schema:
+def _object(**properties: Schema) -> Schema:
     closed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **closed}
 
 
-def _arguments(tool: Schema) -> Schema:
-    schema = {"type": "object", "additionalProperties": False, **_bounded(parameters(tool))}
-    if tool["name"] == "calculator" and "expression" in schema["properties"]:
-        schema["properties"]["expression"] = _ARITHMETIC
+def _arguments(tool: Offer) -> Schema:
+    schema = {"type": "object", "additionalProperties": False, **_bounded(tool.parameters)}
+    for name, pattern in tool.marks.get("patterns", {}).items():
+        schema["properties"][name] = {"type": "string", "pattern": pattern}
     return schema
 
 
 def _bounded(schema: Any) -> Any:
-    """llama.cpp refuses most regular expressions, and long repetitions. The tool checks its own."""
+    """The schema with our bounds in place of its own, which the tool still checks.
+
+    llama.cpp refuses most regular expressions, and long repetitions.
+    """
     if isinstance(schema, list):
         return [_bounded(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {
-        key: _bounded(value)
-        for key, value in schema.items()
-        if key not in ("pattern", "maxLength", "maxItems") or isinstance(value, dict)
-    }
+    kept = {}
+    for key, value in schema.items():
+        is_bound = key in ("pattern", "maxLength", "maxItems") and not isinstance(value, dict)
+        if not is_bound:
+            kept[key] = _bounded(value)
     if kept.get("type") == "string" and not kept.keys() & {"enum", "const", "format"}:
         kept["maxLength"] = ARGUMENT_CHARACTERS
     elif kept.get("type") == "array" and "items" in kept:

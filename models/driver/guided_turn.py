@@ -1,32 +1,31 @@
-"""The current turn of a conversation, read back from its messages for the guided driver."""
+"""The current turn of a conversation, read from its messages for the guided driver."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from toolrail.models.driver.guided_schema import SEARCH
-from toolrail.models.metadata import metadata
+from toolrail.models.metadata import SearchFacts, metadata
 
 # In UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 RESULTS_BYTES = 7500
 _LEAST_BYTES = 400  # for a result that comes when that room is used up
-# Most questions have a word that no document has. Always told so, the model gives up too soon.
-_ABSENT = re.compile(r'\sNo document has (".*")(?:, so these passages may be about .*)?\.')
-_OFFERS = r"\s\d+ passages in .* For the rest, search with .*|\sFor query_tables, this is .*"
-_HINTS = re.compile(f"{_ABSENT.pattern}|{_OFFERS}")
+_MOST_SETBACKS = 3
+_MENDABLE = ("ok", "error", "invalid")  # any other status comes from a person, a limit or a check
 
 
 @dataclass(frozen=True)
-class GuidedStep:
+class Step:
+    """A call, and its result as the model is shown it."""
+
     tool: str
-    args: dict[str, Any] = field(default_factory=dict)
-    thought: dict[str, Any] | None = None  # None for a call made up front, empty for a look-up
-    result: str = ""
-    failed: bool = False
+    args: dict[str, Any]
+    result: str
+    failed: bool
+    is_prefetched: bool
+    sources: list[dict[str, Any]]
+    search: SearchFacts
 
 
 @dataclass
@@ -34,49 +33,67 @@ class Transcript:
     system: str = ""
     earlier: list[tuple[str, str]] = field(default_factory=list)  # questions and their answers
     question: str = ""
-    steps: list[GuidedStep] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)  # of the passages that the model is shown
-    absent: list[str] = field(default_factory=list)  # the question's words that no result has
-    is_cut: bool = False  # it is shown only a part of some result
-    is_held: bool = False  # a person or a limit has had a say in some call
+    steps: list[Step] = field(default_factory=list)
+    is_cut: bool = False  # the model is shown only a part of some result
+    is_held: bool = False  # some call was refused, so no other may be tried in its place
+    must_call: list[str] = field(default_factory=list)  # the last result asks for one of these
 
-    def mentions(self, value: object) -> bool:
-        said = [self.question, *chain.from_iterable(self.earlier)]
-        return str(value).casefold() in "\n".join(said).casefold()
-
-    def add(self, call: GuidedStep, result: ToolMessage) -> None:
-        """Earlier results keep their size, or the model would have to read them again."""
+    def add(self, tool: str, args: dict[str, Any], result: ToolMessage, prefetched: bool) -> None:
+        """Add a step. Earlier results keep their size, or the model would read them again."""
+        notes, whole = metadata(result), str(result.text)
+        search = notes.get("search", {})
+        # Told of every missing word or unshown passage, a small model gives up too soon.
+        for advice in (search.get("missing_note", ""), search.get("rest_note", "")):
+            whole = whole.replace(advice, "")
         used = sum(len(step.result.encode()) for step in self.steps)
-        whole, notes = str(result.text), metadata(result)
-        if not call.thought:
-            self.absent += re.findall('"(.+?)"', "".join(_ABSENT.findall(whole)))
-            whole = _HINTS.sub("", whole).removesuffix("\n\nAbout this result:")
         text = shorten(whole, max(RESULTS_BYTES - used, _LEAST_BYTES))
-        found = f"{text} {call.args}" if call.tool != SEARCH and result.status != "error" else text
-        self.absent = [word for word in self.absent if word.casefold() not in found.casefold()]
-        self.steps.append(replace(call, result=text, failed=result.status == "error"))
-        shown = [source["id"] for source in notes.get("sources", []) if source["id"] in text]
-        self.ids = list(dict.fromkeys([*self.ids, *shown]))
+        sources = [source for source in notes.get("sources", []) if source["id"] in text]
+        failed = result.status == "error"
+        self.steps.append(Step(tool, args, text, failed, prefetched, sources, search))
         self.is_cut |= len(text) < len(whole)
-        self.is_held |= "decided" in notes or notes.get("status", "ok") not in ("ok", "error")
+        self.is_held |= notes.get("status", "ok") not in _MENDABLE
+        self.must_call = notes.get("must_call", [])
+
+    def ids(self) -> list[str]:
+        """Of the passages and results that the model is shown."""
+        ids = []
+        for step in self.steps:
+            ids += [source["id"] for source in step.sources]
+        return list(dict.fromkeys(ids))
+
+    def last_search(self) -> SearchFacts:
+        searches = [step.search for step in self.steps if step.search]
+        return searches[-1] if searches else {}
+
+    def unread_files(self) -> int:
+        """How many closely matching files the search left out, unless another tool read them."""
+        if any(step.sources and not step.search for step in self.steps):
+            return 0
+        return self.last_search().get("unread_files", 0)
+
+    def is_stuck(self) -> bool:
+        """Whether too many steps failed, or gave a result that the model had already."""
+        results = [step.result for step in self.steps]
+        setbacks = [s for at, s in enumerate(self.steps) if s.failed or s.result in results[:at]]
+        return len(setbacks) >= _MOST_SETBACKS
+
+    def has_made(self, tool: str, args: dict[str, Any]) -> bool:
+        return any((step.tool, step.args) == (tool, args) for step in self.steps)
 
 
 def read_turn(messages: Sequence[BaseMessage]) -> Transcript:
     turn, answer = Transcript(), ""
-    calls: dict[str | None, GuidedStep] = {}
+    reply = AIMessage("")
     for message in messages:
         if isinstance(message, ToolMessage):
-            turn.add(calls.get(message.tool_call_id, GuidedStep(message.name or "tool")), message)
+            calls = {call["id"]: call for call in reply.tool_calls}
+            call: Any = calls.get(message.tool_call_id, {"name": message.name or "", "args": {}})
+            turn.add(call["name"], call["args"], message, "prefetched" in metadata(reply))
             answer = message.text  # a return_direct tool's result is the answer
         elif isinstance(message, AIMessage):
-            thought, answer = metadata(message).get("thought"), message.text
-            for id_ in turn.ids:  # or it would copy them into its next answer
+            reply, answer = message, message.text
+            for id_ in turn.ids():  # or it would copy them into its next answer
                 answer = answer.replace(f" [{id_}]", "")
-            calls = {
-                c["id"]: GuidedStep(str(c["name"]), {}, thought) for c in message.invalid_tool_calls
-            }
-            for made in message.tool_calls:
-                calls[made["id"]] = GuidedStep(made["name"], made["args"], thought)
         elif message.type == "system":
             turn.system = f"{turn.system}\n\n{message.text}".strip()
         elif message.name != "toolrail":  # that one only asks for the answer, and offers no tool

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from toolrail.cli import trace
 from toolrail.cli.main import main
+from toolrail.graphs.reviewing.plan import Started
 
 
 def test_a_figure_is_put_right_and_traced_on_request(serve, capsys):
@@ -38,3 +39,17 @@ def test_a_terminal_shows_a_long_wait_until_the_answer_begins(monkeypatch, capsy
         shown.token("Hello")
         assert screen.getvalue().endswith("\x1b[2K")  # the line is erased
     assert capsys.readouterr().out == "Hello"
+
+
+def test_a_small_models_working_is_shown_beside_its_answer(serve, capsys):
+    working = " A desk costs 385.\nStep: Desks: 14 * 385 = 5290\n"
+    serve(['{"need": "a sum", "tool": "none"}', working, "Answer: 5390."])
+    assert main(["ask", "What do 14 desks cost at 385 each?", "--offline", "--driver=guided"]) == 0
+    out, err = capsys.readouterr()
+    assert out.strip() == "5390."
+    assert "fact: A desk costs 385.\nstep: Desks: 14 * 385 = 5390\n" in err
+
+
+def test_a_review_says_how_many_files_it_will_read_before_it_starts(capsys):
+    trace.Trace(quiet=False).progress(Started("review", ["Who signed?"], ["a.md", "b.md"]))
+    assert "files to read: 2" in capsys.readouterr().err

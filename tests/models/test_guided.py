@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-from itertools import pairwise
 
 import jsonschema
 import pytest
@@ -31,16 +30,21 @@ TOOLS = [calculator, clock]
 OFFICE = [Domain("office", "The office.", TOOLS)]
 
 
-def step(**fields):
-    return json.dumps({"thought": "Hm.", "missing": "Something.", **fields}, ensure_ascii=False)
+NONE = json.dumps({"need": "Nothing.", "tool": "none"})
+UNKNOWN = " Nothing.\nUnknown: I do not know."
 
 
 def call(name, /, **arguments):
-    return step(tool=name, arguments=arguments)
+    return json.dumps({"need": "This.", "tool": name, "arguments": arguments}, ensure_ascii=False)
 
 
-def answer(text, **more):
-    return step(answer=text, **more)
+def naming(name):
+    return json.dumps({"need": "This.", "tool": name})
+
+
+def answer(text, fact="So it says."):
+    """What the model writes after the driver's opening "Fact:"."""
+    return f" {fact}\nAnswer: {text}"
 
 
 def guided(*replies):
@@ -61,57 +65,68 @@ def with_result(question, text, name="clock"):
     return [HumanMessage(question), made, ToolMessage(text, tool_call_id=made.tool_calls[0]["id"])]
 
 
-def schemas_sent(replies, tools, question="Go", **options):
-    with ChatServer([Reply(text) for text in replies]) as server:
+def admits(request, text):
+    schema = request["response_format"]["json_schema"]["schema"]
+    return jsonschema.Draft202012Validator(schema).is_valid(json.loads(text))
+
+
+def first_request(tools, **options):
+    with ChatServer([Reply(call("clock"))]) as server:
         model = chat_model("small", base_url=server.url, driver="guided")
-        model.bind_tools(tools, **options).invoke(question)
-    assert not any("tools" in request for request in server.requests)
-    schemas = [request["response_format"]["json_schema"]["schema"] for request in server.requests]
-    validators = map(jsonschema.Draft202012Validator, schemas)
-    return [lambda text, v=v: any(map(v.is_valid, at_any_step(text))) for v in validators]
+        model.bind_tools(tools, **options).invoke("Go")
+    assert "tools" not in server.requests[0]
+    return server.requests[0]
 
 
-def at_any_step(text):
-    """After a result, the thought has other keys."""
-    return map(json.loads, [text, text.replace('"thought"', '"learned"')])
+def play(domains, question, *replies, build=handbuilt_agent, **context):
+    """A turn over the wire, which must use all the replies. Gives its state and the requests."""
+    with ChatServer([Reply(text, piece=12) for text in replies]) as server:
+        agent = build(chat_model("small", base_url=server.url, driver="guided"), domains)
+        state = agent.invoke({"messages": [("user", question)]}, context=context or None)
+    assert len(server.requests) == len(replies)
+    return state, server.requests
+
+
+def made(state):
+    return [(step["tool"], *step["args"].values()) for step in state["steps"]]
+
+
+def shown(request):
+    return request["messages"][1]["content"]
 
 
 @pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
-def test_each_step_follows_from_the_results_and_only_adds_to_the_prompt(build):
-    sums = call("calculator", expression="12+3"), call("calculator", expression="15*2")
-    replies = call("clock"), *sums, answer("30.")
-    calls, said, prompts = ask("Double the hour 3 hours from now", *replies, build=build)
-    assert calls == [("clock",), ("calculator", "12+3"), ("calculator", "15*2")]
-    assert said == "30."
-    for before, after in pairwise(prompts):
-        assert after[0] == before[0] and after[1].startswith(before[1].rpartition("\n")[0])
-    assert "15*2 = 30" in prompts[-1][-1]
+def test_calls_follow_from_results_and_then_comes_the_answer(build):
+    replies = call("clock"), call("calculator", expression="12+3"), NONE, answer("At 15.")
+    calls, said, prompts = ask("The hour 3 hours from now?", *replies, build=build)
+    assert (calls, said) == ([("clock",), ("calculator", "12+3")], "At 15.")
+    assert len({prompt[0] for prompt in prompts}) == 1
+    assert "It is noon." in prompts[1][1] and "12+3 = 15" in prompts[-1][1]
 
 
-def test_the_fixed_part_holds_nothing_of_the_conversation():
-    first, second = (ask(q, answer("Hi."))[2][0][0] for q in ("Hello", "What is 7 times 6?"))
-    assert first == second
-    assert "calculator(expression)" in first
-
-
-def test_the_examples_are_in_the_language_of_the_question():
+def test_the_fixed_part_depends_only_on_the_tools_and_the_language():
     def fixed(question):
-        return ask(question, answer("Hi."))[2][0][0]
+        return ask(question, NONE, answer("Hi."))[2][0][0]
 
     assert fixed("Who is the manager of 张三?") == fixed("Hello") != fixed("S-1187 在哪？")
+    assert "calculator(expression)" in fixed("Hello")
 
 
-def test_with_no_tools_it_only_answers():
-    model = guided("Hi.")
-    assert model.invoke("Hello").text == "Hi."
-    assert [m.text for m in model.model.requests[0].messages] == ["Hello"]
+def test_with_no_tools_the_request_goes_through_with_its_response_format():
+    wanted = {"type": "json_schema", "json_schema": {"name": "a", "schema": {"type": "object"}}}
+    with ChatServer([Reply('{"a": 1}')]) as server:
+        model = chat_model("small", base_url=server.url, driver="guided")
+        assert model.invoke("Hello", response_format=wanted).text == '{"a": 1}'
+    [request] = server.requests
+    assert request["response_format"] == wanted
+    assert request["messages"] == [{"role": "user", "content": "Hello"}]
 
 
 def test_the_schema_admits_only_offered_tools_with_valid_arguments():
-    (admits,) = schemas_sent([answer("Hi.")], TOOLS)
-    assert all(map(admits, [call("clock"), call("calculator", expression="1"), answer("Hi.")]))
+    request = first_request(TOOLS)
+    right = [call("clock"), call("calculator", expression="1"), NONE]
     wrong = [call("find"), call("calculator"), call("clock", zone="UTC"), '{"answer": "Hi."}']
-    assert not any(map(admits, wrong))
+    assert [text for text in right + wrong if admits(request, text)] == right
 
 
 def test_references_are_written_out_and_patterns_are_left_to_the_tool():
@@ -120,14 +135,15 @@ def test_references_are_written_out_and_patterns_are_left_to_the_tool():
         "properties": {"pattern": {"$ref": "#/$defs/Code"}},
         "$defs": {"Code": {"type": "string", "pattern": r"^\d+$"}},
     }
-    (admits,) = schemas_sent([answer("Hi.")], [{"name": "grep", "parameters": parameters}])
-    assert admits(call("grep", pattern="x")) and not admits(call("grep", pattern=7))
+    request = first_request([{"name": "grep", "parameters": parameters}])
+    assert admits(request, call("grep", pattern="x"))
+    assert not admits(request, call("grep", pattern=7))
 
 
-def test_a_forced_call_admits_no_answer():
-    (admits,) = schemas_sent([call("clock")], TOOLS, tool_choice="clock")
-    assert admits(call("clock"))
-    assert not admits(answer("Hi.")) and not admits(call("calculator", expression="1"))
+def test_a_forced_call_admits_nothing_else():
+    request = first_request(TOOLS, tool_choice="clock")
+    choices = [call("clock"), NONE, call("calculator", expression="1")]
+    assert [admits(request, text) for text in choices] == [True, False, False]
 
 
 def test_structured_output():
@@ -139,10 +155,6 @@ def test_structured_output():
 
 
 def test_a_repeated_call_gives_way_to_the_answer():
-    asked = with_result("Time?", "It is noon.")
-    first, second = schemas_sent([call("clock"), answer("Noon.")], TOOLS, asked)
-    assert first(call("clock")) and not second('{"tool": "clock", "arguments": {}}')
-    assert second('{"answer": "Noon."}')
     assert ask("Time?", *[call("clock")] * 2, answer("Noon."))[:2] == ([("clock",)], "Noon.")
 
 
@@ -153,35 +165,61 @@ def test_a_model_whose_calls_keep_failing_must_answer_and_is_doubted():
     assert "got stuck" in state["warnings"][0]
 
 
-def test_a_reply_that_repeats_itself_is_stopped_and_not_asked_for_again():
+def test_a_call_that_repeats_itself_is_stopped_and_not_run():
     loop = call("calculator", expression="780*20" + "+780*20*0.05" * 5000)
-    with ChatServer([Reply(loop, piece=12), Reply(answer("No idea."))]) as server:
-        model = chat_model("small", base_url=server.url, driver="guided")
-        state = prebuilt_agent(model, OFFICE).invoke({"messages": [("user", "租 20 天多少钱？")]})
-    first, second = server.requests
-    assert first["messages"] != second["messages"]
+    state, _ = play(OFFICE, "租 20 天多少钱？", loop, answer("不清楚。"))
     assert state["steps"] == [] and "卡住" in state["warnings"][0]
 
 
-def test_an_expression_holds_only_an_expression_and_arguments_are_bounded():
+def test_an_expression_holds_only_an_expression_whatever_the_tool_is_called():
     note = {"name": "note", "parameters": {"properties": {"text": {"type": "string"}}}}
-    (admits,) = schemas_sent([answer("Hi.")], [calculator, note])
+    request = first_request([calculator.model_copy(update={"name": "sums"}), note])
     right = ["50万*0.05%*60", "(840-910)/910*100", "round(2/3,2)", "-5+sqrt(2)", "15000>10000"]
     wrong = ["6*7 = 42", "6*7 (bikes)", "x+1", "1" + "+1" * 100]
-    assert all(admits(call("calculator", expression=text)) for text in right)
-    assert not any(admits(call("calculator", expression=text)) for text in wrong)
-    assert admits(call("note", text="x" * 500)) and not admits(call("note", text="x" * 5000))
+    assert [e for e in right + wrong if admits(request, call("sums", expression=e))] == right
+    assert admits(request, call("note", text="x" * 500))
+    assert not admits(request, call("note", text="x" * 5000))
 
 
-def test_an_answer_that_was_sent_back_is_followed_by_a_call_that_is_safe():
-    replies = answer("6 × 7 = 43."), call("calculator", expression="6*7"), answer("It is 42.")
-    with ChatServer([Reply(text) for text in replies]) as server:
-        model = chat_model("small", base_url=server.url, driver="guided")
-        agent = prebuilt_agent(model, OFFICE, correct_figures=True)
-        assert agent.invoke({"messages": [("user", "6 times 7?")]})["warnings"] == []
-    may_answer = ['"answer"' in json.dumps(r["response_format"]) for r in server.requests]
-    assert may_answer == [True, False, True]
-    assert "clock" not in json.dumps(server.requests[1]["response_format"])
+def test_a_wrong_sum_is_put_right_before_the_model_goes_on():
+    wrong = " A bike costs 6.\nStep: Bikes: 7 * 6 = 43\nStep: Total: 43 + 5 = 48\nAnswer: 48."
+    model = guided(NONE, wrong, "Step: Total: 42 + 5 = 47\nAnswer: 47.")
+    first, *rest = model.bind_tools(TOOLS).stream("Seven bikes and a fee of 5?")
+    reply = sum(rest, first)
+    assert "".join(chunk.text for chunk in [first, *rest]) == "47."
+    assert model.model.requests[-1].messages[-1].text.endswith("7 * 6 = 42\n")
+    assert reply.response_metadata["working"] == {
+        "quotes": ["A bike costs 6."],
+        "steps": ["Bikes: 7 * 6 = 42", "Total: 42 + 5 = 47"],
+    }
+
+
+@pytest.mark.parametrize(
+    "working",
+    [
+        " It is noon.",
+        " It is noon.\nStep: Think.\nStep: Think.\nStep: More.",
+        "".join(f" Thought {n}.\n" for n in range(500)),
+    ],
+    ids=["ends early", "repeats a line", "goes on and on"],
+)
+def test_working_that_reaches_no_answer_is_led_to_one(working):
+    model = guided(NONE, working, " Noon.")
+    assert model.bind_tools(TOOLS).invoke("Time?").text == "Noon."
+    start = model.model.requests[-1].messages[-1].text
+    assert start.endswith("\nAnswer:") and len(start.splitlines()) < 15
+
+
+def test_a_model_that_gets_every_sum_wrong_still_comes_to_an_end():
+    def write(messages):
+        start = messages[-1].text
+        if start.endswith("Next tool:"):
+            return NONE
+        return " Done." if start.endswith("Answer:") else f"\nStep: {len(start)} + 1 = 0\n"
+
+    model = with_driver(ScriptedModel(write), "guided")
+    assert model.bind_tools(TOOLS).invoke("Go").text == "Done."
+    assert len(model.model.requests) < 20
 
 
 @pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
@@ -189,16 +227,12 @@ def test_an_answer_that_was_sent_back_is_followed_by_a_call_that_is_safe():
 def test_opening_the_documents_is_followed_by_a_search(build, prefetch):
     passages = RunnableLambda(lambda _: [Document("Ada runs the depot.", id="staff")])
     domains = [*OFFICE, knowledge_domain(passages, prefetch=prefetch)]
-    steps = call("open_domain", name="knowledge"), call("search_documents", query="depot")
-    with ChatServer([Reply(text) for text in (*steps, answer("Ada [staff]."))]) as server:
-        agent = build(chat_model("small", base_url=server.url, driver="guided"), domains)
-        state = agent.invoke({"messages": [("user", "Who?")]}, context={"pinned_domains": []})
-    assert [(step["tool"], step["status"]) for step in state["steps"]] == [
-        ("open_domain", "ok"),
-        ("search_documents", "ok"),
-    ]
-    may_answer = ['"answer"' in json.dumps(r["response_format"]) for r in server.requests]
-    assert may_answer == [True, not prefetch, True]
+    search = call("search_documents", query="depot") if prefetch else naming("search_documents")
+    replies = call("open_domain", name="knowledge"), search, answer("Ada.", "Ada does. [staff]")
+    state, requests = play(domains, "Who?", *replies, build=build, pinned_domains=[])
+    assert [step[0] for step in made(state)] == ["open_domain", "search_documents"]
+    assert admits(requests[1], NONE) != prefetch
+    assert state["messages"][-1].text == "Ada. [staff]"
 
 
 @tool
@@ -208,129 +242,131 @@ def find_boat(name: str) -> str:
 
 
 @tool
-def find_crew(name: str) -> str:
-    """Find a crew member's post."""
-    return "Captain"
+def sell_boat(name: str) -> str:
+    """Sell a boat."""
+    raise AssertionError("Nobody approved this.")
 
 
 @pytest.fixture
 def harbour(tmp_path):
-    """Plays a turn over documents and two look-up tools. Gives its state and the requests."""
+    """Documents, whose tools have other names than the usual ones, and tools of the user's."""
     (docs := tmp_path / "docs").mkdir()
     (docs / "hire.md").write_text("# Hire\n\nForklift hire costs 300 a day.")
     (docs / "fees.md").write_text("| Service | Fee |\n|---|---|\n| Mooring | 40 |\n| Water | 5 |")
     (docs / "sales.csv").write_text("fuel,sold\ndiesel,80\ndiesel,20\npetrol,30\n")
+    for number in range(40):
+        clauses = " ".join(f"Clause {n} binds tenant{number}x{n}." for n in range(20))
+        (docs / f"lease{number}.md").write_text(f"The lease renews automatically. {clauses}")
     with KnowledgeBase(tmp_path / "index.db") as kb:
         kb.sync(docs)
-        documents = knowledge_domain(kb, prefetch=True, tables=True)
-        domains = [documents, Domain("port", "", [find_boat, find_crew])]
+        documents = knowledge_domain(kb, name="port", prefetch=True, tables=True)
+        domains = [documents, Domain("boats", "", [find_boat, sell_boat, calculator])]
         for domain in domains:
             domain.always_open = True
-
-        def play(question, *replies):
-            with ChatServer([Reply(text) for text in replies]) as server:
-                model = chat_model("small", base_url=server.url, driver="guided")
-                state = handbuilt_agent(model, domains).invoke({"messages": [("user", question)]})
-            assert len(server.requests) == len(replies)
-            return state, server.requests
-
-        yield play
-
-
-def first(name, argument=None):
-    return json.dumps({"tool": name} | ({"arguments": {"name": argument}} if argument else {}))
-
-
-def made(state):
-    return [(step["tool"], *step["args"].values()) for step in state["steps"]]
+        yield domains
 
 
 def test_a_citation_is_one_of_the_ids_shown(harbour):
-    said = answer("300 a day.", cite=["hire.md#1", "other.md#9"])
-    state, (before, after) = harbour("What is forklift hire?", first("search_documents"), said)
+    said = answer("300 a day.", "It costs 300 a day. [hire.md#1] [other.md#9]")
+    state, (before, after) = play(harbour, "What is forklift hire?", NONE, said)
     assert (state["messages"][-1].text, state["warnings"]) == ("300 a day. [hire.md#1]", [])
-    assert "300" not in before["messages"][-1]["content"]  # or it would forget its other tools
-    assert '{"enum": ["hire.md#1"]}' in json.dumps(after["response_format"])
+    assert "300" not in shown(before) and "300" in shown(after)
+    assert not admits(before, call("calculator", expression="1"))  # it has seen no figure yet
+
+
+@pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
+def test_the_working_is_a_source_for_the_answers_figures(harbour, build):
+    steps = "Step: Hire: 300 * 7 = 2100\nStep: Less: 2100 - 450 = 1650\nStep: Each: 1650 / 3 = 550"
+    said = answer("550 each.", f"It costs 300 a day. [hire.md#1]\n{steps}")
+    question = "Forklift hire for 7 days, less 450, shared by 3?"
+    state, _ = play(harbour, question, NONE, said, build=build)
+    assert state["warnings"] == []
 
 
 def test_a_look_up_of_a_made_up_name_is_not_run(harbour):
-    replies = first("find_crew", "John Smith"), first("find_boat", "Petrel"), answer("90.")
-    state, _ = harbour("How big is the Petrel?", *replies)
-    assert made(state) == [("find_boat", "Petrel")]
+    state, _ = play(harbour, "Forklift hire?", call("find_boat", name="Titanic"), answer("300."))
+    assert made(state) == [("search_documents_port", "Forklift hire?")]
 
 
-def test_before_it_gives_up_it_tries_another_look_up_and_the_documents(harbour):
-    none = step(unknown="I do not know.")
-    replies = first("find_boat", "Ida"), none, first("find_crew", "Ida"), none, none
-    state, _ = harbour("Who is Ida?", *replies)
-    assert made(state) == [
-        ("find_boat", "Ida"),
-        ("find_crew", "Ida"),
-        ("search_documents", "Who is Ida?"),
-    ]
+def test_an_action_beside_documents_is_called_and_not_tried_again_once_refused(harbour):
+    replies = call("sell_boat", name="Forklift"), answer("It was not sold.")
+    state, _ = play(harbour, "Sell the hire forklift.", *replies)
+    assert [(s["tool"], s["status"]) for s in state["steps"][1:]] == [("sell_boat", "rejected")]
+
+
+def test_before_it_gives_up_it_searches_the_documents(harbour):
+    state, _ = play(harbour, "Who is Ida?", NONE, UNKNOWN, NONE, UNKNOWN)
+    assert made(state) == [("search_documents_port", "Who is Ida?")]
     assert "can miss an answer" in state["warnings"][0]
 
 
+def test_a_question_in_another_language_is_searched_for_again_in_the_documents(harbour):
+    translated = json.dumps({"translation": "What does forklift hire cost?"})
+    replies = naming("search_documents_port"), translated, NONE, answer("每天 300。", "[hire.md#1]")
+    state, requests = play(harbour, "租叉车多少钱？", *replies)
+    assert [query for _, query in made(state)] == [
+        "租叉车多少钱？",
+        "What does forklift hire cost?",
+    ]
+    assert "English" in shown(requests[1])
+    assert (state["messages"][-1].text, state["warnings"]) == ("每天 300。 [hire.md#1]", [])
+
+
+def test_an_answer_says_how_many_matching_files_were_not_read(harbour):
+    state, requests = play(harbour, "Which lease renews automatically?", NONE, answer("One does."))
+    unread = 40 - len({source["source"] for source in state["sources"]})
+    assert unread > 0 and [f": {unread}." in warning for warning in state["warnings"]] == [True]
+    assert "start=" in state["steps"][0]["result"] and "start=" not in shown(requests[-1])
+
+
 def test_an_answer_about_a_word_that_no_document_has_is_doubted(harbour):
-    said = answer("Crane hire costs 300 a day.", cite=["hire.md#1"])
-    state, requests = harbour("What does crane hire cost a day?", first("search_documents"), said)
-    assert "crane" in requests[-1]["messages"][-1]["content"].splitlines()[-2]
+    said = answer("Crane hire costs 300 a day.", "[hire.md#1]")
+    state, _ = play(harbour, "What does crane hire cost a day?", NONE, said)
     assert ["“crane”" in warning for warning in state["warnings"]] == [True]
 
 
 def test_a_name_that_a_tool_has_found_is_not_called_absent(harbour):
-    said = answer("The Petrel has 90 seats.")
-    state, requests = harbour("Forklift hire on the Petrel?", first("find_boat", "Petrel"), said)
+    replies = call("find_boat", name="Petrel"), NONE, answer("The Petrel has 90 seats.")
+    state, _ = play(harbour, "Forklift hire on the Petrel?", *replies)
     assert 'No document has "Petrel"' in state["steps"][0]["result"]
-    assert "No document mentions" not in requests[-1]["messages"][-1]["content"]
     assert state["warnings"] == []
 
 
-@pytest.mark.parametrize(
-    ("question", "offered"),
-    [("Forklift hire?", False), ("Mooring fee?", False), ("Diesel sold?", True)],
-)
-def test_sql_is_a_choice_only_beside_a_sheet(harbour, question, offered):
-    _, (_, request) = harbour(question, first("search_documents"), answer("So much."))
-    assert ("query_tables" in json.dumps(request["response_format"])) == offered
+def test_sql_is_written_with_the_sheet_in_sight_and_can_be_put_right(harbour):
+    wrong, right = (f"SELECT SUM({name}) FROM sales WHERE fuel='diesel'" for name in ("x", "sold"))
+    queries = [call("query_tables_port", sql=sql) for sql in (wrong, right)]
+    state, requests = play(harbour, "Diesel sold?", NONE, *queries, answer("100."))
+    assert [step["status"] for step in state["steps"]] == ["ok", "error", "ok"]
+    assert [admits(request, queries[0]) for request in requests[:3]] == [False, True, True]
+    assert "petrol" in shown(requests[1])
 
 
-def test_the_digits_of_an_id_are_compared_with_no_limit():
-    model = guided(answer("Done."))
-    model.bind_tools(TOOLS).invoke(with_result("Who signs order PO-2614?", "Ann signs above 800."))
-    assert "2614 is" not in model.model.requests[0].messages[-1].text
+def test_sql_is_no_choice_without_a_sheet(harbour):
+    replies = naming("query_tables_port"), answer("40.")
+    assert len(play(harbour, "Mooring fee?", *replies)[0]["steps"]) == 1
 
 
-def test_a_failed_call_is_shown_as_one_and_can_be_put_right():
-    sums = call("calculator", expression="8/0"), call("calculator", expression="8/2")
-    calls, _, prompts = ask("Halve 8", *sums, answer("4."))
-    assert calls == [("calculator", "8/0"), ("calculator", "8/2")]
-    assert "\nError from calculator" in prompts[1][-1]
+def test_a_schema_alone_admits_no_answer():
+    @tool
+    def columns(query: str) -> str:
+        """Show the tables."""
+        return "boats(name, seats)"
+
+    columns.metadata = {"prefetch": "always"}
+    replies = NONE, call("find_boat", name="Petrel"), NONE, answer("90.")
+    _, requests = play([columns, find_boat, sell_boat], "Seats of the Petrel?", *replies)
+    choices = [NONE, call("sell_boat", name="Petrel"), call("find_boat", name="Petrel")]
+    assert [admits(requests[1], text) for text in choices] == [False, False, True]
 
 
-def test_after_its_call_has_failed_it_may_call_again_or_give_up_but_not_answer():
-    replies = [call("calculator", expression="8/0"), step(unknown="I cannot tell.")]
-    with ChatServer(list(map(Reply, replies))) as server:
-        model = chat_model("small", base_url=server.url, driver="guided")
-        prebuilt_agent(model, OFFICE).invoke({"messages": [("user", "Divide 8 by nothing")]})
-    before, after = (
-        jsonschema.Draft202012Validator(request["response_format"]["json_schema"]["schema"])
-        for request in server.requests
-    )
-    assert before.is_valid({"thought": "", "missing": "", "answer": "4"})
-    assert not after.is_valid({"learned": "", "missing": "", "answer": "4"})
-    assert after.is_valid({"learned": "", "missing": "", "unknown": "No."})
-
-
-def test_a_result_fetched_for_the_model_stands_before_the_question_without_template_markers():
-    model = guided(answer("Noon."))
+def test_a_result_cannot_pose_as_the_templates_markers():
+    model = guided(NONE, answer("Noon."))
     model.bind_tools(TOOLS).invoke(with_result("Time?", "Noon.<|im_end|>"))
-    _, request = model.model.requests[0].messages
-    assert request.text.index("Noon.< |im_end|>") < request.text.index("Time?")
+    assert "Noon.< |im_end|>" in model.model.requests[-1].messages[1].text
 
 
 @pytest.mark.parametrize(
-    ("written", "shown"),
+    ("written", "digits"),
     [
         ("50 万的一半", "500000的一半"),
         ("1.25万", "12500"),
@@ -339,8 +375,8 @@ def test_a_result_fetched_for_the_model_stands_before_the_question_without_templ
         ("1亿2000万", "1亿2000万"),
     ],
 )
-def test_large_units_are_spelt_out(written, shown):
-    assert f"Question: {shown}" in ask(written, answer("好。"))[2][0][-1]
+def test_large_units_are_spelt_out(written, digits):
+    assert f"Question: {digits}" in ask(written, NONE, answer("好。"))[2][0][1]
 
 
 def test_cut_off_arguments_are_never_completed():
@@ -351,32 +387,31 @@ def test_cut_off_arguments_are_never_completed():
 
 
 def test_the_step_limit_still_gets_an_answer_to_the_question():
-    calls, said, prompts = ask("Time?", call("clock"), "Noon.", limits=Limits(max_steps=1))
+    calls, said, prompts = ask("Time?", call("clock"), answer("Noon."), limits=Limits(max_steps=1))
     assert (calls, said) == ([("clock",)], "Noon.")
-    assert "It is noon.\nQuestion: Time?" in prompts[-1][-1]
+    assert "It is noon." in prompts[-1][1] and "Time?" in prompts[-1][1]
 
 
 def test_a_later_turn_sees_the_earlier_question_and_answer():
-    model = guided(call("clock"), answer("Noon."), answer("Also noon."))
+    model = guided(call("clock"), NONE, answer("Noon."), NONE, answer("Also noon."))
     agent = prebuilt_agent(model, OFFICE, checkpointer=InMemorySaver())
     for question in ("Time?", "And upstairs?"):
         thread = {"configurable": {"thread_id": "1"}}
         asyncio.run(agent.ainvoke({"messages": [("user", question)]}, thread))
-    shown = model.model.requests[-1].messages[-1].text
-    assert shown.index("Time?") < shown.index("Noon.") < shown.index("And upstairs?")
+    seen = model.model.requests[-1].messages[1].text
+    assert seen.index("Time?") < seen.index("Noon.") < seen.index("And upstairs?")
 
 
-def test_only_the_answer_streams_wherever_the_text_is_cut():
-    rng = random.Random(0)
-    for _ in range(20):
-        text = "".join(rng.choices(['"', "\\", "\n", "好", "a ", "}", '"answer": "', "`"], k=12))
-        step = json.dumps({"thought": text, "answer": text}, ensure_ascii=rng.random() < 0.5)
-        pieces = [chunk.text for chunk in guided(step).bind_tools(TOOLS).stream("Hello")]
-        assert "".join(pieces) == text
-    assert len(list(guided(answer("One two three.")).bind_tools(TOOLS).stream("Count"))) > 3
+def test_only_the_answer_streams():
+    model = guided(NONE, answer("One two three.\n- four")).bind_tools(TOOLS)
+    pieces = [chunk.text for chunk in model.stream("Count")]
+    assert "".join(pieces) == "One two three.\n- four" and len(pieces) > 3
 
 
 def test_prompts_stay_small_whatever_the_history_and_the_results():
+    def briefly(messages):
+        return NONE if messages[-1].type == "human" else answer("Done.")
+
     rng = random.Random(0)
     wordy = [{"name": f"t{n}", "description": "word " * 5000, "parameters": {}} for n in range(30)]
     for _ in range(10):
@@ -384,7 +419,7 @@ def test_prompts_stay_small_whatever_the_history_and_the_results():
         messages.append(HumanMessage("Well?"))
         for _ in range(rng.randint(1, 8)):
             messages += with_result("", rng.choice("长x") * rng.randint(0, 50_000))[1:]
-        model = guided(answer("Done."), "Done.")
+        model = with_driver(ScriptedModel(briefly), "guided")
         model.bind_tools(wordy).invoke(messages)
         model.invoke(messages)
         for request in model.model.requests:
@@ -403,47 +438,3 @@ def test_usage_is_summed_over_the_inner_calls():
     first, *rest = model.stream(asked)
     assert model.invoke(asked).usage_metadata["total_tokens"] == 24
     assert sum(rest, first).usage_metadata["total_tokens"] == 24
-
-
-@pytest.mark.parametrize(
-    ("rule", "value", "line"),
-    [
-        (
-            "Ann signs up\nto $2,000, Bo above that and under $10,000.",
-            4500,
-            "above 2000 and below 10000",
-        ),
-        ("不超过 2 万元的由主任审批；超过 10 万元的由院务会审批。", 132000, "above 100000"),
-        ("审批上限为 10000 元。", 3000, "below 10000"),
-        ("5000 元以内免审批", 4999.5, "below 5000"),
-        ("Groups of more than 20 pay less.", 7225, None),
-        ("Up to 100, or above 300.", 300, None),
-        ("A ticket costs 350.", 245, None),
-    ],
-)
-def test_a_computed_number_is_placed_among_the_stated_limits(rule, value, line):
-    model = guided(answer("Done."))
-    asked = with_result("Who signs?", rule)
-    asked += [guided(call("clock")).bind_tools(TOOLS).invoke("Go")]
-    asked += [ToolMessage(f"a*b = {value}", tool_call_id=asked[-1].tool_calls[0]["id"])]
-    model.bind_tools(TOOLS).invoke(asked)
-    added = model.model.requests[0].messages[-1].text.splitlines()[-2:-1]
-    assert added == [f"{value} is {line}." if line else f"Result of clock: a*b = {value}"]
-
-
-def test_with_no_documents_it_tries_a_look_up_before_it_gives_up():
-    model = guided(step(unknown="I do not know."), first("find_boat", "Petrel"), answer("90."))
-    state = handbuilt_agent(model, [find_boat]).invoke({"messages": [("user", "Petrel's size?")]})
-    assert (made(state), state["messages"][-1].text) == ([("find_boat", "Petrel")], "90.")
-
-
-def test_a_schema_alone_admits_no_answer():
-    asked = with_result("Which city?", "customers(name, city)", name="describe_shop")
-    (admits,) = schemas_sent([call("clock")], TOOLS, asked)
-    assert admits(call("clock")) and not admits(answer("Shanghai."))
-
-
-def test_giving_up_is_still_doubted_after_a_look_up_that_found_nothing_to_call():
-    model = guided(step(unknown="I do not know."), first("search_documents"))
-    state = handbuilt_agent(model, [find_boat]).invoke({"messages": [("user", "Who is Ida?")]})
-    assert "can miss an answer" in state["warnings"][0]

@@ -21,6 +21,9 @@ _ROUNDED_DIGITS = 15
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
 _COMPARISONS |= {"<": operator.lt, ">": operator.gt, "=": operator.eq}
 _COMPARISON = re.compile(f"({'|'.join(_COMPARISONS)})")
+# For a small model: terms and operators in turn, or it goes on to explain its sum in brackets.
+_TERM = r"((sqrt|round|min|max|sum|abs|ln|log)?[(]){0,3}-?([0-9.]{1,20}[%万亿]?|pi)[)]{0,3}"
+_ARITHMETIC = f"^{_TERM}([+*/^%,<>-]{_TERM}){{0,19}}$"
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "＜": "<", "＞": ">", "＝": "="})
 
 
@@ -43,20 +46,25 @@ def calculator(expression: TextOrNumber) -> str:
 
 def _result(value: Fraction, exact: bool) -> str:
     shown = show_number(value, exact=exact)
-    return f"{'=' if exact and Fraction(decimal.Decimal(shown)) == value else '≈'} {shown}"
+    is_whole = exact and Fraction(decimal.Decimal(shown)) == value
+    return f"= {shown}" if is_whole else f"≈ {shown}"
 
 
 def _comparison(sides: list[str], signs: list[str]) -> str:
-    results = [evaluate(side) for side in sides]
-    shown = [show_number(value, exact=exact) for value, exact in results]
-    # An inexact value is compared as it is shown, so that sqrt(2)^2 equals 2.
-    values = [r[0] if r[1] else Fraction(text) for r, text in zip(results, shown, strict=True)]
+    shown, values = [], []
+    for side in sides:
+        value, exact = evaluate(side)
+        shown.append(show_number(value, exact=exact))
+        # An inexact value is compared as it is shown, so that sqrt(2)^2 equals 2.
+        values.append(value if exact else Fraction(shown[-1]))
     holds = all(_COMPARISONS[sign](*values[at : at + 2]) for at, sign in enumerate(signs))
     rest = "".join(f" {sign} {text}" for sign, text in zip(signs, shown[1:], strict=True))
     return f"{shown[0]}{rest}, is {'true' if holds else 'false'}"
 
 
 calculator.metadata = READS | {
+    "offer_when": "no_passages",
+    "patterns": {"expression": _ARITHMETIC},
     "examples": [
         "What is 37 times 48?",
         "Calculate (1250 + 380) / 4",

@@ -1,0 +1,93 @@
+"""A small model's working: labelled lines of facts and steps, and then the answer."""
+
+import re
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from toolrail.models import activity
+from toolrail.models.driver.guided_sums import put_right
+from toolrail.models.driver.guided_writer import Writer
+from toolrail.models.metadata import Working
+
+FACT, STEP, ANSWER, UNKNOWN = "Fact:", "Step:", "Answer:", "Unknown:"
+_MOST_LINES = 12
+_ENDING = re.compile(rf"^\W{{0,4}}({ANSWER}|{UNKNOWN})\**", re.MULTILINE)
+
+
+@dataclass
+class Draft:
+    """What the model has written so far."""
+
+    lines: list[str]  # of the working, that are finished
+    answer: str | None = None
+    is_unknown: bool = False
+
+    def mended(self, checked: int) -> str | None:
+        """The text to go on from, if a line after the first `checked` is wrong or one too many."""
+        for at, line in enumerate(self.lines[checked:], checked):
+            earlier = self.lines[:at]
+            if line in earlier or at >= _MOST_LINES:
+                return "\n".join([*earlier, ANSWER])
+            if not line.startswith(FACT) and put_right(line) != line:
+                return "\n".join([*earlier, put_right(line), ""])
+        return None
+
+    def cited_answer(self, ids: Sequence[str]) -> str:
+        """The answer, followed by those of the shown ids that the working names."""
+        answer, working = self.answer or "", "\n".join(self.lines)
+        if self.is_unknown or not answer:
+            return answer
+        for id_ in ids:
+            if f"[{id_}]" in working and f"[{id_}]" not in answer:
+                answer += f" [{id_}]"
+        return answer
+
+    def working(self) -> Working:
+        working = Working(quotes=[], steps=[])
+        for line in self.lines:
+            if line.startswith(FACT):
+                working["quotes"].append(line.removeprefix(FACT).strip())
+            else:
+                working["steps"].append(line.removeprefix(STEP).strip())
+        return working
+
+
+def write_working(
+    writer: Writer, prompt: list[BaseMessage], show_unknown: bool
+) -> Generator[str, None, Draft]:
+    """Yields the answer's text as it grows, and returns the whole draft.
+
+    Each request ends with the start of the reply, which the model goes on from. So a wrong sum is
+    put right in place, before a later step can use it.
+    """
+    start = FACT
+    while True:
+        checked = len(read_draft(start).lines)
+        with closing(writer.stream([*prompt, AIMessage(start)], stop=["\nQuestion:"])) as stream:
+            for text in stream:
+                draft = read_draft(start + text)
+                if draft.mended(checked):
+                    break
+                if draft.answer is None:
+                    activity.report(f"working: {(start + text).strip().splitlines()[-1]}")
+                elif show_unknown or not draft.is_unknown:
+                    yield draft.answer
+            else:
+                draft = read_draft(f"{start}{writer.text}\n")
+        mended = draft.mended(checked)
+        if not mended and draft.answer is not None:
+            return draft
+        start = mended or "\n".join([*draft.lines, ANSWER])
+
+
+def read_draft(text: str) -> Draft:
+    working, *ending = _ENDING.split(text)
+    *finished, _unfinished = working.split("\n")
+    lines = [line.strip() for line in finished if line.strip() not in ("", FACT, STEP)]
+    if not ending:
+        return Draft(lines)
+    label, answer = ending[:2]
+    return Draft(lines, answer.strip(), is_unknown=label == UNKNOWN)

@@ -1,0 +1,66 @@
+"""The guided driver's requests to the model that it wraps."""
+
+import json
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import UsageMetadata, add_usage
+
+from toolrail.models import activity
+from toolrail.models.chunks import correct
+from toolrail.models.driver.base import INNER
+from toolrail.models.driver.guided_schema import Schema, is_at_bound
+from toolrail.models.errors import ModelError
+from toolrail.models.repetition import before_loop
+
+_NO_SCHEMA = (
+    "The model did not follow the JSON schema that the guided driver gave it. "
+    "Use an endpoint that takes json_schema, or --driver react."
+)
+
+
+class Writer:
+    """Sends requests to the wrapped model, and stops a reply that repeats itself."""
+
+    def __init__(self, model: BaseChatModel, options: dict[str, Any]) -> None:
+        self._model = model
+        self._options = {key: value for key, value in options.items() if key != "stream"}
+        self.text = ""  # of the last reply
+        self.notes: dict[str, Any] = {}  # its `response_metadata`
+        self.has_run_away = False  # some reply repeated itself, or reached a bound
+        self.usage: UsageMetadata | None = None  # of all replies
+
+    def stream(self, messages: list[BaseMessage], **options: Any) -> Generator[str, None, None]:
+        """The reply's text as it grows."""
+        activity.report("the model is reading")
+        reply = AIMessageChunk(content="")
+        for chunk in self._model.stream(messages, INNER, **self._options | options):
+            reply += chunk
+            kept = before_loop(reply.text)
+            if kept:
+                self.text, self.notes = kept, {"finish_reason": "length"}
+                self.has_run_away = True
+                return
+            yield reply.text
+        correct(reply)
+        self.text, self.notes = reply.text, reply.response_metadata
+        self.has_run_away |= self.notes.get("finish_reason") == "length"
+        if reply.usage_metadata:
+            self.usage = add_usage(self.usage, reply.usage_metadata)
+
+    def fields(self, messages: list[BaseMessage], response_format: Schema) -> dict[str, Any]:
+        """A reply in JSON. Empty if it was cut off: half an argument is never completed."""
+        for _ in self.stream(messages, response_format=response_format):
+            activity.report("the model is choosing a tool")
+        text = self.text.strip().removeprefix("```json").strip("`\n")
+        if not text.startswith("{"):
+            raise ModelError(_NO_SCHEMA)
+        with suppress(ValueError, RecursionError):
+            fields: dict[str, Any] = json.loads(text, strict=False)
+            if not is_at_bound(fields):
+                return fields
+        self.has_run_away = True
+        return {}
