@@ -47,7 +47,8 @@ class Ledger:
         if isinstance(self._saver, ThreadStore):
             written = self._saver.writes_at(self._place)
         else:
-            writes = (saved.pending_writes if (saved := self._origin()) else None) or []
+            saved = self._origin()
+            writes = (saved.pending_writes or []) if saved else []
             written = [value for _, channel, value in writes if channel == _CHANNEL]
         return [entry for name, entry in written if name == str(self._name)]
 
@@ -61,7 +62,8 @@ class Ledger:
         """Time travel and `update_state` copy a checkpoint. The entries stay with the original."""
         saved: CheckpointTuple | None = self._call("get_tuple", self._place)
         while saved and saved.metadata.get("source") in ("fork", "update") and saved.parent_config:
-            if not (parent := self._call("get_tuple", saved.parent_config)):
+            parent = self._call("get_tuple", saved.parent_config)
+            if not parent:
                 break
             saved, self._place = parent, parent.config
         return saved

@@ -5,8 +5,7 @@ import time
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from itertools import pairwise
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple, Self
 
 from langchain_core.messages import AnyMessage
@@ -209,10 +208,11 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
                 raise ThreadDeleted("This conversation was deleted while it was being answered.")
             # Another run has finished the turn, and dropped values that this checkpoint shares.
             super().put(config, checkpoint, metadata, checkpoint["channel_versions"])
-        step = remember_step(checkpoint, metadata, new_versions, parent)
+        step = remember_step(checkpoint, metadata, new_versions, parent_id)
         if namespace == "" and ends_turn(checkpoint, metadata, new_versions):
-            self._drop_spare_steps(thread, steps_up_to(step))
-            step.parent = None
+            with suppress(OSError):  # the answer is stored, and must not be lost for some space
+                self._drop_spare_steps(thread, steps_up_to(step))
+            step.previous = None
         return saved
 
     def put_writes(
@@ -247,9 +247,13 @@ class ThreadStore(BaseCheckpointSaver[str], ABC):
                 db.execute(sql, [thread, *ids])
             self._drop_values(db, thread, spare)
             link = f"UPDATE checkpoints SET parent_checkpoint_id = ? {_AT_ADDRESS}"
-            for earlier, later in pairwise(step for step in steps if not step.is_dropped):
-                if later.parent is not earlier:
-                    db.execute(link, [earlier.id, thread, "", later.id])
+            parent_id = steps[0].parent_id
+            for step in steps:
+                if step.is_dropped:
+                    continue
+                if step.parent_id != parent_id:
+                    db.execute(link, [parent_id, thread, "", step.id])
+                parent_id = step.id
 
     def _in_use(self, db: Sql, thread: str, steps: Sequence[Step]) -> set[str]:
         """The steps at which a call has waited for a person, or another run has branched off."""

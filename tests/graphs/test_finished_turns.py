@@ -1,6 +1,7 @@
 """A finished turn gives up its in-between checkpoints, and loses nothing that is read later."""
 
 import operator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, TypedDict
 
@@ -12,6 +13,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from toolrail.graphs import open_threads, prebuilt_agent
+from toolrail.graphs.turn.history import questions
 from toolrail.models import ScriptedModel
 from toolrail.server.stored import stored_turns, summary_of
 
@@ -27,12 +29,12 @@ def look_up(messages):
     return calls(("find_order", {"number": 7})) if messages[-1].type == "human" else "Shipped."
 
 
-def test_each_turn_keeps_its_start_and_its_end(build, shop, store, mode):
+def test_each_turn_keeps_only_its_end(build, shop, store, mode):
     agent = build(ScriptedModel(look_up), shop.domains, checkpointer=store)
     asked = [f"where is my order, {name}?" for name in ("Ann", "Bob", "Cy")]
     ends = [play(agent, question, mode) for question in asked]
     kept = list(store.list(THREAD))
-    assert len(kept) == 7
+    assert len(kept) == 3
     assert all(later.parent_config == earlier.config for later, earlier in pairwise(kept))
     assert store.transcript("1") == ends[-1]["messages"]
     for turn, end in zip(stored_turns(store, "1"), reversed(ends), strict=True):
@@ -42,6 +44,25 @@ def test_each_turn_keeps_its_start_and_its_end(build, shop, store, mode):
     assert set(store.execute(written_at)) <= {saved.checkpoint["id"] for saved in kept}
 
 
+def test_turns_that_failed_or_left_the_state_are_still_found(build, shop, store):
+    def reply(messages):
+        if messages[-1].text in ("0", "7", "8"):
+            raise ConnectionError
+        return "Ok."
+
+    agent = build(ScriptedModel(reply), shop.domains, checkpointer=store)
+    asked = [str(number) for number in range(23)]
+    for question in asked:
+        with suppress(ConnectionError):
+            play(agent, question)
+    turns = list(stored_turns(store, "1"))
+    assert [questions(turn.state["messages"])[-1] for turn in turns] == asked[::-1]
+    older = stored_turns(store, "1", before=turns[14].checkpoint)
+    assert [turn.checkpoint for turn in older] == [turn.checkpoint for turn in turns[15:]]
+    assert questions(store.transcript("1")) == asked
+    assert summary_of(store, "1").title == "0"
+
+
 def test_a_call_that_waited_can_be_replayed_and_runs_once(build, shop, store):
     refund = calls(("refund", {"number": 7, "amount": 90}))
     agent = build(ScriptedModel([refund, "Done.", "Done."]), shop.domains, checkpointer=store)
@@ -49,7 +70,7 @@ def test_a_call_that_waited_can_be_replayed_and_runs_once(build, shop, store):
     waiting = agent.get_state(THREAD)
     play(agent, Command(resume={"type": "approve"}))
     assert agent.get_state(waiting.config).values == waiting.values
-    assert len(list(store.list(THREAD))) == 4
+    assert len(list(store.list(THREAD))) == 2
     assert play(agent, None, config=waiting.config)["steps"][0]["result"] == "refunded 90.0"
     assert shop.ran == [("refund", 7, 90)]
 
