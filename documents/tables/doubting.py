@@ -47,7 +47,7 @@ class Doubting:
             yield from self._cells_left_out(node, column, table)
         if column.doubt_in_chinese or not has_odd_cells:
             yield from _unclear(node, column)
-        if column.sum_doubt and isinstance(call, exp.Sum) and table:
+        if column.sum_doubt and isinstance(call, exp.Sum | exp.Avg) and table:
             yield from self._own_total(node, column, self._query.tables[table])
         if column.unit == "%" and self._multiplies_as_fraction(node):
             yield doubts.PERCENT_AS_FRACTION.check(column=column.name)

@@ -54,6 +54,42 @@ def test_a_total_of_only_the_last_rows_is_doubted(desk):
     assert desk.value("SELECT SUM(Cost) FROM t WHERE Item IN ('Hall', 'Food')") == "8075"
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Visitors,40000\nDays,3\n\nHall,6860\nFood,1215\nTotal,8075",
+        "Hall,6860\nFood,1215\nTotal,8075\nPaid so far,500\nLast year,7110",
+        "a,6000\nb,860\nSubtotal,6860\nc,1000\nd,215\nSubtotal,1215\nTotal,8075\nPaid,500",
+    ],
+)
+def test_rows_that_the_sheets_total_does_not_take_in_are_doubted(desk, rows):
+    desk.add("t.csv", f"Item,Cost\n{rows}\n")
+    assert "is 8075" in desk.checks("SELECT SUM(Cost) FROM t")
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("a,2,15\nb,4,35\nc,6,20\nTotal,12,23.3", "70"),
+        ("a,2,101\nb,4,212\nSubtotal,6,313\nc,1,35", "348"),
+        ("a,2,101.4\nb,4,212.3\nTotal,6,314", "313.7"),
+    ],
+)
+def test_a_mean_a_subtotal_or_rounding_is_no_disagreement(desk, rows, total):
+    desk.add("t.csv", f"Item,Qty,Price\n{rows}\n")
+    assert desk.value("SELECT SUM(Price) FROM t") == total
+
+
+def test_a_chinese_question_gets_its_warning_in_chinese(desk, build):
+    desk.add("t.csv", "品名,金额\n桌子,5\n台灯,待定\n笔,9\n")
+    asks = ScriptedModel.call("query_tables", sql="SELECT SUM(金额) FROM t")
+    agent = build(ScriptedModel([asks, "见上。"]), [desk.domain])
+    asked = {"messages": [("user", "金额一共多少？")]}
+    (warning,) = agent.invoke(asked, context={"pinned_domains": ["knowledge"]})["warnings"]
+    assert "没有计入" in warning
+    assert "待定" in warning
+
+
 def test_subtotals_with_no_grand_total_raise_no_doubt(desk):
     desk.add("t.csv", "Item,Cost\na,101\nb,212\nEast total,313\nc,35\nd,47\nWest total,82\n")
     assert desk.value("SELECT SUM(Cost) FROM t") == "395"
