@@ -77,8 +77,8 @@ def _as_table(items: list[Any], depth: int) -> Grid | None:
     if not all(map(_fits_a_row, records)):
         return None
     rows = []
-    for number, record in enumerate(map(dict, records), 1):
-        rows.append((number, [tidy(record.get(key, "")) for key in header]))
+    for number, fields in enumerate(map(dict, records), 1):
+        rows.append((number, [tidy(fields.get(key, "")) for key in header]))
     return Grid(rows, header)
 
 

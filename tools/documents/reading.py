@@ -49,7 +49,7 @@ def read_file(
     passages = [stretch.document for stretch in stretches]
     start = start.strip()
     first = _find(passages, start, name) if start else 0
-    while _is_rest_of_row(stretches[first]):
+    while first > 0 and _is_rest_of_row(stretches[first]):
         first -= 1
     room = tokens - _NOTE_TOKENS - count_tokens("\n".join([name, *notes]))
     shown, end = _fitting_from(stretches, first, room)
