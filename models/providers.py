@@ -113,7 +113,8 @@ def chat_model(
     env = environment()
     name = (name or "").strip() or env.get("TOOLRAIL_MODEL")
     given = {k: v for k, v in {"api_key": api_key, "timeout": timeout}.items() if v} | options
-    if name and not base_url and (other := _from_langchain(name, given)):
+    other = _from_langchain(name, given) if name and not base_url else None
+    if other:
         return with_driver(other, driver or "native")
     endpoint = _endpoint(name, base_url, api_key, env)
     if endpoint is None:
@@ -224,7 +225,8 @@ def _endpoint(
         return _at(provider.base_url, rest or provider.model, api_key, env)
     if provider:
         name = rest or provider.model
-    if url := base_url or env.get("OPENAI_BASE_URL"):
+    url = base_url or env.get("OPENAI_BASE_URL")
+    if url:
         return _at(url, name, api_key, env)
     if name and re.fullmatch(r"[\w.-]+/[\w.-]+(:[\w.-]+)?", name):
         return None
@@ -243,9 +245,10 @@ def _named(model: str) -> Provider | None:
 
 def _recognise(name: str | None, api_key: str | None, env: Mapping[str, str]) -> Provider | None:
     """The provider that a model's name, or else a key in the environment, points to."""
-    if provider := _named(name or ""):
+    provider = _named(name or "")
+    if provider:
         return provider
-    keyed = [p for p in PROVIDERS.values() if any(key in env for key in p.keys)]
+    keyed = [p for p in PROVIDERS.values() if env.keys() & p.keys]
     if not name and not api_key:
         return next(iter(keyed), None)
     if name and ":" not in name and not api_key and len(keyed) == 1:

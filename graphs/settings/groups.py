@@ -27,13 +27,14 @@ class Groups:
 
     def __init__(self, groups: "Mapping[str, Group]", docs: Sequence[Path], config: Path) -> None:
         self._groups, self._config = groups, config
-        self._listed = {domain for group in groups.values() for domain in group.domains}
-        self._approved = {tool for group in groups.values() for tool in group.approves}
+        self._listed: set[str] = set()  # the domains that any group lists
+        self._approved: set[str] = set()  # the tools that any group approves
+        self._folders: dict[str, list[str]] = {}
         roots = roots_of(docs) if groups and docs else {}
-        self._folders = {
-            name: [self._in_index(name, folder, roots) for folder in group.folders]
-            for name, group in groups.items()
-        }
+        for name, group in groups.items():
+            self._listed.update(group.domains)
+            self._approved.update(group.approves)
+            self._folders[name] = [self._in_index(name, folder, roots) for folder in group.folders]
 
     def __bool__(self) -> bool:
         return bool(self._groups)
@@ -51,18 +52,25 @@ class Groups:
         rights = {"allowed_domains": [d.name for d in domains if d.name not in closed]}
         if _DOCUMENTS in closed:
             return rights | {"allowed_folders": []}
-        folders = {folder for name in groups for folder in self._folders[name]}
+        folders = self._folders_of(groups)
         if _ALL_FOLDERS not in folders:
             rights["allowed_folders"] = sorted(folders)
-        if denied := self._kept_from(groups):
+        denied = self._kept_from(groups)
+        if denied:
             rights["denied_folders"] = denied
         return rights
+
+    def _folders_of(self, groups: Iterable[str]) -> set[str]:
+        folders: set[str] = set()
+        for name in groups:
+            folders.update(self._folders[name])
+        return folders
 
     def _kept_from(self, groups: Collection[str]) -> list[str]:
         """The folders that other groups list, and that only `everyone`'s grant would reach."""
         open_to_all = self._folders.get(_EVERYONE, [])
-        own = [folder for name in groups if name != _EVERYONE for folder in self._folders[name]]
-        listed = {folder for folders in self._folders.values() for folder in folders}
+        own = self._folders_of(set(groups) - {_EVERYONE})
+        listed = self._folders_of(self._groups)
         return sorted(
             folder
             for folder in listed.difference(open_to_all)
@@ -119,7 +127,8 @@ class Groups:
             if beside.is_relative_to(root)
         ]
         for name in names:
-            if (path := path_of(name, roots)) and path.is_dir():
+            path = path_of(name, roots)
+            if path and path.is_dir():
                 return name
         known = [prefix.rstrip("/") for prefix in roots if prefix]
         if "" in roots:

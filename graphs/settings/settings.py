@@ -87,7 +87,8 @@ class Settings(Declared):
 
     def unsynced_index(self) -> "tuple[KnowledgeBase, Path | list[Path]]":
         """The index as it was left, and what its `sync` takes."""
-        if not (folders := self.folders):
+        folders = self.folders
+        if not folders:
             raise ValueError("No documents were named. Pass --docs DIR, or set TOOLRAIL_DOCS.")
         for docs in folders:
             if docs.is_file():
@@ -138,7 +139,7 @@ class Settings(Declared):
         self, progress: "Progress | None" = None, *, opened: "KnowledgeBase | None" = None
     ) -> "list[Domain]":
         from toolrail.tools import builtin_domains
-        from toolrail.tools.domain import FEW_TOOLS, only
+        from toolrail.tools.domain import only
         from toolrail.tools.loading import load_tools
 
         documents = (opened or self.documents(progress)) if self.docs else None
@@ -148,7 +149,9 @@ class Settings(Declared):
 
             options = {name: dict(shown) for name, shown in self.databases.items()}
             reading += database_domains(self.sql, options)
-        own = [domain for source in self.tools for domain in load_tools(source)]
+        own: list[Domain] = []
+        for source in self.tools:
+            own += load_tools(source)
         if self.mcp:
             from toolrail.tools.mcp import load_mcp
 
@@ -169,12 +172,7 @@ class Settings(Declared):
         except ValueError as error:
             hint = " Being offline leaves out those that use the network." if self.offline else ""
             raise ValueError(f"{error}{hint}") from None
-        # Routing must not hide what there is room for.
-        users = [domain for domain in domains if domain.name in {d.name for d in own}]
-        few = sum(len(domain.tools) for domain in users) <= FEW_TOOLS
-        for domain in domains:
-            if domain.name in {d.name for d in reading} or (few and domain in users):
-                domain.always_open, domain.companions = True, [*domain.companions, "calculator"]
+        _open_always(domains, reading, own)
         return domains
 
     def _knowledge(self, documents: "KnowledgeBase") -> "Domain":
@@ -231,6 +229,24 @@ class Settings(Declared):
         except OSError as error:
             raise OSError(f"Cannot use {self.home}: {error.strerror}. Set TOOLRAIL_HOME.") from None
         return self.home
+
+
+def _open_always(domains: "list[Domain]", reading: "list[Domain]", own: "list[Domain]") -> None:
+    """Keep the documents and databases open, and the user's own tools if they are few.
+
+    Routing must not hide what there is room for.
+    """
+    from toolrail.tools.domain import FEW_TOOLS
+
+    opened = {domain.name for domain in reading}
+    own_names = {domain.name for domain in own}
+    own_tools = sum(len(domain.tools) for domain in domains if domain.name in own_names)
+    if own_tools <= FEW_TOOLS:
+        opened |= own_names
+    for domain in domains:
+        if domain.name in opened:
+            domain.always_open = True
+            domain.companions = [*domain.companions, "calculator"]
 
 
 def _not_replaced(builtin: "list[Domain]", own: "list[Domain]") -> "list[Domain]":

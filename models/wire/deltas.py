@@ -43,7 +43,8 @@ class CallDeltas:
             return
         call = self._continued(delta.get("index"), call_id, name)
         if call is None:
-            self._calls.append(call := _Call(delta.get("index"), call_id))
+            call = _Call(delta.get("index"), call_id)
+            self._calls.append(call)
         call.id, call.extra = call.id or call_id, extra or call.extra
         call.name = name if name.startswith(call.name) else call.name + name
         if arguments not in (None, ""):
@@ -71,18 +72,31 @@ def join_reasoning(parts: list[Any]) -> Any:
     """A reasoning field, from its deltas. OpenRouter's blocks are signed whole, so are merged."""
     if all(isinstance(part, str) for part in parts):
         return whole_characters("".join(parts))
+    pieces: list[Any] = []
+    for part in parts:
+        if isinstance(part, list):
+            pieces += part
+    return _merge_blocks(pieces) if len(parts) > 1 else pieces
+
+
+def _merge_blocks(pieces: list[Any]) -> list[Any]:
+    """Join the pieces that have one type and index. A signature closes its block."""
     blocks: list[Any] = []
     unsigned: dict[tuple[str, str], Json] = {}
-    for block in (item for part in parts if isinstance(part, list) for item in part):
-        kind = block.get("type") if isinstance(block, dict) and len(parts) > 1 else None
+    for piece in pieces:
+        kind = piece.get("type") if isinstance(piece, dict) else None
         if kind not in ("reasoning.text", "reasoning.summary"):
-            blocks.append(block)
+            blocks.append(piece)
             continue
-        key, words = (kind, str(block.get("index"))), kind.removeprefix("reasoning.")
+        key = (kind, str(piece.get("index")))
         if key not in unsigned:
-            blocks.append(unsigned.setdefault(key, {}))
-        text = f"{unsigned[key].get(words, '')}{block.get(words) or ''}"
-        unsigned[key] |= {k: v for k, v in block.items() if v not in (None, "")} | {words: text}
-        if block.get("signature"):
+            unsigned[key] = {}
+            blocks.append(unsigned[key])
+        block = unsigned[key]
+        text_field = kind.removeprefix("reasoning.")
+        text = f"{block.get(text_field, '')}{piece.get(text_field) or ''}"
+        block.update({name: value for name, value in piece.items() if value not in (None, "")})
+        block[text_field] = text
+        if piece.get("signature"):
             del unsigned[key]
     return blocks

@@ -56,14 +56,16 @@ class ToolNames:
         return self._real.get(name, name)
 
     def _offer(self, tool: Json) -> Json:
-        if not (function := tool.get("function")):
+        function = tool.get("function")
+        if not function:
             return tool
         name = function["name"]
         # One schema with no `properties` makes OpenAI refuse the whole request.
         function = function | {
             "parameters": {"type": "object", "properties": {}} | self.schemas[name]
         }
-        if (alias := self.alias(name)) != name:
+        alias = self.alias(name)
+        if alias != name:
             self.schemas[alias] = self.schemas[name]
             function |= {"name": alias, "description": f"{name}: {function.get('description', '')}"}
         return tool | {"function": function}
@@ -94,16 +96,15 @@ def _assistant(message: AIMessage, names: ToolNames) -> Json:
     calls = [(call["id"], call["name"], _encode(call["args"])) for call in message.tool_calls]
     # Servers parse past arguments, and would refuse the thread for good over broken ones.
     calls += [(call["id"], call["name"] or "", "{}") for call in message.invalid_tool_calls]
-    if calls:
-        wire["tool_calls"] = [
-            {"id": id_, "type": "function", "function": {"name": names.alias(name), "arguments": a}}
-            for id_, name, a in calls
-        ]
-    if extra := message.additional_kwargs:
-        wire |= {field: extra[field] for field in REASONING_FIELDS if field in extra}
-        for call in wire.get("tool_calls", []):
-            if signature := extra.get(CALL_EXTRAS, {}).get(call["id"]):
-                call[CALL_EXTRAS] = signature
-        if IN_TEXT in message.response_metadata:
-            wire.pop("reasoning_content", None)
+    extra = message.additional_kwargs
+    for call_id, name, arguments in calls:
+        function = {"name": names.alias(name), "arguments": arguments}
+        sent = {"id": call_id, "type": "function", "function": function}
+        signature = extra.get(CALL_EXTRAS, {}).get(call_id)
+        if signature:
+            sent[CALL_EXTRAS] = signature
+        wire.setdefault("tool_calls", []).append(sent)
+    wire |= {field: extra[field] for field in REASONING_FIELDS if field in extra}
+    if IN_TEXT in message.response_metadata:
+        wire.pop("reasoning_content", None)
     return wire
