@@ -32,6 +32,7 @@ class Grid:
         filled_down: The columns where a group's name was copied into the group's other rows.
         doubts: About which rows belong to the table.
         odd_rows: Rows that are unlike a record, each with what is odd about it.
+        lone_cells: By row, the only cell that the file has there, before any was filled down.
         area: The numbers of the sheet's rows and the positions of its columns that it takes up.
     """
 
@@ -44,6 +45,7 @@ class Grid:
     doubts: list[Check] = field(default_factory=list)
     is_form: bool = False
     odd_rows: dict[int, str] = field(default_factory=dict)
+    lone_cells: dict[int, str] = field(default_factory=dict)
     area: tuple[range, range] = (range(0), range(0))
 
     def records(self) -> list[Row]:
@@ -101,8 +103,11 @@ def _grid(rows: list[Row]) -> Grid:
     body = [row for row in grid.rows if row[0] not in grid.others]
     grid.totals = find_totals([(number, _counted_once(cells)) for number, cells in body])
     grid.others |= dict.fromkeys(grid.totals.remarks, "remarks")
-    grid.odd_rows = dict.fromkeys(_rows_of_one_cell(body), doubts.ONE_CELL)
+    grid.lone_cells = _lone_cells(body)
     _name_groups(grid, block_titles)
+    is_grouped_pairs = len(top[0]) == 2 and bool(grid.filled_down)  # so one cell is a full record
+    if not is_grouped_pairs:
+        grid.odd_rows = dict.fromkeys(grid.lone_cells, doubts.ONE_CELL)
     return grid
 
 
@@ -122,12 +127,12 @@ def _name_groups(grid: Grid, block_titles: dict[int, str]) -> None:
         _add_sections(grid, groups.sections(grid.rows, headings))
 
 
-def _rows_of_one_cell(rows: list[Row]) -> list[int]:
-    """Their numbers. With two columns, a name that has no value yet is an ordinary record."""
-    found = []
+def _lone_cells(rows: list[Row]) -> dict[int, str]:
+    """By row, the cell that alone is filled in. Of two columns, a name may still lack its value."""
+    found = {}
     for number, cells in rows:
         if is_lone(cells) and (len(cells) > 2 or not cells[0]):
-            found.append(number)
+            found[number] = "".join(cells)
     return found
 
 

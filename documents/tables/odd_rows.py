@@ -36,7 +36,8 @@ def doubtful_rows(records: list[Row], grid: Grid) -> list[DoubtfulRows]:
         elif number in headings:
             found[doubts.MAY_BE_HEADING].append(row)
         elif number in grid.odd_rows:
-            found[grid.odd_rows[number]].append(row)
+            own = [grid.lone_cells[number]] if number in grid.lone_cells else cells
+            found[grid.odd_rows[number]].append((number, own))
         if has_spare_column and cells[-1] and _has_split_number(cells):
             found[doubts.SPLIT_NUMBER].append(row)
         for reason in _odd_looks(cells):

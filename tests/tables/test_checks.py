@@ -42,6 +42,16 @@ def test_an_odd_row_is_shown_with_the_way_to_the_grid(desk, row, reason):
     assert desk.value("SELECT SUM(Cost) FROM t WHERE _rowid_ < 5") == "595"
 
 
+def test_a_loose_number_is_shown_without_the_name_above_it(desk):
+    desk.add("t.csv", "Item,Qty,Cost\nDesk,2,510\nLamp,1,73\n,,2446\n,,18\n")
+    assert "row 4 (2446), row 5 (18)" in desk.checks("SELECT SUM(Cost) FROM t")
+
+
+def test_amounts_under_a_group_that_is_named_once_are_not_odd(desk):
+    desk.add("t.csv", "Region,Cost\nEast,510\n,73\nWest,12\n,40\n")
+    assert desk.value("SELECT SUM(Cost) FROM t WHERE Region = 'East'") == "583"
+
+
 def test_a_column_of_like_formulas_is_not_odd(desk):
     rows = {n: [*LIST[n], ("C2/SUM(C2:C4)", 0.3), (f"E{n - 1}+C{n}", n)] for n in (2, 3, 4)}
     desk.add("t.xlsx", workbook({"Costs": {1: [*LIST[1], "Share", "So far"], **rows}}))
