@@ -129,7 +129,7 @@ def test_xls(desk):
     desk.add("奖金.xls", saved(book.save))
     assert desk.text("奖金.xls").endswith("部门: 财务; 比例: 7%; 日期: 2024-03-05; 工号: 00042")
     assert desk.value("SELECT SUM(比例) FROM 奖金 WHERE 部门 = '财务'") == "14"
-    assert "save it as XLSX" in desk.add("a.xls", "<Workbook><Table>").skipped["a.xls"]
+    assert "save it as XLSX" in desk.add("a.xls", "MIME-Version: 1.0").skipped["a.xls"]
 
 
 def test_the_tables_and_views_of_a_database(desk, caplog):
