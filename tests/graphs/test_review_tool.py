@@ -61,6 +61,21 @@ def test_the_answer_cites_a_cell_and_the_rows_can_be_had_again(build, mode, tmp_
     assert [row["file"] for row in rows] == list(FILES)
 
 
+def test_the_agent_is_then_offered_sql_and_counts_exactly(build, tmp_path):
+    def reply(messages):
+        if messages[-1].type == "human":
+            return review()
+        if messages[-1].name == "review_documents":
+            sql = f"SELECT count(*) AS n FROM {table_in(messages[-1].text)} WHERE q1 = 'ohio'"
+            return ScriptedModel.call("query_tables", sql=sql)
+        return "Two."
+
+    model = ScriptedModel(reply)
+    state = play(build(model, [Office(tmp_path, FILES).domain]), "How many are under Ohio law?")
+    assert "n: 2" in state["steps"][-1]["result"]
+    assert ["query_tables" in request.tools for request in model.requests] == [False, True, True]
+
+
 def test_the_table_shows_only_permitted_rows_and_is_in_no_listing(tmp_path):
     office = Office(tmp_path, FILES)
     table = table_in(office.tool.invoke({"questions": [LAW]}))
