@@ -100,7 +100,7 @@ def _parted(phrase: Word, words: Row, spans: list[Span]) -> Row:
 
 
 def _repeats(words: Row) -> list[Row]:
-    """The words in runs that differ only in their digits and months, if they are made of such runs."""
+    """The words in runs that are alike but for digits and months, if they are made of such."""
     shapes = [re.sub(r"[A-Z][a-z]+\.?", "A", re.sub(r"\d+", "0", word.text)) for word in words]
     if not any("0" in shape for shape in shapes):
         shapes = [word.text for word in words]

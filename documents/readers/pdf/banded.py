@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
-from itertools import pairwise
+from itertools import chain
 
 from toolrail.documents.readers.pdf.amounts import amounts_in
 from toolrail.documents.readers.pdf.geometry import Rule, Word, by_baseline, phrases
@@ -22,21 +22,30 @@ def missing_rules(words: list[Word], across: list[Rule]) -> tuple[list[Rule], li
     more_across, down = [], []
     for rules in (rules for rules in alike.values() if len(rules) >= _MIN_RULES):
         left, right, ys = rules[0].start, rules[0].end, sorted(rule.place for rule in rules)
-        bands: list[list[Word]] = [[] for _ in range(len(ys) + 1)]
-        for word in (word for word in words if left - 2 < word.left < right):
-            bands[bisect(ys, word.y - 0.3 * word.size)].append(word)
-        above, *rows, below = [[phrases(line) for line in by_baseline(band)] for band in bands]
-        edges = _gaps([cell for row in rows for line in row for cell in line])
+        above, *rows, below = _bands(words, left, right, ys)
+        edges = _gaps(list(chain.from_iterable(chain(*rows))))
         if not edges or not _are_records(rows, edges) or _is_a_statement(rows):
             continue
         top, bottom = ys[0], ys[-1]
-        if above and _is_row(line := above[-1], top, edges):
-            top = line[0].y - line[0].size
-        if below and _is_row(line := below[0], bottom, edges):
-            bottom = line[0].y + 0.3 * line[0].size
+        if above and _is_row(above[-1], top, edges):
+            top = above[-1][0].y - above[-1][0].size
+        if below and _is_row(below[0], bottom, edges):
+            bottom = below[0][0].y + 0.3 * below[0][0].size
         more_across += [Rule(y, left, right) for y in (top, bottom)]
         down += [Rule(x, top, bottom) for x in (left, *edges, right)]
     return more_across, down
+
+
+def _bands(words: list[Word], left: float, right: float, ys: list[float]) -> list[list[list[Word]]]:
+    """The lines of phrases above these rules, between each two of them, and below them."""
+    held: list[list[Word]] = [[] for _ in range(len(ys) + 1)]
+    for word in words:
+        if left - 2 < word.left < right:
+            held[bisect(ys, word.y - 0.3 * word.size)].append(word)
+    bands = []
+    for own in held:
+        bands.append([phrases(line) for line in by_baseline(own)])
+    return bands
 
 
 def _is_a_statement(rows: list[list[list[Word]]]) -> bool:
@@ -60,15 +69,16 @@ def _gaps(cells: list[Word]) -> list[float]:
 
 def _are_records(rows: list[list[list[Word]]], edges: list[float]) -> bool:
     """Some cells have several lines, but one column has a single line in every row."""
-    columns = [[bisect(edges, cell.left) for line in row for cell in line] for row in rows]
+    columns = []
+    for row in rows:
+        columns.append([bisect(edges, cell.left) for cell in chain(*row)])
     has_key = any(all(row.count(at) == 1 for row in columns) for at in range(len(edges) + 1))
     return has_key and any(len(row) > 1 for row in rows)
 
 
 def _is_row(line: list[Word], rule: float, edges: list[float]) -> bool:
-    columns = [bisect(edges, x) for cell in line for x in (cell.left, cell.right)]
-    keeps_to_columns = columns[::2] == columns[1::2] and all(
-        a < b for a, b in pairwise(columns[::2])
-    )
+    starts = [bisect(edges, cell.left) for cell in line]
+    ends = [bisect(edges, cell.right) for cell in line]
+    keeps_to_columns = starts == ends and len(set(starts)) == len(starts)
     is_near = abs(line[0].y - rule) < _ROW * line[0].size
     return is_near and keeps_to_columns and 2 * len(line) > len(edges) + 1

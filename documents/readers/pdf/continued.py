@@ -19,23 +19,26 @@ def join_tables(pages: list[list[Item]]) -> None:
     """Marks each table that continues the last, and repairs a row that the break cut in two."""
     for before, items in pairwise(pages):
         ending = [item for item in before[-2:] if not _says_continued(item)]
-        if not (ending and items and isinstance(last := ending[-1], PlacedTable)):
+        last = ending[-1] if ending else None
+        if items and isinstance(last, PlacedTable) and not last.unsure_under:
+            _join(last, items)
+
+
+def _join(last: PlacedTable, items: list[Item]) -> None:
+    """Mark the table that starts a page, if it is more of the one that ended the page before."""
+    line = items[0]
+    if isinstance(line, Line) and line.cells and len(line.cells) == len(last.rows[-1]):
+        items[0] = PlacedTable([line.cells], last.edges, line.y, line.y, last.centres)
+    # "Table 3 (continued)" may stand above it, with its units.
+    reach = 4 if any(map(_says_continued, items[:2])) else 1
+    for at, table in enumerate(items[:reach]):
+        if not isinstance(table, PlacedTable):
             continue
-        if last.unsure_under:
-            continue
-        if isinstance(line := items[0], Line) and len(line.cells or ()) == len(last.rows[-1]):
-            items[0] = PlacedTable([line.cells or []], last.edges, line.y, line.y, last.centres)
-        # "Table 3 (continued)" may stand above it, with its units.
-        reach = 4 if any(map(_says_continued, items[:2])) else 1
-        for at, table in enumerate(items[:reach]):
-            if isinstance(table, PlacedTable):
-                if not table.unsure_under and (
-                    _is_more_of(last, table) or _fits_columns(last, table)
-                ):
-                    table.continues = True
-                    del items[:at]
-                    _mend_first_row(last, table)
-                break
+        if not table.unsure_under and (_is_more_of(last, table) or _fits_columns(last, table)):
+            table.continues = True
+            del items[:at]
+            _mend_first_row(last, table)
+        return
 
 
 def _says_continued(item: Item) -> bool:
@@ -66,10 +69,10 @@ def _fits_columns(last: PlacedTable, table: PlacedTable) -> bool:
     reach = _SAME_EDGE * (last.right - last.left)
     if any(abs(x - last.centres[at]) > reach for x, at in zip(table.centres, columns, strict=True)):
         return False
-    rows = [
-        [row[columns.index(at)] if at in columns else "" for at in range(width)]
-        for row in table.rows
-    ]
+    rows = []
+    for row in table.rows:
+        by_column = dict(zip(columns, row, strict=True))
+        rows.append([by_column.get(at, "") for at in range(width)])
     if _is_header(rows[0], last):
         return False
     table.rows, table.edges, table.centres = rows, last.edges, last.centres
@@ -90,9 +93,9 @@ def _mend_first_row(last: PlacedTable, table: PlacedTable) -> None:
     pairs = [(start, rest) for start, rest in zip(above, first, strict=True) if rest]
     ends_number = any(is_rest_of(start, rest) for start, rest in pairs) and not all(first)
     is_text = all(start and not FIGURE.fullmatch(rest) for start, rest in pairs)
-    if (ends_number and len(pairs) <= len(first) / 2) or (
-        not first[0] and is_text and "" in first[1:]
-    ):
+    is_cut_number = ends_number and len(pairs) <= len(first) / 2
+    is_cut_text = is_text and not first[0] and "" in first[1:]
+    if is_cut_number or is_cut_text:
         for at, rest in enumerate(first):
             if rest:
                 is_rest = is_rest_of(above[at], rest)

@@ -78,7 +78,9 @@ def _tell_of_scans(title: str, scans: list[int], has_text: bool) -> None:
     if not has_text:
         advice = "OCR found no text in it" if ocr.is_installed() else f"to read it, {ocr.INSTALL}"
         raise Unreadable(f"scanned, or with a text layer of garbage; {advice}")
-    named = [str(at + 1) for at in scans[:_PAGES_NAMED]] + ["..."] * (len(scans) > _PAGES_NAMED)
+    named = [str(at + 1) for at in scans[:_PAGES_NAMED]]
+    if len(scans) > _PAGES_NAMED:
+        named.append("...")
     message = "The PDF %r has pages with no usable text (%s). %s."
     logger.warning(message, title, ", ".join(named), outcome)
 

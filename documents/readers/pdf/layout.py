@@ -106,7 +106,7 @@ def _are_more_cells(row: Row, host: Row) -> bool:
     label = cells[0]
     is_short = label.right - label.left < _LABEL * label.size
     shapes = [re.sub(r"\d+", "0", cell.text) for cell in [label, *phrases(host)]]
-    return is_short and len(label.text) > 3 and shapes[0] in shapes[1:]
+    return is_short and len(label.text) > 2 and shapes[0] in shapes[1:]
 
 
 def items_of(

@@ -5,7 +5,8 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import groupby
+from itertools import chain, groupby
+from typing import NamedTuple
 
 from toolrail.documents.readers.pdf.amounts import (
     amounts_in,
@@ -52,12 +53,8 @@ def ruled_tables(
     across, down = _joined(across), _joined(down)
     if len(across) + len(down) > _MAX_RULES:
         return [], words
-    tables, nets = [], _nets(across, down)
-    crossed = {rule for net in nets for rule in net[0]}
-    free = [rule for rule in across if rule not in crossed]
-    more, uprights = missing_rules(words, free)
-    grids = [_Grid(*net) for net in [*nets, *_nets(_joined(free + more), uprights)]]
-    for grid in sorted(grids, key=lambda grid: grid.ys[-1] - grid.ys[0]):  # inner ones first
+    tables = []
+    for grid in _grids(words, across, down):
         if len(grid.xs) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
             continue
         inside = [word for word in words if grid.holds(word)]
@@ -69,6 +66,16 @@ def ruled_tables(
             tables.append(PlacedTable(rows, edges, grid.ys[0], grid.ys[-1]))
             words = outside
     return tables, words
+
+
+def _grids(words: list[Word], across: list[Rule], down: list[Rule]) -> list["_Grid"]:
+    """The grids that are drawn, and those that lines under rows imply. Inner ones come first."""
+    nets = _nets(across, down)
+    free = [rule for rule in across if not any(rule in net.across for net in nets)]
+    more_across, more_down = missing_rules(words, free)
+    nets += _nets(_joined(free + more_across), more_down)
+    grids = [_Grid(list(net.across), net.down) for net in nets]
+    return sorted(grids, key=lambda grid: grid.ys[-1] - grid.ys[0])
 
 
 def _is_a_table(rows: list[list[str]]) -> bool:
@@ -160,17 +167,29 @@ def _distinct(places: list[float]) -> list[float]:
     return kept
 
 
-def _nets(across: list[Rule], down: list[Rule]) -> list[tuple[list[Rule], list[Rule]]]:
-    """The sets of lines that touch one another."""
-    nets: list[tuple[set[Rule], list[Rule]]] = []
+class _Net(NamedTuple):
+    """Lines that touch one another."""
+
+    across: set[Rule]
+    down: list[Rule]
+
+
+def _nets(across: list[Rule], down: list[Rule]) -> list[_Net]:
+    """Each upright line joins into one net all those whose lines it crosses."""
+    nets: list[_Net] = []
     for upright in down:
         crossed = {a for a in across if _covers(a, upright.place) and _covers(upright, a.place)}
-        touching = [net for net in nets if net[0] & crossed]
-        if crossed:
-            nets = [net for net in nets if not net[0] & crossed]
-            uprights = [upright, *(rule for net in touching for rule in net[1])]
-            nets.append((crossed.union(*(net[0] for net in touching)), uprights))
-    return [(list(crossed), uprights) for crossed, uprights in nets]
+        if not crossed:
+            continue
+        whole, apart = _Net(set(crossed), [upright]), []
+        for net in nets:
+            if net.across & crossed:
+                whole.across.update(net.across)
+                whole.down.extend(net.down)
+            else:
+                apart.append(net)
+        nets = [*apart, whole]
+    return nets
 
 
 def _covers(rule: Rule, place: float, slack: float = _NEAR) -> bool:
@@ -188,45 +207,65 @@ class _Grid:
         return self.xs[0] < x < self.xs[-1] and self.ys[0] < y < self.ys[-1]
 
     def rows(self, words: list[Word], characters: Characters) -> list[list[str]]:
+        """The text of each cell. One that is merged down is repeated."""
         if not words:
             return []
         owners = self._owners()
+        lines = self._lines_by_cell(words, owners, characters)
+        rows = []
+        for row in range(len(self.ys) - 1):
+            cells = [owners[row, column] for column in range(len(self.xs) - 1)]
+            if any(cell[0] == row and cell in lines for cell in cells):
+                rows += self._records_in(row, cells, lines)
+        return rows
+
+    def _lines_by_cell(
+        self, words: list[Word], owners: dict[Cell, Cell], characters: Characters
+    ) -> dict[Cell, Lines]:
+        """Where a wide cell turns out to be several, `owners` is put right too."""
         held: dict[Cell, list[Word]] = defaultdict(list)
         for word in words:
             row = bisect(self.ys, _centre(word)[1]) - 1
             for column, piece in self._pieces(word, row, characters):
                 held[owners[row, column]].append(piece)
-        spans: dict[Cell, int] = {owner: column for (_, column), owner in owners.items()}
-        for cell in [cell for cell in held if spans[cell] > cell[1]]:
-            if parts := self._unruled_cells(held[cell]):
-                del held[cell]
-                held.update({(cell[0], column): part for column, part in parts.items()})
-                own = {(cell[0], at): (cell[0], at) for at in range(cell[1], spans[cell] + 1)}
-                owners |= own
-                spans |= {square: square[1] for square in own}
-        lines = {c: _lines(held[c], self.xs[c[1]], self.xs[spans[c] + 1]) for c in held}
-        rows = []
-        for row in range(len(self.ys) - 1):
-            cells = [owners[row, column] for column in range(len(self.xs) - 1)]
-            if any(cell[0] == row and cell in lines for cell in cells):
-                band = [lines.get(c, []) if c[1] == at else [] for at, c in enumerate(cells)]
-                records = _records(band, only_if=2 if len(self.ys) <= 5 else 4)
-                rows += [
-                    [Merged(text) if c[0] < row else text for c, text in zip(cells, r, strict=True)]
-                    for r in records
-                ]
-        return rows
+        last_columns = {owner: column for (_, column), owner in owners.items()}
+        lines = {}
+        for (row, first), own in held.items():
+            last = last_columns[row, first]
+            parts = self._unruled_cells(own) if last > first else {}
+            if not parts:
+                lines[row, first] = _lines(own, self.xs[first], self.xs[last + 1])
+                continue
+            for column in range(first, last + 1):
+                owners[row, column] = row, column
+            for column, part in parts.items():
+                lines[row, column] = _lines(part, self.xs[column], self.xs[column + 1])
+        return lines
+
+    def _records_in(self, row: int, cells: list[Cell], lines: dict[Cell, Lines]) -> list[list[str]]:
+        """The rows of text between two rules. `cells` has the cell that each column is part of."""
+        band = []
+        for column, cell in enumerate(cells):
+            starts_here = cell[1] == column
+            band.append(lines.get(cell, []) if starts_here else [])
+        records = _records(band, only_if=2 if len(self.ys) <= 5 else 4)
+        for record in records:
+            for column, (top, _) in enumerate(cells):
+                if top < row:
+                    record[column] = Merged(record[column])
+        return records
 
     def _unruled_cells(self, words: list[Word]) -> dict[int, list[Word]]:
         """By column, where only some rows have upright rules and the others keep to them."""
         parts = defaultdict(list)
         rows = [with_periods_parted(phrases(row), row) for row in by_baseline(words)]
-        for phrase in (phrase for row in rows for phrase in row):
-            column = bisect(self.xs, phrase.left + 1) - 1
+        for phrase in chain.from_iterable(rows):
+            first = bisect(self.xs, phrase.left + 1) - 1
+            last = bisect(self.xs, phrase.right - 1) - 1
             is_spaced = len(phrase.text) == 1 and WIDE.match(phrase.text)  # 合     计
-            if is_spaced or not 0 <= column == bisect(self.xs, phrase.right - 1) - 1:
+            if is_spaced or first != last or not 0 <= first < len(self.xs) - 1:
                 return {}
-            parts[column].append(phrase)
+            parts[first].append(phrase)
         return parts if len(parts) > 1 and len(rows[0]) > 1 else {}
 
     def _owners(self) -> dict[Cell, Cell]:
@@ -265,17 +304,18 @@ class _Grid:
             return
         for at, group in groupby(each, lambda one: column(_centre(one)[0])):
             run = list(group)
-            yield (
-                at,
-                run[0]._replace(text="".join(one.text for one in run).strip(), right=run[-1].right),
-            )
+            text = "".join(one.text for one in run).strip()
+            yield at, run[0]._replace(text=text, right=run[-1].right)
 
 
 def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
     places = sorted({rule.place for rule in rules})
     start, end = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
-    before, after = start < places[0] - 2 * _NEAR, end > places[-1] + 2 * _NEAR
-    return [start] * before + places + [end] * after
+    if start < places[0] - 2 * _NEAR:
+        places.insert(0, start)
+    if end > places[-1] + 2 * _NEAR:
+        places.append(end)
+    return places
 
 
 def _by_edge(rules: list[Rule], edges: list[float]) -> dict[int, list[Rule]]:
@@ -330,16 +370,31 @@ def _are_short_and_level(band: Sequence[Lines]) -> bool:
 
 def _records(band: Sequence[Lines], only_if: int) -> list[list[str]]:
     """One row, or several where that many labels each have their figures and no rule between."""
-    figures = [[y for y, text in cell if FIGURE.fullmatch(text)] for cell in band[1:]]
-    starts = max(figures, key=len)
-    if len(starts) < only_if and _are_short_and_level(band):
-        starts = [y for y, _ in band[0]]
-    if len(starts) < only_if or not all(any(abs(y - s) < 2 for y, _ in band[0]) for s in starts):
+    starts = _starts_of_records(band, only_if)
+    if not starts:
         return [[reduce(unwrapped, (text for _, text in cell), "") for cell in band]]
-    starts = sorted({*starts, *(y for y, _ in band[0] if all(abs(y - s) >= 2 for s in starts))})
     rows = [[""] * len(band) for _ in starts]
     for column, cell in enumerate(band):
         for y, text in cell:
             row = rows[max(bisect(starts, y + 2) - 1, 0)]
             row[column] = unwrapped(row[column], text)
     return rows
+
+
+def _starts_of_records(band: Sequence[Lines], only_if: int) -> list[float]:
+    """The baselines of the records in a band, or none if it is one record."""
+    labels = [y for y, _ in band[0]]
+    starts: list[float] = []
+    for cell in band[1:]:
+        figures = [y for y, text in cell if FIGURE.fullmatch(text)]
+        starts = max(starts, figures, key=len)
+    if len(starts) < only_if and _are_short_and_level(band):
+        starts = labels
+    if len(starts) < only_if or not all(_is_level(y, labels) for y in starts):
+        return []
+    without_figures = [y for y in labels if not _is_level(y, starts)]
+    return sorted({*starts, *without_figures})
+
+
+def _is_level(y: float, others: list[float]) -> bool:
+    return any(abs(y - other) < 2 for other in others)
