@@ -169,7 +169,7 @@ def _named_xls(data: bytes) -> str:
         return "xlsx"
     if data.startswith((OLE_MARK, b"\x09")) or b"mime-version" in start:
         return "xls"
-    if re.search(rb"<(\w+:)?workbook\s", start):
+    if re.search(rb"<(\w+:)?workbook[\s>]", start):
         return "xml"
     if b"<table" in start:
         return "html"
