@@ -31,11 +31,14 @@ class Origins:
         self._everywhere: list[str] = []
         for citation in citations:
             self._citations[bisect_right(self._ends, citation.start)].append(citation)
-            self._everywhere += citation.known
+            self._everywhere += [name for name in citation.known if name not in self._everywhere]
         # A line such as "Source: [a.md#1]" speaks for every sentence that cites nothing itself.
         self._has_source_line = bool(self._citations.keys() - set(map(self.sentence_of, claims)))
         self._files: dict[str, Sequence[str]] = {}  # by each name that can be cited
+        self._of_results: set[str] = set()
         for source in tracer.sources:
+            if source.origin == "tool":
+                self._of_results.update([*source.ids, *source.files])
             self._files |= dict.fromkeys([*source.ids, *source.files], source.files)
 
     def sentence_of(self, claim: Claim) -> int:
@@ -61,7 +64,7 @@ class Origins:
         data, in_other_files = self._split(hits, binding)
         cited = []
         for name in names:
-            cited += [hit for hit in data if name in hit.source.ids]
+            cited += [hit for hit in data if hit.source.is_cited_by([name])]
         asked = next((hit for hit in hits if hit.source.origin == "question"), None)
 
         if asked and not claim.is_telling:  # the data may hold a small number by chance
@@ -94,9 +97,11 @@ class Origins:
         files: set[str] = set()
         for name in cited:
             files.update(self._files.get(name, ()))
+        cites_a_result = not self._of_results.isdisjoint(cited)
         allowed, others = [], []
         for hit in hits:
-            if files and hit.source.files and files.isdisjoint(hit.source.files):
+            needs_citing = hit.source.origin == "passage" or cites_a_result  # queries often go uncited
+            if files and needs_citing and hit.source.files and files.isdisjoint(hit.source.files):
                 others.append(hit)
             elif hit.source.origin in ("passage", "tool"):
                 allowed.append(hit)
@@ -106,7 +111,7 @@ class Origins:
         """It is not sure if several files or tools hold the figure, or one may by chance."""
         sound = [hit for hit in hits if origin_in("", hit.source)["supported"]] or hits
         equals = [hit for hit in sound if hit.rank == sound[0].rank]
-        cited = [hit for hit in equals if not set(hit.source.ids).isdisjoint(self._everywhere)]
+        cited = [hit for hit in equals if hit.source.is_cited_by(self._everywhere)]
         best = cited or [hit for hit in equals if hit.source.origin == "tool"] or equals
         rank, source = best[0].rank, best[0].source
         is_alone = len({hit.source.files or hit.source.name for hit in best}) == 1

@@ -45,6 +45,9 @@ class Source:
     is_remark: bool = False  # what a search says of itself, whose numbers are counts
     parameter: str | None = None  # a description's, which speaks for no other
 
+    def is_cited_by(self, names: Iterable[str]) -> bool:
+        return any(name in self.ids or name in self.files for name in names)
+
     @cached_property
     def figures(self) -> list[Figure]:
         figures = figures_in(without_names(self.text), _aliases(self.arguments))
@@ -123,7 +126,9 @@ def _results(result: ToolMessage, call: Mapping[str, Any], at: int) -> Iterator[
         text = text.replace(f"[{id_}]", "")
     rest = Source("tool", call["name"], text.strip(), at, call=result.tool_call_id)
     rest.is_schema, rest.is_remark = notes.get("schema", False), bool(spans)
-    if spans:  # what a search says of itself does not rest on the words that it looked for
+    if rest.is_schema:
+        rest.origin = "instructions"
+    elif spans:  # what a search says of itself does not rest on the words that it looked for
         rest.counts = {len(set(files.values()))}
     else:
         rest.ids, rest.files = list(files), tuple(files.values())

@@ -170,7 +170,7 @@ class Tracer:
             needed = [operand for operand in operands if operand.matters and not operand.is_free]
             terms = [Term(o.claim.figure, self._argument(o, source)) for o in needed]
             sound = [term for term in terms if term.found["supported"]][:NEAR]
-            inputs = []
+            inputs: list[Traced] = []
             for operand, (figure, found) in zip(needed, terms, strict=True):
                 is_derivable = "expression" in source.arguments or figure.unit == "day"
                 if not found["origin"] and is_derivable and len(inputs) < _MAX_DERIVED:
@@ -189,17 +189,22 @@ class Tracer:
                 self._add_parts(source)
 
     def _argument(self, operand: Operand, call: Source) -> Traced:
-        text, found = operand.claim.figure.text, []
+        """Its origin among what was shown before the call."""
+        text, hits = operand.claim.figure.text, []
         for hit in self.hits(operand.claim):
             is_for_it = hit.source.parameter in (None, operand.name) and not hit.source.is_remark
             if is_for_it and hit.source.at < call.at:
-                order = (hit.rank, hit.source.is_schema, _FOR_ARGUMENTS.index(hit.source.origin))
-                found.append((order, origin_in(text, hit.source)))
-        is_asked = any(each["origin"] == "question" for _, each in found)
-        if operand.reason and not is_asked and not any(order[0] == SAME for order, _ in found):
+                hits.append(hit)
+        is_given = any(hit.source.origin == "question" or hit.rank == SAME for hit in hits)
+        if operand.reason and not is_given:
             return assumed(text, operand.reason)
-        found.sort(key=lambda each: (not each[1]["supported"], each[0]))
-        return found[0][1] if found else traced(text, None)
+        if not hits:
+            return traced(text, None)
+        source = min(hits, key=_preference).source
+        files = {hit.source.files for hit in hits if hit.source.origin == "passage"}
+        if source.origin == "passage" and len(files) > 1:
+            return traced(text, "passage", UNSURE)
+        return origin_in(text, source)
 
     def _add_parts(self, call: Source) -> None:
         """Whoever has 650*3 + 100*3 calculated may speak of 1,950 too."""
@@ -219,6 +224,11 @@ class Tracer:
 def origin_in(text: str, source: Source) -> Traced:
     found = traced(text, source.origin, source.name, source.inputs, source.doubts)
     return found | {"call": source.call} if source.call else found
+
+
+def _preference(hit: Hit) -> tuple[bool, int, int]:
+    is_sound = all(given["supported"] for given in hit.source.inputs)
+    return not is_sound, hit.rank, _FOR_ARGUMENTS.index(hit.source.origin)
 
 
 def _value(entry: tuple[Reading, Source, Figure]) -> Decimal:
