@@ -41,7 +41,7 @@ _ITEM = re.compile(r" *(?:[-*•] |[#* ]*\d+[.)、])|(?=.*\|)")
 _NO_ITEM = re.compile(r"^[ |:-]*$|^ {2,}|^\W*(?:total|[合总]计)", re.I)
 
 _SIGN_WORDS = (
-    r"(?P<profit>profit|net income|net earnings|surplus|earned|盈利|利润|盈余)"
+    r"(?P<profit>profit|(?:net|operating) (?:income|earnings)|surplus|earned|盈利|利润|盈余)"
     r"|(?P<loss>\bloss|\blost|deficit|亏损|净亏|亏)"
     r"|(?P<rise>\b(?:rose|rise|risen|grew|grown|growth|up|increased?)\b|增长|增加|上[升涨])"
     r"|(?P<fall>\b(?:fell|fall|fallen|drop(?:ped)?|down|de(?:crease|cline)d?)\b"
@@ -101,8 +101,11 @@ def sign_of(figure: Figure, text: str) -> str | None:
     words = _SIGN_BEFORE.search(before) or _SIGN_AFTER.match(text, figure.end)
     if words:
         return words.lastgroup
-    labelled = {found.lastgroup for found in _SIGN_IN_LABEL.finditer(figure.label)}
-    for sign in ("rise", "fall", "profit", "loss"):  # under "profit (loss)", a plain 5 is a profit
+    label = re.sub(
+        r"[(（][^()（）]*[)）]|/\w+", "", figure.label
+    )  # "income (loss)" is for brackets
+    labelled = {found.lastgroup for found in _SIGN_IN_LABEL.finditer(label)}
+    for sign in ("rise", "fall", "profit", "loss"):
         if sign in labelled:
             return sign
     return None

@@ -78,13 +78,14 @@ def rag_pipeline(
         call = prepare(state)
         if not state["passages"]:
             return call.answer(_nothing_found(state["messages"]), "no_documents")
-        return call.answer(*as_answer(call.send(lambda: model.invoke([system, *call.messages]))))
+        reply = call.send(lambda: call.fit(lambda: model.invoke([system, *call.messages])))
+        return call.answer(*as_answer(reply))
 
     async def aanswer(state: RagState) -> Update:
         if not state["passages"]:
             return answer(state)
         call = prepare(state)
-        reply = await call.asend(model.ainvoke([system, *call.messages]))
+        reply = await call.asend(call.afit(lambda: model.ainvoke([system, *call.messages])))
         return await in_thread(call.answer, *as_answer(reply))
 
     def finish(state: RagState) -> Update:

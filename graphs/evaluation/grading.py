@@ -49,20 +49,20 @@ def grade(case: Case, result: Row) -> Row:
     """The result, with the case's name and each way in which the answer falls short."""
     answer = result["answer"]
     ran = {step["tool"] for step in result["steps"] if step["status"] == "ok"}
-    faults = [
-        f"lacks {expected!r}"
-        for expected in case.expect
-        if not any(
-            states(answer, v) for v in (expected if isinstance(expected, list) else [expected])
-        )
-    ]
+    faults = []
+    for expected in case.expect:
+        choices = expected if isinstance(expected, list) else [expected]
+        if not any(states(answer, value) for value in choices):
+            faults.append(f"lacks {expected!r}")
     faults += [f"states {value!r}" for value in case.forbid if states(answer, value)]
     seen = "\n".join([answer, *(str(step.get("result", "")) for step in result["steps"])])
-    faults += [
-        f"saw {value!r}"
-        for value in case.hidden
-        if (value.casefold() in seen.casefold() if isinstance(value, str) else states(seen, value))
-    ]
+    for value in case.hidden:
+        if isinstance(value, str):
+            is_seen = value.casefold() in seen.casefold()
+        else:
+            is_seen = states(seen, value)
+        if is_seen:
+            faults.append(f"saw {value!r}")
     faults += [f"did not run {tool}" for tool in case.tools if tool not in ran]
     if case.no_answer and not _DOES_NOT_KNOW.search(answer):
         faults.append("does not say that it has no answer")

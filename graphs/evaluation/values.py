@@ -56,11 +56,10 @@ def _numbers(text: str) -> Iterator[tuple[int, list[Decimal]]]:
             yield from ((figure.start, [Decimal(part)]) for part in re.findall(r"\d+", figure.text))
         elif not figure.spelled or figure.unit or figure.value > 10:  # not "no one" or 一共
             readings = [figure.value, figure.face] if figure.text.isascii() else [figure.value]
+            if figure.scale < 0:  # 12% is first of all 12
+                readings.reverse()
             sign = -1 if _MINUS.search(text[: figure.start][-3:]) else 1
-            yield (
-                figure.start,
-                [sign * value for value in readings[:: -1 if figure.scale < 0 else 1]],
-            )
+            yield figure.start, [sign * value for value in readings]
 
 
 def _pattern(phrase: str) -> str:

@@ -131,6 +131,7 @@ def readings_of(figure: Figure, text: str) -> Iterator[Reading]:
         yield Reading(figure.face, "count" if has_scale_of_header(figure) else "digits", True)
     elif figure.scale < 0:
         yield Reading(value.scaleb(2), "percent", True)
+        yield Reading(1 - value, "share", True)  # the rest
         yield from (Reading(factor, "factor", True) for factor in (1 - value, 1 + value))
     elif text.startswith(("折", "成"), figure.end):  # 八折 is 80%, or 20% off
         share = value / (10 if value < 10 else 100)

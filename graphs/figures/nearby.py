@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from toolrail.graphs.figures.arithmetic import Term, one_operation, total
-from toolrail.graphs.figures.matching import Claim, is_year, number, unit_of
+from toolrail.graphs.figures.matching import CURRENCIES, Claim, is_year, number, unit_of
 from toolrail.graphs.figures.origins import Origins
 from toolrail.graphs.figures.report import Traced, assumed, is_miscalculated, traced
 from toolrail.graphs.figures.tracing import NEAR, Tracer, origin_in
@@ -83,9 +83,20 @@ class Nearby:
                     yield one_operation(
                         claim, [term, Term(constant, assumed(constant.text, reason))]
                     )
+        if claim.is_telling and claim.unit in CURRENCIES:  # "¥1,300 for 2 nights" omits the rate
+            for price in self._cited_prices(claim):
+                yield from (one_operation(claim, [price, term]) for term in terms)
         if claim.sign in ("rise", "fall"):
             for n in in_sentence[:2]:
                 yield one_operation(claim, self._with_neighbours(n))
+
+    def _cited_prices(self, claim: Claim) -> list[Term]:
+        names, prices = self._origins.cited_for(claim), []
+        for source in self._tracer.sources:
+            if source.is_cited_by(names):
+                alike = [figure for figure in source.figures if unit_of(figure) == claim.unit]
+                prices += [Term(figure, origin_in(figure.text, source)) for figure in alike]
+        return prices[:NEAR]
 
     def _with_neighbours(self, at: int) -> list[Term]:
         """A rise "of 15% to 2.76 million" leaves out what stands next to that in its source."""

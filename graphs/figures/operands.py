@@ -135,6 +135,8 @@ def operands_of_formula(
         if not figure.unit:
             takes = _FOR_A_FACTOR if is_factor else ("digits", *_ANY_UNIT)
             claim = claim._replace(takes=(*takes, "percent") if has_hundredth else takes)
+        if not claim.is_telling and figure.text.isdigit():  # a result would rest on 22 for 21.75
+            claim = claim._replace(room=Decimal(0))
         if figure.days:  # the first and last days of a month bound a period
             year, month, day = figure.days[0]
             is_bound = day in (None, 1, calendar.monthrange(year or 2000, month)[1])

@@ -59,7 +59,7 @@ class Origins:
 
     def _candidates(self, claim: Claim, hits: list[Hit]) -> Iterator[Traced]:
         """What the sentence cites, then the data of calls, then what was said."""
-        text, names = claim.figure.text, self._cited_for(claim)
+        text, names = claim.figure.text, self.cited_for(claim)
         binding = names or (self._everywhere if self._has_source_line else [])
         data, in_other_files = self._split(hits, binding)
         cited = []
@@ -84,7 +84,7 @@ class Origins:
             elif claim.is_telling or (claim.unit and hit.rank == SAME):
                 yield traced(text, None) | {"cited": binding[0], "found_in": hit.source.ids[0]}
 
-    def _cited_for(self, claim: Claim) -> list[str]:
+    def cited_for(self, claim: Claim) -> list[str]:
         """What the figure's sentence cites. A citation follows its figure, so that one is first."""
         end, names = claim.figure.end, []
         citations = self._citations.get(self.sentence_of(claim), [])
@@ -100,7 +100,9 @@ class Origins:
         cites_a_result = not self._of_results.isdisjoint(cited)
         allowed, others = [], []
         for hit in hits:
-            needs_citing = hit.source.origin == "passage" or cites_a_result  # queries often go uncited
+            needs_citing = (
+                hit.source.origin == "passage" or cites_a_result
+            )  # queries often go uncited
             if files and needs_citing and hit.source.files and files.isdisjoint(hit.source.files):
                 others.append(hit)
             elif hit.source.origin in ("passage", "tool"):

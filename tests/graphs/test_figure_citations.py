@@ -17,7 +17,7 @@ from toolrail.tools import calculator, knowledge_domain
 
 call = ScriptedModel.call
 REPORTS = {
-    "alder.md": "The tax rate was 17.5%. We run 6 mills. Sales were 4,100, after 3,280. In 30 days.",
+    "alder.md": "The tax rate was 17.5%. We run 6 mills. Sales: 4,100, after 3,280. In 30 days.",
     "birch.md": "The tax rate was 26.4%. Rent is $85 a month. Costs were 2,350. Within 30 days.",
 }
 FORMS = ["[{}]", "[source: {}]", "({})", "［{}］", "[^{}]", "【{}】", "（来源：{}）", "[[{}]]"]
@@ -108,6 +108,11 @@ def test_a_count_of_listed_items_needs_no_source():
     [
         ("result: -4200", "a loss of 4,200", "a profit of 4,200"),
         ("| Item | 2022 |\n|---|---|\n| Net income | (312) |", "It lost $312", "a $312 profit"),
+        (
+            "| Item | 2022 |\n|---|---|\n| Income (loss) | 518 |",
+            "a profit of 518",
+            "a profit of 581",
+        ),
         ("profit: 6900", "a profit of 6,900", "a loss of 6,900"),
         ("营收同比下降8.5%", "减少了8.5%", "同比增长8.5%"),
         ("净利润：-350万元", "亏损350万元", "盈利350万元"),
@@ -135,6 +140,19 @@ def test_a_constant_needs_its_reason_and_is_shown_as_assumed(question, formula, 
     model = ScriptedModel([*steps, _total(formula)])
     [figure] = play(handbuilt_agent(model, alone(*found, calculator)), question)["figures"]
     assert explanation in explain(figure)
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("Rent is $85 a month.", "It is $595 [a.md#1].", "It is $680 [a.md#1]."),
+        ("Pay 30% now.", "70% is left.", "60% is left."),
+        ("A month has 21.75 days.", "7 × 21.75 = 152.25", "7 × 22 = 154"),
+    ],
+)
+def test_one_step_from_what_is_cited(text, right, wrong):
+    assert answered(right, {"a.md": text}, "For 7 months?")[0]["warnings"] == []
+    assert answered(wrong, {"a.md": text}, "For 7 months?")[0]["warnings"]
 
 
 def _total(formula):
