@@ -89,22 +89,17 @@ def check_answer(
     false = _never_retrieved(text, citations, before, instructions, names)
     ran = {call["name"] for message in before for call in getattr(message, "tool_calls", ())}
     uncalled = [name for name in tools if name not in ran and f"[{name}]" in prose]
-    has_looked_up = (
-        any(message.type == "tool" and message.name != CHECK for message in before[asked:])
-        or any(citation.known for citation in citations)
-        or any("#" in name and "://" not in name for name in false)
-        or any(
-            figure["origin"] in ("passage", "tool") or figure.get("doubts") for figure in figures
-        )
-        or bool(uncalled)
-    )
+    has_called = any(message.type == "tool" and message.name != CHECK for message in before[asked:])
+    invented_ids = [name for name in false if "#" in name and "://" not in name]
+    has_cited = uncalled or invented_ids or any(citation.known for citation in citations)
+    has_data = any(f["origin"] in ("passage", "tool") or "doubts" in f for f in figures)
     warnings = []
-    if has_looked_up:
+    if has_called or has_cited or has_data:
         flagged = [figure for figure in figures if not figure["supported"]]
         for key, cited in (("cited", false), ("uncalled", uncalled)):
             if cited:
                 warnings.append(say(key, question, ", ".join(f"[{name}]" for name in cited)))
-        faults |= {name: f"[{name}] was not retrieved" for name in false if "#" in name}
+        faults |= {name: f"[{name}] was not retrieved" for name in invented_ids}
     else:  # the rest is the model's own knowledge
         flagged = list(filter(is_miscalculated, figures))
         faults = {figure["text"]: explain(figure) for figure in flagged}

@@ -116,12 +116,6 @@ def _calculate(
             continue
         if not is_named and operand.reason:
             found[at] = assumed(text, operand.reason)
-        elif (
-            not operand.claim.room
-            and not tracer.hits(operand.claim)
-            and found[at]["origin"] == "passage"
-        ):
-            found[at] = traced(text, None)  # it is only near to what the passage says
         elif not found[at]["supported"]:
             found[at] = tracer.in_any_scale(claims[at]) or found[at]
         inputs.append(found[at])

@@ -105,7 +105,10 @@ def operands_of_call(arguments: Mapping[str, Any], constants: Constants) -> Iter
         if _SETTING.fullmatch(name):
             continue
         is_query = is_sql(text)
-        if is_query or _OPERATOR.search(re.sub(r"\d{4}(?:[-/]\d\d?){1,2}(?!\d)", "", text)):
+        has_operator = _OPERATOR.search(
+            re.sub(r"\d{4}(?:[-/]\d\d?){1,2}(?!\d)", "", text)
+        )  # no date
+        if is_query or has_operator or name == "expression":
             figures = [f for f in read_figures(without_names(text)) if not (f.spelled and is_query)]
             for operand in operands_of_formula(figures, text, constants):
                 yield operand._replace(name=name)

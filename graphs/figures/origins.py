@@ -12,6 +12,7 @@ from toolrail.graphs.figures.tracing import CONVERTED, SAME, Hit, Tracer, origin
 
 # A citation is blank by now, so one after the full stop still belongs to its sentence.
 _SENTENCE_END = re.compile(r"\n|[。！？!?] *|\. +(?![a-z ])|\Z")
+_MOST_CITED = 20  # on either side of a figure, within its sentence
 
 
 class Origins:
@@ -88,7 +89,9 @@ class Origins:
         """What the figure's sentence cites. A citation follows its figure, so that one is first."""
         end, names = claim.figure.end, []
         citations = self._citations.get(self.sentence_of(claim), [])
-        for citation in sorted(citations, key=lambda c: (c.start < end, abs(c.start - end))):
+        at = bisect_right(citations, end - 1, key=lambda citation: citation.start)
+        after, before = citations[at : at + _MOST_CITED], citations[max(0, at - _MOST_CITED) : at]
+        for citation in [*after, *reversed(before)]:
             names += citation.known
         return names
 

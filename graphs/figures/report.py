@@ -1,6 +1,5 @@
 """A traced figure as the result holds it, and as people and models read it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -30,12 +29,6 @@ _WORDS = {
         "文字过多，没有核对其中的数字。",
     ),
 }
-_WARNING = re.compile(
-    "|".join(
-        f"^{text.partition('{')[0]}.*" for key in ("unsourced", "wrong") for text in _WORDS[key]
-    ),
-    re.MULTILINE,
-)
 
 
 def traced(
@@ -156,8 +149,3 @@ def _unsupported(figures: Sequence[Traced], question: str) -> str:
         if text not in names:
             names.append(text)
     return " ".join(say(key, question, "; ".join(names)) for key, names in listed.items() if names)
-
-
-def warnings_in(text: str) -> str:
-    """The warnings about figures that a text passes on, as `rag_tool`'s result does."""
-    return "\n".join(_WARNING.findall(text))

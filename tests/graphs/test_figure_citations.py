@@ -147,7 +147,6 @@ def test_a_constant_needs_its_reason_and_is_shown_as_assumed(question, formula, 
     [
         ("Rent is $85 a month.", "It is $595 [a.md#1].", "It is $680 [a.md#1]."),
         ("Pay 30% now.", "70% is left.", "60% is left."),
-        ("A month has 21.75 days.", "7 × 21.75 = 152.25", "7 × 22 = 154"),
     ],
 )
 def test_one_step_from_what_is_cited(text, right, wrong):

@@ -95,6 +95,7 @@ def test_a_figure_that_rests_on_an_invented_argument_is_unsupported(build):
         ("From 80 to 90?", call("calculator", expression="(90-80)/80*100"), "12.5%"),
         ("Mean of 82, 91, 77?", call("calculator", expression="round((82+91+77)/3, 4)"), "83.33"),
         ("85 a month for a year?", call("calculator", expression="85*12"), "85 × 12 = 1,020"),
+        ("2450 a year, by month?", call("calculator", expression="2450/12"), "204.17"),
         ("50万和30万一共多少", call("calculator", expression="50+30"), "80万"),
         ("30% of 900?", call("calculator", expression="900*30/100"), "270"),
         ("45 days after 3 June 2026?", call("add_days", start="2026-06-03", days=45), "7月18日"),
@@ -120,6 +121,7 @@ def test_arguments_that_a_person_would_accept(question, made, answer):
     ("question", "made", "answer"),
     [
         (LATE, call("calculator", expression="500000*0.05%*100"), "25000"),
+        ("8700 over 21.75 days?", call("calculator", expression="8700/22"), "395.45"),
         (LATE, call("overdue_penalty", amount=50, days=40), "1.00 yuan"),
         (LATE, call("overdue_penalty", amount="50万", days=30), "7500"),
         ("45 days after 3 June?", call("add_days", start="2026-06-13", days=45), "28 July"),
