@@ -177,7 +177,7 @@ def _trace(
     tracer = Tracer(sources_shown(before, instructions, tools), prose)
     origins = Origins(prose, claims, citations, counts, tracer)
     figures, faults = [], {}
-    for claim, found in zip(claims, _origins(prose, claims, origins, tracer), strict=True):
+    for claim, found in zip(claims, _origins(prose, claims, origins), strict=True):
         if claim.figure.start >= length:
             break
         if is_miscalculated(found) or _is_reported(claim.figure, found, prose):
@@ -187,15 +187,15 @@ def _trace(
     return figures, faults
 
 
-def _origins(prose: str, claims: list[Claim], origins: Origins, tracer: Tracer) -> list[Traced]:
+def _origins(prose: str, claims: list[Claim], origins: Origins) -> list[Traced]:
     """Look each figure up, redo what is written out, and try the rest on the figures nearby."""
     found = [origins.look_up(claim) for claim in claims]
-    nearby = Nearby(prose, claims, found, origins, tracer)
-    redo_equations(prose, claims, found, tracer)
+    nearby = Nearby(prose, claims, found, origins)
+    redo_equations(prose, claims, found, origins)
     nearby.fill()
     if not all(each["supported"] for each in found):
-        tracer.trace_calls()  # an argument, or a part of a total, may have been worked out by now
-        redo_equations(prose, claims, found, tracer)
+        origins.tracer.trace_calls()  # an argument may have been worked out by now
+        redo_equations(prose, claims, found, origins)
         nearby.fill()
     return found
 

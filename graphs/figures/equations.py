@@ -10,6 +10,7 @@ from typing import NamedTuple
 from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.matching import Claim, number
 from toolrail.graphs.figures.operands import is_growth, operands_of_formula
+from toolrail.graphs.figures.origins import Origins
 from toolrail.graphs.figures.report import UNSURE, Traced, assumed, traced
 from toolrail.graphs.figures.tracing import Tracer
 from toolrail.tools.calculation.arithmetic import to_decimal
@@ -58,12 +59,12 @@ class _Result(NamedTuple):
     scales: set[int]
 
 
-def redo_equations(prose: str, claims: list[Claim], found: list[Traced], tracer: Tracer) -> None:
+def redo_equations(prose: str, claims: list[Claim], found: list[Traced], origins: Origins) -> None:
     """Put each result's origin in `found`, or the formula that it is not the result of."""
     for chain in _chains(prose, [claim.figure for claim in claims]):
         results: list[_Result | None] = []
         for side in chain:
-            result = _calculate(side, claims, found, tracer) if len(side.places) > 1 else None
+            result = _calculate(side, claims, found, origins) if len(side.places) > 1 else None
             earlier = results[-1] if results else None
             if result and earlier and abs(earlier.value - result.value) <= abs(result.value) / 1000:
                 for at in side.places:  # as 1,950 in 650 × 3 + 300 = 1,950 + 300
@@ -71,9 +72,8 @@ def redo_equations(prose: str, claims: list[Claim], found: list[Traced], tracer:
                         found[at] = earlier.found | {"text": found[at]["text"]}
                 result = earlier if earlier.found["supported"] else result
             if result:
-                _remember(
-                    result, tracer, may_be_a_range=len(chain) == 1 and side.signs[1:] == ["-"]
-                )
+                may_be_a_range = len(chain) == 1 and side.signs[1:] == ["-"]
+                _remember(result, origins.tracer, may_be_a_range)
             results.append(result)
         for left, right in pairwise(range(len(chain))):
             worked, stated = (left, right) if results[left] else (right, left)
@@ -92,8 +92,9 @@ def _remember(result: _Result, tracer: Tracer, may_be_a_range: bool) -> None:
 
 
 def _calculate(
-    side: _Side, claims: list[Claim], found: list[Traced], tracer: Tracer
+    side: _Side, claims: list[Claim], found: list[Traced], origins: Origins
 ) -> _Result | None:
+    tracer = origins.tracer
     figures = [claims[at].figure for at in side.places]
     terms = [f"{figure.value:f}" for figure in figures]
     if len(figures) == 2 and figures[1].scale < 0 <= figures[0].scale and side.signs[1] in "+-":
@@ -110,6 +111,8 @@ def _calculate(
     inputs = []
     operands = operands_of_formula(placed, formula, tracer.constants)
     for at, operand in zip(side.places, operands, strict=True):
+        if not found[at]["supported"]:  # it may be the result of an earlier line
+            found[at] = origins.look_up(claims[at])
         text, is_named = found[at]["text"], found[at]["supported"] and found[at]["source"] != UNSURE
         if operand.is_free and not (is_named and claims[at].is_telling):
             found[at] = traced(text, "arithmetic", formula)

@@ -9,7 +9,7 @@ from toolrail.graphs.figures.arithmetic import Term, one_operation, total
 from toolrail.graphs.figures.matching import CURRENCIES, Claim, is_year, number, unit_of
 from toolrail.graphs.figures.origins import Origins
 from toolrail.graphs.figures.report import Traced, assumed, is_miscalculated, traced
-from toolrail.graphs.figures.tracing import NEAR, Tracer, origin_in
+from toolrail.graphs.figures.tracing import NEAR, origin_in
 
 _MAX_FAILURES = 40  # after so many, no more figures are worked out
 _REACH = 12  # figures on either side
@@ -20,9 +20,10 @@ class Nearby:
     """Fills the gaps in `found`, which holds the origins of the `claims` so far."""
 
     def __init__(
-        self, prose: str, claims: list[Claim], found: list[Traced], origins: Origins, tracer: Tracer
+        self, prose: str, claims: list[Claim], found: list[Traced], origins: Origins
     ) -> None:
-        self._claims, self._found, self._origins, self._tracer = claims, found, origins, tracer
+        self._claims, self._found, self._origins = claims, found, origins
+        self._tracer = origins.tracer
         breaks = [line.start() for line in re.finditer("\n", prose)]
         self._line_of = [bisect_right(breaks, claim.figure.start) for claim in claims]
         self._lines = defaultdict[int, list[int]](list)

@@ -26,7 +26,7 @@ class Origins:
         counts: set[int],
         tracer: Tracer,
     ) -> None:
-        self._counts, self._tracer = counts, tracer
+        self._counts, self.tracer = counts, tracer
         self._ends = [end.end() for end in _SENTENCE_END.finditer(prose)]
         self._citations = defaultdict[int, list[Citation]](list)  # by sentence
         self._everywhere: list[str] = []
@@ -48,7 +48,7 @@ class Origins:
     def look_up(self, claim: Claim) -> Traced:
         """The first source that holds the figure and rests on no invention, or else a fault."""
         text = claim.figure.text
-        hits = [hit for hit in self._tracer.hits(claim) if not hit.source.is_schema]
+        hits = [hit for hit in self.tracer.hits(claim) if not hit.source.is_schema]
         fault = None
         for found in self._candidates(claim, [hit for hit in hits if not hit.is_opposite]):
             if found["supported"]:

@@ -227,6 +227,16 @@ def test_working_apart_from_the_answer_is_read_with_it(step, answer, is_sound):
     assert (figure["supported"], figure["origin"]) == (is_sound, "arithmetic")
 
 
+@pytest.mark.parametrize(("rate", "is_sound"), [(300, True), (310, False)])
+def test_each_line_of_a_long_calculation_rests_on_the_one_before(rate, is_sound):
+    lines, total = [f"{rate} * 7 = {rate * 7}"], rate * 7
+    for _ in range(6):
+        lines.append(f"{total} - 45 = {total - 45}")
+        total -= 45
+    state, _ = answered("\n".join(lines), question="Hire at 300 for 7 days, less 45 each time?")
+    assert state["figures"][-1]["supported"] == is_sound
+
+
 def searched(documents, text, answer, **options):
     @tool(response_format="content_and_artifact")
     def search() -> tuple[str, list[Document]]:
