@@ -1,6 +1,6 @@
 """The space and CPU time of stored conversations: python benchmarks/threads.py [--url URL]
 
-Each has three turns, and two of them look a passage up. A URL must name an empty database.
+Each has three turns, with two look-ups or with none. A URL must name an empty database.
 """
 
 import argparse
@@ -16,7 +16,10 @@ from toolrail.graphs import handbuilt_agent, open_threads, prebuilt_agent
 from toolrail.models import ScriptedModel
 from toolrail.tools import Domain
 
-QUESTIONS = ["Look up the leave policy.", "Look up the hotel limit.", "Thanks, that is all."]
+CONVERSATIONS = {
+    "look-ups": ["Look up the leave policy.", "Look up the hotel limit.", "Thanks, that is all."],
+    "talk": ["Hello.", "What can you do?", "Thanks, that is all."],
+}
 TABLES = ("checkpoints", "checkpoint_writes", "checkpoint_blobs")
 WORDS = (Path(__file__).parent.parent / "docs/architecture.md").read_text("utf-8").split()
 
@@ -48,20 +51,20 @@ def stored_bytes(store, location):
     return sum(store.execute(f"SELECT pg_total_relation_size('{table}')")[0] for table in TABLES)
 
 
-def measure(build, location, count):
+def measure(build, location, count, kind):
     domains = [Domain("handbook", "Look up passages.", [look_up])]
     with open_threads(location) as store:
         agent = build(ScriptedModel(reply), domains, checkpointer=store)
         before, started = stored_bytes(store, location), time.process_time()
         for number in range(count):
-            thread = {"configurable": {"thread_id": f"{build.__name__}-{number}"}}
-            for question in QUESTIONS:
+            thread = {"configurable": {"thread_id": f"{build.__name__}-{kind}-{number}"}}
+            for question in CONVERSATIONS[kind]:
                 agent.invoke({"messages": [("user", question)]}, thread)
-        milliseconds = (time.process_time() - started) * 1000 / count / len(QUESTIONS)
+        milliseconds = (time.process_time() - started) * 1000 / count / len(CONVERSATIONS[kind])
         kilobytes = (stored_bytes(store, location) - before) / 1000 / count
         checkpoints = len(list(store.list(thread)))
     print(
-        f"{build.__name__}: {checkpoints} checkpoints and {kilobytes:.1f} kB a conversation,"
+        f"{build.__name__}, {kind}: {checkpoints} checkpoints and {kilobytes:.1f} kB each,"
         f" {milliseconds:.1f} ms of CPU a turn"
     )
 
@@ -72,8 +75,10 @@ def main():
     parser.add_argument("--conversations", type=int, default=30)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        location = args.url or Path(folder) / "threads.db"
         for build in (prebuilt_agent, handbuilt_agent):
-            measure(build, args.url or Path(folder) / "threads.db", args.conversations)
+            for kind in CONVERSATIONS:
+                measure(build, location, args.conversations, kind)
 
 
 if __name__ == "__main__":
