@@ -1,7 +1,7 @@
 """A turn as the page shows it. The same view serves a running turn and a stored one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AnyMessage
@@ -30,6 +30,7 @@ class TurnState:
         latest: No question has followed it.
         checkpoint: Where it is stored. None until its question is.
         named_groups: The asker's groups, as the sign-in proxy had named them.
+        reviews: By the table of each review that has begun, how many of its rows are done.
     """
 
     state: dict[str, Any]
@@ -40,6 +41,7 @@ class TurnState:
     latest: bool = True
     checkpoint: str | None = None
     named_groups: tuple[str, ...] = ()
+    reviews: dict[str, int] = field(default_factory=dict)
 
 
 def turn_view(shown: TurnState, running: bool = False) -> View:

@@ -36,6 +36,7 @@ const WORDS = {
   "activity.indexing": ["Reading changed documents…", "正在读取有改动的文档…"],
   "activity.routing": ["Choosing tools…", "正在选择工具…"],
   "activity.model": ["Waiting for the model…", "正在等待模型回复…"],
+  "activity.retrying": ["The model timed out. Trying again…", "模型响应超时，正在重试…"],
   "activity.writing": ["The model is writing…", "模型正在作答…"],
   "activity.tools": ["Running {}…", "正在执行 {}…"],
   "activity.checking": ["Checking the figures…", "正在核对数字…"],
@@ -178,6 +179,10 @@ const WORDS = {
   "error.unwatched": ["Stopped, since no page was waiting for the answer.", "没有页面在等待这个回答，已自动停止。"],
   "error.too_large": ["That is too long. Shorten it.", "内容太长，请缩短后再试。"],
   "error.not_found": ["You have no such conversation.", "没有找到该对话。"],
+  "error.deleted": [
+    "This conversation was deleted elsewhere. A question here starts a new one.",
+    "该对话已在别处删除，在此提问将开始新的对话。",
+  ],
   "error.no_person": ["You are not signed in. Reload the page.", "尚未登录，请刷新页面。"],
   "error.lost_right": [
     "This conversation used documents or tools that are no longer open to you. Start a new one.",
