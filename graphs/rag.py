@@ -30,6 +30,7 @@ from toolrail.graphs.turn.results import sources_of
 from toolrail.graphs.turn.start import start_turn
 from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.attached import attached_among
 from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.retrievers.folders import note_files
 from toolrail.text import is_chinese
@@ -157,6 +158,10 @@ def _after_model(state: RagState) -> str:
 def _search(source: KnowledgeBase | RetrieverLike, asked: Asked, seconds: float) -> list[Document]:
     try:
         found = run_within(seconds, passages_for, asked, source, _PASSAGES)
+        if isinstance(source, KnowledgeBase):  # a question may call an attached file just "this"
+            files = source.file_list()
+            for name in source.attached.newest_first(attached_among(files.counts))[:_PASSAGES]:
+                found += files.ends(name, _PASSAGES // 2)
         return citable(found, asked.with_subject())
     except Overdue as error:
         raise TimeoutError(f"The retriever gave {error}. Raise Limits.tool_timeout.") from None

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from toolrail.documents.folding import ordinary
 from toolrail.documents.progress import Progress
 from toolrail.documents.tables.catalog import CatalogEntry, catalog
+from toolrail.retrievers.attached import AttachedFiles, has_attached
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.folders import Folders, Limit, is_visible, limited_to, limits
 from toolrail.retrievers.index import ranking, store, wording
@@ -63,6 +64,7 @@ class KnowledgeBase:
         self.path = Path(path).expanduser().resolve()
         self.embeddings = embeddings
         self._database = Database(self.path, INDEX)
+        self.attached = AttachedFiles(self._database)
         self.reviews = Reviews(self._database)
         self._vectors = None if embeddings is None else Vectors(self._database, embeddings)
         self._views: dict[tuple[int, tuple[Limit, ...]], tuple[Scorer, FileList]] = {}
@@ -247,7 +249,8 @@ class KnowledgeBase:
     def _view(self, db: sqlite3.Connection) -> tuple[Scorer, FileList]:
         key = revision, under = store.revision(db), limits()
         if not (view := self._views.get(key)):
-            scorer = Scorer(db, store.visible_rows(db, under) if under else None)
+            hides_some = under or has_attached(db)
+            scorer = Scorer(db, store.visible_rows(db, under) if hides_some else None)
             view = scorer, FileList(self._database, under)
             current = [item for item in self._views.items() if item[0][0] == revision]
             self._views = dict([*current, (key, view)][-_VIEWS_KEPT:])

@@ -16,6 +16,7 @@ from toolrail.documents.readers.files import Content
 from toolrail.documents.readers.sqlite import latest_bytes, log_stamp
 from toolrail.documents.tables import store as tables
 from toolrail.retrievers.database import Database
+from toolrail.retrievers.folders import is_attached
 from toolrail.retrievers.index.store import Writer
 from toolrail.retrievers.walking import Listing, walk
 
@@ -58,7 +59,7 @@ def sync(database: Database, roots: dict[str, Path], progress: Progress | None) 
     """Mirror the folders. A file that is gone or cannot be opened loses its passages."""
     with database.reading() as db:
         rows = db.execute("SELECT name, stamp, digest, problem, warnings FROM files")
-        known = {name: _Record(*record) for name, *record in rows}
+        known = {name: _Record(*record) for name, *record in rows if not is_attached(name)}
     listing = walk(roots, database.path)
     report = SyncReport(skipped=listing.refused | listing.unreadable)
     for name, (_, status) in listing.files.items():

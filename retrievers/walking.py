@@ -19,21 +19,28 @@ class Listing:
 
 
 def named_roots(folders: Path | Sequence[Path]) -> dict[str, Path]:
-    """Each folder, by what its files' names start with. A folder given alone adds nothing."""
-    for folder in [folders] if isinstance(folders, Path) else folders:
-        if not folder.exists():
-            raise FileNotFoundError(f"There is no folder {folder}. Check the path.")
-        if not folder.is_dir():
-            raise NotADirectoryError(f"{folder} is a file. Give the folder that holds it.")
-    if isinstance(folders, Path):
+    """Each folder, by what its files' names start with. A folder given alone adds nothing.
+
+    A list may also hold files, which go by their own names.
+    """
+    if isinstance(folders, Path) and folders.is_file():  # mirroring it would empty the index
+        raise NotADirectoryError(f"{folders} is a file. Give its folder, or a list that holds it.")
+    if isinstance(folders, Path) and folders.is_dir():
         return {"": folders.resolve()}
-    # A link goes by its own name, which lets two folders of one name be told apart.
-    names = {folder.resolve(): Path(os.path.normpath(folder.absolute())).name for folder in folders}
+    names = {}
+    for given in [folders] if isinstance(folders, Path) else folders:
+        if not given.exists():
+            raise FileNotFoundError(f"There is no folder {given}. Check the path.")
+        # A link goes by its own name, which lets two folders of one name be told apart.
+        name = _printable(Path(os.path.normpath(given.absolute())).name)
+        names[given.resolve()] = f"{name}/" if given.is_dir() else name
     roots: dict[str, Path] = {}
     for root, name in names.items():
-        if outer := next((parent for parent in root.parents if parent in names), None):
-            raise ValueError(f"{root} is inside {outer}. Name only the outer folder.")
-        if (other := roots.setdefault(f"{_printable(name)}/", root)) != root:
+        for outer in root.parents:
+            if outer in names:
+                raise ValueError(f"{root} is inside {outer}. Name only the outer folder.")
+        other = roots.setdefault(name, root)
+        if other != root:
             raise ValueError(
                 f"{other} and {root} have the same name, so their files could not be told apart."
                 " Rename one, or give a link to it that has another name."
@@ -46,8 +53,12 @@ def walk(roots: dict[str, Path], index: Path) -> Listing:
     listing = Listing()
     own_files = {f"{index}{ending}" for ending in ("", *_JOURNALS)}
     for prefix, root in roots.items():
+        is_folder = not prefix or prefix.endswith("/")
         try:
-            _visit(root, str(root), prefix, own_files, listing)
+            if is_folder:
+                _visit(root, str(root), prefix, own_files, listing)
+            elif root.is_file():
+                listing.files[prefix] = str(root), root.stat()
         except OSError as error:
             listing.unreadable[prefix.rstrip("/") or "."] = f"cannot be read: {error.strerror}"
     return listing

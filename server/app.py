@@ -16,6 +16,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from toolrail.graphs.attachments import NotAttached
 from toolrail.graphs.settings import Settings
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.workers import in_thread
@@ -30,6 +31,7 @@ from toolrail.server.inbox import Inbox
 from toolrail.server.page import Page
 from toolrail.server.rights import Rights
 from toolrail.server.runs import Runs, as_refusal
+from toolrail.server.uploads import Uploads, refusal_of
 
 # Resolved, since an editable install links to each file, and StaticFiles follows no link.
 _INDEX = (Path(__file__).parent / "static" / "index.html").resolve()
@@ -44,6 +46,7 @@ def create_app(assistant: Assistant, settings: Settings) -> Starlette:
     rights = Rights(settings.checked_groups(), assistant, log)
     runs = Runs(assistant, rights)
     conversations = Conversations(runs, settings.forget)
+    uploads = Uploads(access, assistant, rights)
     index = _INDEX.read_text("utf-8").replace(">toolrail<", f">{html.escape(settings.title)}<")
     return Starlette(
         routes=[
@@ -52,13 +55,15 @@ def create_app(assistant: Assistant, settings: Settings) -> Starlette:
             Mount("/static", StaticFiles(directory=_INDEX.parent)),
             *Page(access, runs, conversations, log).routes(),
             *Inbox(access, runs, conversations).routes(),
+            *uploads.routes(),
             *documents.routes(access, assistant, rights, settings.folders),
-            *completions.routes(access, runs),
+            *completions.routes(access, runs, uploads),
         ],
         middleware=[
             Middleware(allow_origins, origins=[*map(read_origin, settings.allow_origin)]),
             Middleware(AccessCheck, access, is_loopback(settings.host), settings.sign_in),
             Middleware(_refuse_at_shutdown),
+            Middleware(_keep_tidy, assistant),
         ],
         exception_handlers=dict.fromkeys(
             [Refusal, HTTPException, ClientDisconnect, OSError, ValueError, ModelError], _refuse
@@ -73,6 +78,16 @@ async def _health(threads: ThreadStore, request: Request) -> Response:
     except (OSError, ValueError):  # the cause may name a host or a path
         return JSONResponse({"status": "down"}, 503)
     return JSONResponse({"status": "ok"})
+
+
+def _keep_tidy(app: ASGIApp, assistant: Assistant) -> ASGIApp:
+    """The tidying needs the server's event loop, so it begins with the first request."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        assistant.keep_tidy()
+        await app(scope, receive, send)
+
+    return serve
 
 
 def _refuse_at_shutdown(app: ASGIApp) -> ASGIApp:
@@ -93,6 +108,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         message = f"{error.detail}: {request.method} {request.url.path}. The API is under /v1."
         error = Refusal(error.status_code, "no_route", message)
+    elif isinstance(error, NotAttached):
+        error = refusal_of(error)
     elif isinstance(error, ClientDisconnect):
         return Response(status_code=499)
     return (error if isinstance(error, Refusal) else as_refusal(error)).response()

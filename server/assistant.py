@@ -5,15 +5,19 @@ import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+from toolrail.graphs.attachments import Attachments
 from toolrail.graphs.state import Graph
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
+from toolrail.server.own_files import OwnFiles
 from toolrail.tools import Domain
 
 _SECONDS_FOR_SYNC = 3
+SECONDS_BETWEEN_TIDYING = 60
 _OUT_OF_REACH = "Answers leave out these, which are empty or cannot be read: {}."
 
 IndexState = Literal["current", "behind", "failed"]
@@ -28,6 +32,9 @@ class Agent(Protocol):
     def domains(self) -> Sequence[Domain]: ...
     @property
     def documents(self) -> KnowledgeBase | None: ...
+    @property
+    def takes_attachments(self) -> bool: ...
+    def with_attachments(self) -> "Agent": ...
 
 
 class _Sync(NamedTuple):
@@ -40,15 +47,49 @@ class Assistant:
 
     Args:
         loading: Gives the agent, whose graph has `threads` as its checkpointer.
+        spare_index: Where attached files are indexed if there are no documents.
     """
 
-    def __init__(self, loading: "Future[Agent]", threads: ThreadStore) -> None:
-        self.loading, self.threads = loading, threads
+    def __init__(self, loading: "Future[Agent]", threads: ThreadStore, spare_index: Path) -> None:
+        self.loading, self.threads, self._spare_index = loading, threads, spare_index
+        self.attachments = OwnFiles(threads)
+        self._tidying: asyncio.Task[None] | None = None
         self._sync: _Sync | None = None
         self.folder_problem: str | None = None
 
-    async def agent(self) -> Agent:
-        return await asyncio.wrap_future(self.loading)
+    async def agent(self, thread: str | None = None) -> Agent:
+        """The agent. For a thread with attached files, one whose index has read them."""
+        if thread is None or not await self.has_files(thread):
+            return await asyncio.wrap_future(self.loading)
+        agent = await self.with_attachments()
+        assert agent.documents
+        await in_thread(Attachments(self.threads, agent.documents).mirror, thread)
+        return agent
+
+    async def has_files(self, thread: str) -> bool:
+        files = await in_thread(self.threads.list_files, thread)
+        return bool(files)
+
+    async def with_attachments(self) -> Agent:
+        """The agent for a conversation that has attached files."""
+        return await in_thread((await self.agent()).with_attachments)
+
+    def keep_tidy(self) -> None:
+        """From now on, drop this index's copies of the files that another process deletes."""
+        if not self._tidying:
+            self._tidying = asyncio.create_task(self._tidy_now_and_then())
+
+    async def _tidy_now_and_then(self) -> None:
+        while True:
+            await asyncio.sleep(SECONDS_BETWEEN_TIDYING)
+            if not ((await self.agent()).documents or self._spare_index.exists()):
+                continue
+            try:
+                documents = (await self.with_attachments()).documents
+                assert documents
+                await in_thread(Attachments(self.threads, documents).tidy)
+            except (OSError, ValueError) as error:
+                logger.warning("Deleted attachments could not be cleared away. %s", error)
 
     async def refresh(self, since: float | None = None) -> IndexState:
         """Take in the folder's changes. If that takes long, it goes on meanwhile.

@@ -7,10 +7,11 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from toolrail.graphs.workers import in_thread
 from toolrail.models.errors import validation_message
 
 MAX_BODY_BYTES = 1_000_000
-MAX_BYTES_WITH_MEDIA = 32_000_000
+MAX_BYTES_WITH_MEDIA = 72_000_000  # two files of the largest size, in base64
 # Where OpenAI's format puts an image, a file or a recording. Within a text, quotes are escaped.
 _MEDIA = re.compile(rb'("(?:url|image_url|file_data|data)"\s*:\s*")(?=[^"]{200})(?:[^"\\]++|\\.)*+')
 
@@ -35,18 +36,18 @@ class Refusal(Exception):
         return JSONResponse(self.body(), self.status, headers)
 
 
-async def read_body(request: Request, shape: type[Body], *, skip_media: bool = False) -> Body:
-    """`skip_media`: images and files are dropped unread, and have a larger limit of their own."""
-    limit = MAX_BYTES_WITH_MEDIA if skip_media else MAX_BODY_BYTES
+async def read_body(request: Request, shape: type[Body], *, with_media: bool = False) -> Body:
+    """`with_media`: images and files have a larger limit of their own."""
+    limit = MAX_BYTES_WITH_MEDIA if with_media else MAX_BODY_BYTES
     _check_size(int(request.headers.get("content-length", 0)), limit)
     data = bytearray()
     async for chunk in request.stream():
         data += chunk
         _check_size(len(data), limit)
-    text = _MEDIA.sub(rb"\1", data) if skip_media else data
-    _check_size(len(text), MAX_BODY_BYTES)
+    if len(data) > MAX_BODY_BYTES:
+        _check_size(len(await in_thread(_MEDIA.sub, rb"\1", data)), MAX_BODY_BYTES)
     try:
-        return shape.model_validate_json(text)
+        return shape.model_validate_json(data)
     except ValidationError as error:
         raise Refusal(400, "invalid_request", f"{validation_message(error)}.") from None
 

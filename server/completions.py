@@ -15,12 +15,17 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from toolrail.documents.figures import read_figures
+from toolrail.graphs.attachments import PassingFiles
 from toolrail.graphs.turn.finish import summary
+from toolrail.graphs.workers import in_thread, spawn
 from toolrail.models.metadata import Metadata
 from toolrail.server.access import Access
 from toolrail.server.assistant import Agent
 from toolrail.server.bodies import Refusal, read_body
+from toolrail.server.file_parts import File, read_files
+from toolrail.server.people import Person
 from toolrail.server.runs import LiveTurn, Runs
+from toolrail.server.uploads import Uploads
 
 MODEL = "toolrail"
 _NOTE = "\n\n> ⚠ "
@@ -35,6 +40,7 @@ _UNFINISHED = "The turn ended early ({}), so the answer may be incomplete."
 class _Part(BaseModel):
     type: str
     text: str = ""
+    file: File = File()
 
 
 class _Message(BaseModel):
@@ -46,6 +52,11 @@ class _Message(BaseModel):
         if isinstance(self.content, list):
             return "\n".join(part.text for part in self.content if part.text)
         return self.content or ""
+
+    @property
+    def files(self) -> list[File]:
+        parts = self.content if self.role == "user" and isinstance(self.content, list) else []
+        return [part.file for part in parts if part.type == "file"]
 
 
 class _StreamOptions(BaseModel):
@@ -60,7 +71,7 @@ class _Completion(BaseModel):
     stream_options: _StreamOptions | None = None
 
 
-def routes(access: Access, runs: Runs) -> list[Route]:
+def routes(access: Access, runs: Runs, uploads: Uploads) -> list[Route]:
     card = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
 
     async def models(request: Request) -> Response:
@@ -73,11 +84,16 @@ def routes(access: Access, runs: Runs) -> list[Route]:
 
     async def complete(request: Request) -> Response:
         person = access.client(request)
-        asked = await read_body(request, _Completion, skip_media=True)
+        asked = await read_body(request, _Completion, with_media=True)
         # A first question needs no agent yet, so its stream opens while the model loads.
         follows_up = any(message.role == "assistant" for message in asked.messages)
-        private = follows_up and _has_private_text(await runs.assistant.agent())
-        run = runs.start({"messages": _conversation(asked.messages, private)}, person)
+        has_files = any(message.files for message in asked.messages)
+        private = follows_up and (has_files or _has_private_text(await runs.assistant.agent()))
+        inputs = {"messages": _conversation(asked.messages, private)}
+        if has_files:
+            run = await _start_with_files(runs, uploads, inputs, person, asked.messages)
+        else:
+            run = runs.start(inputs, person)
         head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
         if asked.stream:
             with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
@@ -96,6 +112,27 @@ def routes(access: Access, runs: Runs) -> list[Route]:
     ]
 
 
+async def _start_with_files(
+    runs: Runs, uploads: Uploads, inputs: Any, person: Person, messages: list[_Message]
+) -> LiveTurn:
+    """Start a run that sees the messages' files. They are erased when it ends."""
+    *before, last = [message for message in messages if message.role == "user"]
+    earlier = []
+    for message in before:
+        earlier += message.files
+    conversation = uuid4().hex
+    passing = PassingFiles(await uploads.index_for(person), conversation)
+    try:
+        with uploads.one_more(person):
+            await in_thread(read_files, passing, last.files, earlier)
+        run = runs.start(inputs, person, passing=conversation)
+    except Exception:
+        await in_thread(passing.close)
+        raise
+    run.task.add_done_callback(lambda _: spawn(passing.close))
+    return run
+
+
 def _has_private_text(agent: Agent) -> bool:
     marks = [tool.metadata or {} for domain in agent.domains for tool in domain.tools]
     searches = any("prefetch" in mark for mark in marks)  # documents from the user's tools file
@@ -110,8 +147,10 @@ def _conversation(messages: list[_Message], private: bool) -> list[AnyMessage]:
         # So NextChat asks for a summary. It counts as the user's words, and no more.
         said.append(_Message(role="user", content=messages[-1].content))
     parts = said[-1].content if said and isinstance(said[-1].content, list) else []
-    if other := next((part.type for part in parts if part.type != "text"), None):
-        raise Refusal(400, "invalid_request", f"Only text is read here. Remove the {other}.")
+    for part in parts:
+        if part.type not in ("text", "file"):
+            message = f"Only text and files are read here. Remove the {part.type}."
+            raise Refusal(400, "invalid_request", message)
     if not said or said[-1].role != "user" or not said[-1].text.strip():
         raise Refusal(400, "invalid_request", "messages must end with a question from the user.")
     read = [

@@ -82,6 +82,7 @@ class Answer:
         return replace(
             turn,
             draft=run.drafts[-1],
+            reviews=self._turn.reviews | run.reviews,
             error=run.error.body()["error"] if run.error else None,
             index=turn.index if run.index == "current" else run.index,
         )
@@ -113,7 +114,9 @@ class Answer:
                 return turn
             if question_id(stored.state) != question_id(self._turn.state):
                 return turn  # its question was never stored
-            stored = replace(stored, draft=turn.draft, error=turn.error, index=turn.index)
+            stored = replace(
+                stored, draft=turn.draft, error=turn.error, index=turn.index, reviews=turn.reviews
+            )
             unfinished = turn.error or stored.state.get("stop_reason") == "model_timeout"
             # A refused decision has changed nothing, so only its sender is told.
             refused = turn.error and turn.error["code"] in ("invalid_edit", "decided")
@@ -126,7 +129,7 @@ class Answer:
 
 class Conversations:
     def __init__(self, runs: Runs, forget: Callable[[str], None]) -> None:
-        """`forget` takes a deleted thread's text out of the run log."""
+        """`forget` takes a deleted thread's text out of the run log and the indexes."""
         self._runs, self._threads, self._forget = runs, runs.assistant.threads, forget
         self._answers: dict[str, Answer] = {}
 
@@ -158,8 +161,15 @@ class Conversations:
         async for view in answer.views():
             yield view
 
-    async def ask(self, thread: str, question: str, asker: Person) -> Answer:
-        return await self._start(thread, asker, lambda: _asking(question))
+    async def ask(self, thread: str, question: str, asker: Person, follows: bool = False) -> Answer:
+        """`follows`: the asker sees earlier turns, so the question is refused if they are gone."""
+
+        def prepare() -> Start:
+            if follows and not self._threads.get({"configurable": {"thread_id": thread}}):
+                raise Refusal(404, "deleted", "This conversation has been deleted.")
+            return _asking(question)
+
+        return await self._start(thread, asker, prepare)
 
     async def retry(self, thread: str, asker: Person) -> Answer:
         """An unfinished turn goes on where it stopped, so no call of it runs a second time."""
@@ -168,7 +178,11 @@ class Conversations:
             turn = last_turn(self._threads, thread)
             if turn and turn.latest and not turn_view(turn)["ending"]:
                 return None, turn
-            if turn and turn.state.get("stop_reason") in ("model_timeout", "empty_reply"):
+            if turn and turn.state.get("stop_reason") in (
+                "model_timeout",
+                "empty_reply",
+                "cut_off",
+            ):
                 return _asking(questions(turn.state["messages"])[-1])
             raise Refusal(409, "not_waiting", "This conversation has no unfinished answer.")
 
@@ -243,6 +257,7 @@ class Conversations:
         known = thread in self._answers
         await self.stop(thread)
         known = known or bool(await self._threads.aget({"configurable": {"thread_id": thread}}))
+        known = known or await self._runs.assistant.has_files(thread)
         await in_thread(self._erase, thread)
         return known
 

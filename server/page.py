@@ -31,6 +31,7 @@ _UNRATED = {"rating": None, "comment": ""}
 
 class _Question(BaseModel):
     question: str = Field(pattern=r"\S")
+    follows: bool = False  # the page shows earlier turns
 
 
 class _Feedback(BaseModel):
@@ -115,8 +116,11 @@ class Page:
 
     async def ask(self, request: Request) -> Response:
         person, thread = self._asked(request)
-        question = (await read_body(request, _Question)).question.strip()
-        return self._stream((await self._conversations.ask(thread, question, person)).views())
+        asked = await read_body(request, _Question)
+        answer = await self._conversations.ask(
+            thread, asked.question.strip(), person, asked.follows
+        )
+        return self._stream(answer.views())
 
     async def decide(self, request: Request) -> Response:
         person, thread = self._asked(request)

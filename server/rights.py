@@ -11,7 +11,7 @@ from toolrail.graphs.settings.groups import Groups
 from toolrail.graphs.turn.history import split_turns
 from toolrail.graphs.workers import in_thread
 from toolrail.models.metadata import Metadata, metadata
-from toolrail.retrievers.folders import limited_by, limits
+from toolrail.retrievers.folders import is_attached, limited_by, limits, with_attached
 from toolrail.server.assistant import Agent, Assistant
 from toolrail.server.bodies import Refusal
 from toolrail.server.cards import calls_in
@@ -38,10 +38,14 @@ class Rights:
         return {"user": person.name, **self._groups.rights(self._of(person), agent.domains)}
 
     @contextmanager
-    def seen_by(self, person: Person, agent: Agent) -> Iterator[bool]:
-        """Within, the documents show only this person's folders. Gives whether that hides any."""
-        with limited_by(self.context(person, agent)):
-            yield bool(limits())
+    def seen_by(self, person: Person, agent: Agent, thread: str | None = None) -> Iterator[bool]:
+        """Within, the documents show only this person's folders. Gives whether that hides any.
+
+        Args:
+            thread: One of their conversations, whose attached files then show too.
+        """
+        with with_attached(thread), limited_by(self.context(person, agent)):
+            yield any(not limit.opens for limit in limits())
 
     def closed_domains(self, person: Person) -> set[str]:
         return self._groups.closed_domains(self._of(person))
@@ -119,6 +123,7 @@ class Rights:
         """To this person, a file that was moved to a forbidden folder looks deleted."""
         assert agent.documents
         read = used.files | (used.other_sources & agent.documents.file_list().counts.keys())
+        read = {name for name in read if not is_attached(name)}  # those were always their own
         with self.seen_by(person, agent):
             files = agent.documents.file_list()
         return any(name not in files.counts and name not in files.problems for name in read)

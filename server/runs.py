@@ -17,11 +17,14 @@ from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
 
 from toolrail.graphs.approval import NotPending
+from toolrail.graphs.reviewing.plan import Finished, Started
 from toolrail.graphs.runlog.masking import masked
 from toolrail.graphs.turn.correction import asks_for_correction
 from toolrail.graphs.turn.usage import counting_tokens
+from toolrail.models import activity
 from toolrail.models.errors import ModelError, validation_message
-from toolrail.server.assistant import Assistant, IndexState
+from toolrail.retrievers.folders import with_attached
+from toolrail.server.assistant import Agent, Assistant, IndexState
 from toolrail.server.bodies import Refusal
 from toolrail.server.people import ANY_CLIENT, Person, joined_groups
 from toolrail.server.rights import Rights
@@ -49,6 +52,7 @@ class LiveTurn:
             next text starts a new draft.
         withdrawn: The places in `drafts` of those that were sent back for a wrong figure.
         tokens: What all of its model calls have used.
+        reviews: By the table of each review that has begun, how many of its rows are done.
         error: Why the run failed or was stopped, if it was.
         index: How the documents' index stood when the run began.
         activity: What the run is doing. `since` is when it began that, or last wrote a word.
@@ -62,16 +66,19 @@ class LiveTurn:
         thread: str | None,
         approver: Person | None,
         asked_at: float | None,
+        passing: str | None,
     ) -> None:
         self.state: dict[str, Any] = {}
         self.drafts = [""]
         self.withdrawn: set[int] = set()
         self.tokens = Counter[str]()
+        self.reviews: dict[str, int] = {}
         self.error: Refusal | None = None
         self.index: IndexState = "current"
         self.activity, self.since = "loading", time.monotonic()
         self.asker, self.approver, self.thread = asker, approver, thread
         self._started, self._asked_at = time.monotonic(), asked_at
+        self._passing, self._loop = passing, asyncio.get_running_loop()
         self._watchers: set[asyncio.Event] = set()
         self._stopped = Refusal(409, "stopped", "The answer was stopped.")
         self.task = asyncio.create_task(self._play(runs.assistant, runs.rights, inputs))
@@ -113,7 +120,7 @@ class LiveTurn:
 
     async def _play(self, assistant: Assistant, rights: Rights, inputs: Any) -> None:
         try:
-            agent = await assistant.agent()
+            agent, attached = await self._agent_and_files(assistant)
             graph, context = agent.graph, rights.context(self.asker, agent) or None
             self._begin("indexing")
             self.index = await assistant.refresh(self._asked_at)
@@ -127,18 +134,44 @@ class LiveTurn:
                 config["configurable"]["thread_id"] = self.thread
             else:  # nothing is kept, so nothing can wait for an approval
                 graph = graph.copy({"checkpointer": None})
-            with counting_tokens() as self.tokens:
+            with (
+                counting_tokens() as self.tokens,
+                with_attached(attached),
+                activity.watching(self._take_activity),
+            ):
                 events: Any = graph.astream(
-                    inputs, config, context=context, stream_mode=["messages", "values"]
+                    inputs, config, context=context, stream_mode=["messages", "values", "custom"]
                 )
                 async for mode, event in events:
                     if mode == "values":
                         self._take_state(event)
+                    elif mode == "custom":
+                        self._take_progress(event)
                     else:
                         self._take_token(*event)
                     self._wake()
         except Exception as error:
             self.error = as_refusal(error)
+
+    async def _agent_and_files(self, assistant: Assistant) -> tuple[Agent, str | None]:
+        """The agent, and the conversation whose attached files it may see, if there are any."""
+        if self._passing:
+            return await assistant.with_attachments(), self._passing
+        agent = await assistant.agent()
+        if self.thread is None or not await assistant.has_files(self.thread):
+            return agent, None
+        self._begin("indexing")
+        return await assistant.agent(self.thread), self.thread
+
+    def _take_activity(self, what: str, share: float | None) -> None:
+        if what == activity.TRYING_AGAIN:  # the model's call may be on another thread
+            self._loop.call_soon_threadsafe(self._begin, "retrying")
+
+    def _take_progress(self, event: object) -> None:
+        if isinstance(event, Started):
+            self.reviews[event.table] = 0
+        elif isinstance(event, Finished):
+            self.reviews[event.table] += 1
 
     def _take_token(self, message: Any, origin: dict[str, Any]) -> None:
         if isinstance(message, AIMessageChunk) and origin["langgraph_node"] == "model":
@@ -158,8 +191,8 @@ class LiveTurn:
         elif self.state.get("turn", {}).get("question") == last.id or last.type == "tool":
             self._begin("model")
 
-    def _begin(self, activity: str) -> None:
-        self.activity, self.since = activity, time.monotonic()
+    def _begin(self, doing: str) -> None:
+        self.activity, self.since = doing, time.monotonic()
         self._wake()
 
     def _end(self, task: "asyncio.Task[None]") -> None:
@@ -199,10 +232,12 @@ class Runs:
         thread: str | None = None,
         approver: Person | None = None,
         asked_at: float | None = None,
+        passing: str | None = None,
     ) -> LiveTurn:
         """It runs with the asker's rights, whoever has approved.
 
         With `asked_at`, a look at the documents since that moment is not made again.
+        `passing` names the `PassingFiles` of a run that has no thread.
         """
         if len(self._running) >= MAX_RUNS:
             message = f"{MAX_RUNS} questions are being answered already. Try again in a moment."
@@ -212,7 +247,7 @@ class Runs:
         if sum(run.asker.name == asker.name for run in self._running) >= max(most, MAX_RUNS_EACH):
             message = "Too many of your questions are being answered at once. Wait for one."
             raise Refusal(429, "busy", message)
-        run = LiveTurn(self, inputs, asker, thread, approver, asked_at)
+        run = LiveTurn(self, inputs, asker, thread, approver, asked_at, passing)
         self._running.add(run)
         run.task.add_done_callback(lambda _: self._running.remove(run))
         return run

@@ -50,7 +50,13 @@ def last_turn(threads: ThreadStore, thread: str) -> TurnState | None:
 
 def keep_note(threads: ThreadStore, thread: str, turn: TurnState) -> None:
     """Store what only the run knew. Like a claim, a note is deleted with its thread."""
-    note = {"at": time.time(), "draft": turn.draft, "error": turn.error, "index": turn.index}
+    note = {
+        "at": time.time(),
+        "draft": turn.draft,
+        "error": turn.error,
+        "index": turn.index,
+        "reviews": turn.reviews,
+    }
     threads.put_writes(_place(thread, turn.state), [(_NOTES, note)], str(uuid.uuid4()))
 
 
@@ -85,6 +91,7 @@ def _turn_at(threads: ThreadStore, saved: CheckpointTuple, latest: bool) -> Turn
         draft=note.get("draft", ""),
         error=note.get("error"),
         index=note.get("index", "current"),
+        reviews=note.get("reviews", {}),
         latest=latest,
         checkpoint=place["checkpoint_id"],
         named_groups=split_groups(str(saved.metadata.get("groups", ""))),

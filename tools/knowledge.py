@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.retrievers.file_names import files_named_in
+from toolrail.retrievers.folders import has_attachments, is_attached
 from toolrail.tools.documents.listing import list_files
 from toolrail.tools.documents.notes import edition_notes
 from toolrail.tools.documents.reading import read_file
@@ -212,6 +213,8 @@ def _list_tool(kb: KnowledgeBase, suffix: str) -> BaseTool:
 
 def _vote(kb: KnowledgeBase, by_words: Callable[[str], float]) -> Callable[[str], float]:
     def evidence(question: str) -> float:
+        if has_attachments() and any(map(is_attached, kb.file_list().counts)):
+            return 1.0  # "summarise this" has no word of the file
         vote = by_words(question)
         return _NAMED if vote < _NAMED and files_named_in(question, kb.file_list()) else vote
 

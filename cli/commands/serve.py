@@ -67,7 +67,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 def build_app(settings: Settings, threads: ThreadStore) -> "tuple[Starlette, Future[Agent]]":
     """The agent is built meanwhile, so that the page is up while a model is downloaded."""
     loading: Future[Agent] = spawn(build_agent, settings, threads)
-    return create_app(Assistant(loading, threads), settings), loading
+    return create_app(Assistant(loading, threads, settings.spare_index), settings), loading
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -72,7 +72,9 @@ class Declared(Table):
         bool, Flag("search", None, "match meaning as well as words (downloads a model)"), Variable()
     ] = False
     docs: Annotated[
-        Files, Flag("documents", "DIR", "a folder of your documents"), Variable(_split_paths)
+        Files,
+        Flag("documents", "DIR", "a folder of your documents, or one file"),
+        Variable(_split_paths),
     ] = []
 
     tools: Annotated[

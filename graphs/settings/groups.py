@@ -149,7 +149,7 @@ def _is_within(folder: str, others: Iterable[str]) -> bool:
 def roots_of(docs: Sequence[Path]) -> dict[str, Path]:
     """Each folder of documents, by what its files' names start with in the index."""
     several = len({folder.resolve() for folder in docs}) > 1
-    return named_roots(docs if several else docs[0])
+    return named_roots(docs if several or docs[0].is_file() else docs[0])
 
 
 def path_of(name: str, roots: Mapping[str, Path]) -> Path | None:

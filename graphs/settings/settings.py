@@ -91,9 +91,7 @@ class Settings(Declared):
         if not folders:
             raise ValueError("No documents were named. Pass --docs DIR, or set TOOLRAIL_DOCS.")
         for docs in folders:
-            if docs.is_file():
-                raise NotADirectoryError(f"{docs} is a file. Give the folder that holds it.")
-            if not docs.is_dir():
+            if not docs.exists():
                 raise FileNotFoundError(
                     f"There is no folder {docs}. Check --docs or TOOLRAIL_DOCS."
                 )
@@ -102,7 +100,12 @@ class Settings(Declared):
         paths = sorted({os.fsencode(docs.resolve()) for docs in folders})
         name = hashlib.sha256(b"\0".join(paths)).hexdigest()[:16]
         kb = KnowledgeBase(self._folder() / "indexes" / f"{name}.db", self.embeddings())
-        return kb, folders if len(paths) > 1 else folders[0]
+        return kb, folders if len(paths) > 1 or folders[0].is_file() else folders[0]
+
+    @property
+    def spare_index(self) -> Path:
+        """Where attached files are indexed if there are no documents."""
+        return self.home / "indexes" / "attachments.db"
 
     def documents(self, progress: "Progress | None" = None) -> "KnowledgeBase":
         """The index, with a warning for whatever an answer cannot draw on."""
@@ -143,7 +146,7 @@ class Settings(Declared):
         from toolrail.tools.loading import load_tools
 
         documents = (opened or self.documents(progress)) if self.docs else None
-        reading = [self._knowledge(documents)] if documents else []
+        reading = [self.knowledge(documents)] if documents else []
         if self.sql:
             from toolrail.tools.database import database_domains
 
@@ -175,7 +178,7 @@ class Settings(Declared):
         _open_always(domains, reading, own)
         return domains
 
-    def _knowledge(self, documents: "KnowledgeBase") -> "Domain":
+    def knowledge(self, documents: "KnowledgeBase") -> "Domain":
         """The documents' tools. The review's model is loaded only when a review is asked for."""
         from toolrail.graphs.reviewing.tool import review_tool
         from toolrail.tools import knowledge_domain
@@ -203,7 +206,10 @@ class Settings(Declared):
         return self.stored_runs() if self.run_log else None
 
     def forget(self, thread: str) -> None:
-        """Take a deleted thread's text out of the run log, also if that is switched off now."""
+        """Take a deleted thread's text out of the indexes and the run log, even one that is off."""
+        from toolrail.retrievers.attached import erase_from_indexes
+
+        erase_from_indexes((self.home / "indexes").glob("*.db"), thread)
         self.stored_runs().forget(thread)
 
     def threads(self) -> "ThreadStore":

@@ -59,13 +59,24 @@ def remove(db: sqlite3.Connection, rows: Iterable[int]) -> None:
             _sweep(db, block, alive)
 
 
+def erase(db: sqlite3.Connection, rows: Iterable[int]) -> None:
+    """Leave no word of these rows, which `remove` has only marked as deleted."""
+    for block in {row // _BLOCK_ROWS for row in rows}:
+        query = "SELECT pairs FROM postings WHERE block = ? AND term = ?"
+        for (stored,) in db.execute(query, (block, LENGTHS)).fetchall():
+            lengths = _unpack(stored)
+            _sweep(db, block, lengths[lengths[:, 1] != DELETED, 0])
+
+
 def _sweep(db: sqlite3.Connection, block: int, alive: NDArray[np.int32]) -> None:
     keep = np.zeros(_BLOCK_ROWS, bool)
     keep[alive % _BLOCK_ROWS] = True
     stored = db.execute("SELECT term, pairs FROM postings WHERE block = ?", (block,)).fetchall()
     for term, packed in stored:
         pairs = _unpack(packed)
-        _replace(db, block, term, pairs[keep[pairs[:, 0] % _BLOCK_ROWS]])
+        kept = pairs[keep[pairs[:, 0] % _BLOCK_ROWS]]
+        if len(kept) < len(pairs):
+            _replace(db, block, term, kept)
 
 
 def _replace(db: sqlite3.Connection, block: int, term: str, pairs: NDArray[np.int32]) -> None:

@@ -166,7 +166,7 @@ def get(db: sqlite3.Connection, ids: Sequence[str]) -> list[Document]:
         Document(text, id=id_, metadata=json.loads(metadata))
         for id_ in ids
         for text, metadata, file in db.execute(query, (whole_characters(id_),))
-        if not under or is_visible(file or source_in(metadata), under)
+        if is_visible(file or source_in(metadata), under)
     ]
 
 

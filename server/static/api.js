@@ -32,7 +32,7 @@ function offerSignIn() {
 }
 
 /** After a change of the key, the request waits for the new one and then goes ahead. */
-function sendSignedIn(...request) {
+export function sendSignedIn(...request) {
   return send(...request).catch(async (error) => {
     if (error.code !== "signed_out") throw error;
     await signIn();
@@ -65,21 +65,80 @@ export async function call(path, method = "GET", body = undefined) {
   return (await sendSignedIn(path, method, body)).json();
 }
 
-/** Passes on a turn's whole view after each server-sent event, up to the one that says `done`. */
-export async function follow(path, method, body, take) {
-  const response = await sendSignedIn(path, method, body);
+/** Sends a file as a request's body. `fetch` cannot report how much has gone. */
+export async function upload(path, file, progress, signal) {
+  await call(path); // signs in if need be, so that the file is sent only once
+  signal.throwIfAborted();
+  const request = new XMLHttpRequest();
+  request.open("POST", `api/${path}`);
+  request.upload.onprogress = (event) => progress(event.loaded / event.total);
+  signal.onabort = () => request.abort();
+  await new Promise((resolve) => {
+    request.onloadend = resolve;
+    request.send(file);
+  });
+  if (!request.status) throw OFFLINE;
+  const response = new Response(request.responseText, { status: request.status });
+  if (response.ok) return response.json();
+  throw await errorOf(response);
+}
+
+// A browser's tabs share six connections to a server. If answers held them all, Stop would wait in
+// line. So only the newest few keep their streams, and the others ask now and then.
+const MAX_STREAMS = 3;
+const LOOK_AGAIN_MS = 1500;
+const STREAMS = "streams";
+const announcer = new BroadcastChannel(STREAMS);
+
+/** Passes on a turn's whole view whenever it changes, until its run is over. */
+export async function follow(conversation, path, method, body, take) {
+  const id = Math.random();
+  const newer = new Set();
+  const others = new BroadcastChannel(STREAMS);
+  const crowded = new Promise((resolve) => {
+    others.onmessage = ({ data }) => {
+      if (data.open && data.id !== id) newer.add(data.id);
+      else newer.delete(data.id);
+      if (newer.size >= MAX_STREAMS) resolve();
+    };
+  });
+  announcer.postMessage({ id, open: true });
+  let unfinished;
+  try {
+    unfinished = await readStream(await sendSignedIn(conversation + path, method, body), take, crowded);
+  } finally {
+    announcer.postMessage({ id, open: false });
+    others.close();
+  }
+  while (unfinished) {
+    await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+    const views = await call(`${conversation}?last=2`);
+    const view = views.find((each) => each.id === unfinished.id);
+    if (view) take(view);
+    unfinished = view?.running && view;
+  }
+}
+
+/** Reads server-sent events up to the one that says `done`. If it has to give way first, returns the last view. */
+async function readStream(response, take, crowded) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let [rest, view] = ["", {}];
+  let [rest, view, gaveWay] = ["", {}, false];
+  const giveWay = () => {
+    gaveWay = true;
+    reader.cancel().catch(() => {}); // it may have failed already
+  };
   for (;;) {
     const { value, done } = await reader.read().catch(() => ({ done: true }));
+    if (gaveWay) return view;
     if (done) throw OFFLINE;
     const lines = (rest + value).split("\n");
     rest = lines.pop();
     for (const line of lines.filter((line) => line.startsWith("data: "))) {
       const event = JSON.parse(line.slice("data: ".length));
+      if (!view.id) crowded.then(giveWay);
       view = event.done ? event : { ...view, ...event };
       if (view.id) take(view);
-      if (event.done) return;
+      if (event.done) return null;
     }
   }
 }

@@ -2,15 +2,17 @@
 // one is open, and all that it does stays with it.
 
 import { call, follow } from "./api.js";
+import { Attachments } from "./attach.js";
 import { button, byId, el, fill } from "./dom.js";
 import { Turn } from "./turn.js";
 import { say } from "./words.js";
 
 const TURNS_AT_ONCE = 20;
 const RECONNECT_MS = 3000;
+const UNASKED = "unasked"; // in the tab's storage: the id of a new conversation that has files
 const scroller = byId("scroller");
 
-/** It sends "change" when the page's frame may have to follow, and "list" when the list may. */
+/** It sends "change" when the page's frame may have to follow, "list" when the list may, and "gone" once it has been deleted elsewhere. */
 export class Conversation extends EventTarget {
   element = el("div");
   turns = [];
@@ -27,8 +29,18 @@ export class Conversation extends EventTarget {
   constructor(id) {
     super();
     this.isNew = !id;
-    this.id = id ?? crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+    this.id = id ?? sessionStorage.getItem(UNASKED) ?? crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
     this.path = `conversations/${encodeURIComponent(this.id)}`;
+    this.attachments = new Attachments(this.path, () => this.#changed());
+  }
+
+  attach(files) {
+    if (this.isNew) sessionStorage.setItem(UNASKED, this.id);
+    this.attachments.add(files);
+  }
+
+  get #isStored() {
+    return this.turns.some((turn) => turn.view.checkpoint);
   }
 
   /** In the tab's storage, so that a reload keeps it. */
@@ -48,6 +60,7 @@ export class Conversation extends EventTarget {
   /** Shows the latest turns as the server has them, and joins an answer that is under way. */
   load() {
     clearTimeout(this.#reconnect);
+    this.attachments.load();
     if (this.isNew || this.running) return;
     const runs = this.#runs;
     const take = (views) => {
@@ -66,6 +79,7 @@ export class Conversation extends EventTarget {
     };
     const fail = (error) => {
       if (error.code === "offline") this.#loadLater();
+      if (error.code === "not_found" && runs === this.#runs && this.#isStored) this.dispatchEvent(new Event("gone"));
       this.problem = error.code === "not_found" && this.turns.length ? null : error;
     };
     const asked = call(`${this.path}?last=${TURNS_AT_ONCE + 1}`);
@@ -73,22 +87,36 @@ export class Conversation extends EventTarget {
   }
 
   async ask(text) {
+    if (this.attachments.holdsQuestion) return;
+    if (this.attachments.busy) {
+      this.draft = text; // it stays in the box meanwhile, and may still be changed
+      if (!(await this.attachments.settled()) || !this.draft.trim()) return;
+      text = this.draft;
+    }
+    this.attachments.dropProblems();
     this.draft = "";
+    if (this.isNew) sessionStorage.removeItem(UNASKED);
     this.isNew = false;
     this.#changed();
     await this.#loading; // it may show an answer under way
     if (this.running) return this.#giveBack(text, { code: "answering" });
     this.turns = this.turns.filter((turn) => turn.view.checkpoint);
+    const asked = { question: text.toWellFormed(), follows: this.#isStored };
     const turn = new Turn(this, { question: text.trim() });
     this.turns.push(turn);
-    const played = this.#play(turn, "", "POST", { question: text.toWellFormed() });
+    const played = this.#play(turn, "", "POST", asked);
     if (this.element.isConnected) scroller.scrollTop = scroller.scrollHeight;
     const refusal = await played;
-    if (["answering", "lost_right"].includes(refusal?.code)) {
+    // Once the server has the question, its answer goes on through a reload or a lost connection.
+    const goesOn = !refusal && turn.view.error?.code === "offline";
+    if (refusal?.code === "deleted") {
+      this.#giveBack(text);
+      this.dispatchEvent(new Event("gone"));
+    } else if (["answering", "lost_right"].includes(refusal?.code)) {
       this.turns.pop();
       await this.load();
       this.#giveBack(text, refusal);
-    } else if (turn.view.error && !["stopped", "unwatched"].includes(turn.view.error.code)) {
+    } else if (turn.view.error && !goesOn && !["stopped", "unwatched", "not_found"].includes(turn.view.error.code)) {
       this.#giveBack(text);
     }
   }
@@ -151,7 +179,7 @@ export class Conversation extends EventTarget {
       if (!stored && view.domains) this.dispatchEvent(new Event("list"));
     };
     try {
-      await follow(this.path + path, method, body, take);
+      await follow(this.path, path, method, body, take);
     } catch (error) {
       turn.update({ running: false, error });
       if (!started && method !== "GET") return error;

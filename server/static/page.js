@@ -1,6 +1,7 @@
 // The frame of the page: the list of conversations, which one is open, and the box to ask in.
 
 import { call, signIn } from "./api.js";
+import { showAttachments, watchForFiles } from "./attach.js";
 import { Conversation } from "./conversation.js";
 import { button, byId, el, fill, guarded, showAddress, showPanel } from "./dom.js";
 import { watchInbox } from "./inbox.js";
@@ -8,9 +9,10 @@ import { showFiles } from "./panels.js";
 import { language, say, sayError, switchLanguage } from "./words.js";
 
 const LIST_AGAIN_MS = 5000; // while a call waits
+const DOUBLE_CLICK_MS = 400;
 const question = byId("question");
 // Stop has a place of its own, so that a second click on either never lands on the other.
-const stop = Object.assign(guarded(".outlined", "", () => current.stop().then(() => question.focus())), { id: "stop" });
+const stop = Object.assign(button(".outlined", "", () => current.stop().then(() => question.focus())), { id: "stop" });
 const opened = new Map();
 let current;
 let ready = true;
@@ -18,10 +20,30 @@ let ready = true;
 function conversationFor(id) {
   if (opened.has(id)) return opened.get(id);
   const conversation = new Conversation(id || undefined);
+  if (opened.has(conversation.id)) return opened.get(conversation.id); // a new one that has files
   conversation.addEventListener("change", () => conversation === current && showFrame());
   conversation.addEventListener("list", listConversations);
+  conversation.addEventListener("gone", () => leaveDeleted(conversation));
   opened.set(conversation.id, conversation);
   return conversation;
+}
+
+function forget(id) {
+  conversationFor(id).draft = "";
+  opened.delete(id);
+  localStorage.removeItem(`seen ${id}`);
+  if (id === current.id) open("");
+  listConversations();
+}
+
+/** Another tab has deleted it. What was typed in it moves to a new chat. */
+function leaveDeleted(conversation) {
+  const [wasOpen, typed] = [conversation === current, conversation.draft];
+  forget(conversation.id);
+  if (!wasOpen) return;
+  current.draft = [typed, current.draft].filter(Boolean).join("\n");
+  current.problem = { code: "deleted" };
+  showFrame();
 }
 
 /** The switch is made at once, so that whatever is typed from now on belongs to this conversation. */
@@ -46,6 +68,7 @@ function showFrame() {
   byId("welcome").hidden = !current.isNew;
   byId("send").disabled = current.running;
   stop.hidden = !current.running;
+  showAttachments(current.attachments);
   notify(current.problem);
   markCurrent();
 }
@@ -112,13 +135,12 @@ function confirmDelete(id, title) {
     } catch (error) {
       if (error.code !== "not_found") return notify(error);
     }
-    conversationFor(id).draft = "";
-    opened.delete(id);
-    localStorage.removeItem(`seen ${id}`);
-    if (id === current.id) open("");
-    listConversations();
+    forget(id);
   };
-  showPanel(say("deleteNamed", title), el("p", say("deleteSure", title)), guarded(".danger", say("delete"), remove));
+  // It may come up under the pointer, where the second half of a double click on ✕ would land.
+  const confirm = Object.assign(button(".danger", say("delete"), remove), { disabled: true });
+  setTimeout(() => (confirm.disabled = false), DOUBLE_CLICK_MS);
+  showPanel(say("deleteNamed", title), el("p", say("deleteSure", title)), confirm);
 }
 
 async function watchStatus() {
@@ -184,6 +206,10 @@ window.onhashchange = () => {
 // Another tab may have asked or decided meanwhile.
 window.onfocus = document.onvisibilitychange = () => document.hidden || current.load();
 
+watchForFiles((files) => {
+  current.attach(files);
+  question.focus();
+});
 byId("send").before(stop);
 translate();
 const session = signIn();

@@ -101,9 +101,9 @@ def test_eval_names_the_fault(run, labelled, row, message):
     assert message in run("eval", "retrieval", labelled(row), status=1).err
 
 
-def test_index_takes_the_folder_without_a_flag_but_not_a_file(run, docs):
+def test_index_takes_the_folder_without_a_flag_or_a_file(run, docs):
     assert "1 added" in run("index", docs).out
-    assert "is a file" in run("index", docs / "休假.md", status=1).err
+    assert "1 added" in run("index", docs / "休假.md").out
 
 
 @pytest.fixture

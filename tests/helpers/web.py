@@ -64,6 +64,14 @@ class Visitor(httpx.Client):
         decision = {"id": approval["id"], "type": kind, **more}
         return self.post(f"conversations/{conversation}/decision", json=decision)
 
+    def attach(self, name, content, conversation="a"):
+        path = f"conversations/{conversation}/files"
+        return self.post(path, params={"name": name}, content=content)
+
+    def files(self, conversation="a"):
+        listed = self.get(f"conversations/{conversation}/files").raise_for_status().json()
+        return [file["name"] for file in listed["files"]]
+
     def read(self, conversation="a"):
         return self.get(f"conversations/{conversation}").raise_for_status().json()
 

@@ -151,8 +151,8 @@ def test_an_earlier_image_does_not_count_and_text_like_one_does(serve):
         complete(url, photo, {"role": "assistant", "content": "No."}, pasted)
         with pytest.raises(openai.BadRequestError, match="Only text"):
             complete(url, photo)
-        with pytest.raises(openai.APIStatusError, match="32,000,000 bytes"):
-            complete(url, *[photo] * 8, "Hi")
+        with pytest.raises(openai.APIStatusError, match="72,000,000 bytes"):
+            complete(url, *[photo] * 18, "Hi")
     assert [m["content"] for m in model.requests[0]["messages"][1:]] == ["Look", "No.", pasted]
 
 

@@ -7,6 +7,7 @@ from langchain_core.documents import Document
 from langchain_core.tools import ToolException
 
 from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.attached import attached_among
 from toolrail.retrievers.conversation import Asked, passages_for
 from toolrail.retrievers.file_names import files_named_in, folders_called
 from toolrail.retrievers.index.ranking import WEAK, Hit
@@ -80,6 +81,7 @@ class Search:
         subject = asked.with_subject()
         named = self._named_files(asked.question)
         within = None if named.whole else self._keep_to_parties(asked.question, named)
+        within = self._add_attached(asked.question, named, within)
         matches = self.kb.matches(asked.question, within)
         # After other questions there are two subjects that it may be about.
         count = self._count() + 1 if asked.earlier else self._count()
@@ -128,6 +130,37 @@ class Search:
             named.inside += self.kb.documents_of(self.kb.matches(question, [name]).hits[:share])
             named.notes.append(f"{name} is too long to show here: use read_document{self.suffix}.")
         return named
+
+    def _add_attached(
+        self, question: str, named: _Named, within: list[str] | None
+    ) -> list[str] | None:
+        """Show the conversation's attached files, which a question may call just "this".
+
+        They get half of the room. Returns the files in which to look for the other passages.
+        """
+        files = self.kb.file_list()
+        attached = attached_among(files.counts)
+        if not attached:
+            return within
+        named.notes.insert(0, f"The user attached to this conversation: {some(attached, 20)}.")
+        others = [name for name in files.counts if name not in attached]
+        room = self._room() // 2 if others else self._room()
+        shown = {passage.metadata["source"] for passage in named.whole + named.inside}
+        for name in self.kb.attached.newest_first(attached):
+            if name in shown:
+                continue
+            first = files.ends(name)[:1]
+            is_sheet = self.sql and "rows" in first[0].metadata  # it comes with its columns
+            passages = [] if is_sheet else whole_file(name, files, room - size_of(named.whole))
+            if passages:
+                named.whole += passages
+                named.notes.append(f"{name} is shown whole.")
+            elif len(named.inside) < self._count() - 1:
+                best = self.kb.documents_of(self.kb.matches(question, [name]).hits[:1])
+                named.inside += best or first
+                named.notes.append(f"For all of {name}, use read_document{self.suffix}.")
+        read = {passage.metadata["source"] for passage in named.whole}
+        return [name for name in {*(within or others), *attached} if name not in read]
 
     def _nothing(self, matches: Matches, wording: Wording, notes: list[str]) -> Result:
         """Say that no passage matches, and what to try."""
