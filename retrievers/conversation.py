@@ -29,6 +29,7 @@ _ELSEWHERE = 0.3  # a part is about other files if the given ones score less tha
 _BETWEEN_PARTS = re.compile(
     r"[;!?，；。！？、\n]|[,.]\s|\b(?:and|also)\b|另外|以及|还有|顺便|[和及与]", re.IGNORECASE
 )
+_QUESTION = re.compile(r"[^?？]+[?？]")
 _CITATION = re.compile(r"\[[^\[\]\n]*\]")
 
 
@@ -41,12 +42,16 @@ class Asked(NamedTuple):
 
     @classmethod
     def last_in(cls, messages: Sequence[BaseMessage]) -> "Asked":
-        places = [i for i, message in enumerate(messages) if message.type == "human"][::-1]
-        latest = places[: len(_EARLIER_QUESTIONS) + 1]
-        question, *earlier = [_shorten(messages[i].text) for i in latest] or [""]
-        before = messages[places[0] - 1] if earlier else None
-        answer = before.text if before and before.type == "ai" else ""
-        return cls(question, earlier, _shorten(_CITATION.sub(" ", answer)))
+        """Read it from the end of a conversation."""
+        places = [i for i, message in enumerate(messages) if message.type == "human"]
+        if not places:
+            return cls("", [], "")
+        *before, last = places[-len(_EARLIER_QUESTIONS) - 1 :]
+        earlier = [_shorten(messages[i].text) for i in reversed(before)]
+        answer = ""
+        if earlier and messages[last - 1].type == "ai":
+            answer = _shorten(_CITATION.sub(" ", messages[last - 1].text))
+        return cls(_shorten(messages[last].text), earlier, answer)
 
     def parts(self) -> list[str]:
         """The clauses of the question, if it has several."""
@@ -54,6 +59,7 @@ class Asked(NamedTuple):
         return clauses[-_MAX_PARTS:] if len(clauses) > 1 else []
 
     def with_subject(self) -> str:
+        """The question after the one before it, which may say what "it" is."""
         return " ".join([*self.earlier[:1], self.question])
 
 
@@ -76,8 +82,10 @@ def passages_for(
     found: dict[str, Document] = {}
 
     def scores(text: str, files: list[str] | None = files) -> dict[str, float]:
+        """Search for a text, keep the passages in `found`, and give their scores by id."""
         passages = {str(passage.id): passage for passage in _candidates(source, text, files)}
-        found.update(passages | found)
+        for id_, passage in passages.items():
+            found.setdefault(id_, passage)
         return {id_: passage.metadata["score"] for id_, passage in passages.items()}
 
     own = scores(asked.question)
@@ -89,7 +97,8 @@ def passages_for(
     if own and past and source.evidence(asked.question) >= STRONG_VOTE:
         # It may be a change of subject, which a long earlier question must not drown.
         weight = min(1, _NEW_SUBJECT * max(own.values()) / max(past.values()))
-        needed = [_ranked(_sum([(1, own), (weight, past)]))[0], _ranked(own)[0], *needed]
+        tempered = _sum([(1, own), (weight, past)])
+        needed = [_ranked(tempered)[0], _ranked(own)[0], *needed]
     for part in asked.parts():
         if source.evidence(part) < STRONG_VOTE:
             continue
@@ -101,12 +110,15 @@ def passages_for(
         if fit:
             whole = {id_: total.get(id_, 0) for id_ in fit}
             needed += _ranked(_sum([(1, fit), (_WHOLE_QUESTION, whole)]))[:1]
+
+    # The best of the others fill what room is left, those of older editions last.
     needed = list(dict.fromkeys(needed))
-    others = [i for i in ranked if i not in needed and total[i] >= weak * total[ranked[0]]]
+    least = weak * _best(total)
+    others = [id_ for id_ in ranked if id_ not in needed and total[id_] >= least]
     others.sort(key=lambda id_: "has_later_namesake" in found[id_].metadata)
-    rest = needed[1:] + others[: max(0, k - len(needed))]
-    chosen = [found[id_] for id_ in needed[:1] + _ranked({i: total.get(i, 0) for i in rest})]
-    return _without_copies(chosen)
+    room = max(0, k - len(needed))
+    rest = sorted(needed[1:] + others[:room], key=lambda id_: -total.get(id_, 0))
+    return _without_copies([found[id_] for id_ in needed[:1] + rest])
 
 
 def _candidates(kb: KnowledgeBase, text: str, files: list[str] | None) -> list[Document]:
@@ -130,16 +142,26 @@ def _without_copies(passages: list[Document]) -> list[Document]:
 
 
 def _taking_turns(asked: Asked, retriever: RetrieverLike) -> list[Document]:
-    """With no scores to add up, each way of reading the question gives a passage in turn."""
+    """Search for each way of reading the question, and take a passage from each in turn.
+
+    This is for retrievers that give no scores to add up.
+    """
     queries = [asked.question, asked.with_subject()]
-    sentences = re.findall(r"[^?？]+[?？]", asked.question)
-    queries += sentences[-_MAX_PARTS:] if len(sentences) > 1 else []
+    sentences = _QUESTION.findall(asked.question)
+    if len(sentences) > 1:
+        queries += sentences[-_MAX_PARTS:]
     rankings = [retriever.invoke(query.strip()) for query in dict.fromkeys(queries)]
-    merged = {document_id(d): d for rank in zip_longest(*rankings) for d in rank if d is not None}
-    return list(merged.values())[: max(len(rankings), *map(len, rankings))]
+    merged = {}
+    for one_of_each in zip_longest(*rankings):
+        for passage in one_of_each:
+            if passage is not None:
+                merged[document_id(passage)] = passage
+    longest = max(len(ranking) for ranking in rankings)
+    return list(merged.values())[: max(longest, len(rankings))]
 
 
 def _sum(weighted: Iterable[tuple[float, dict[str, float]]]) -> dict[str, float]:
+    """Add up each passage's scores from several searches, each times its weight."""
     total: dict[str, float] = defaultdict(float)
     for weight, scores in weighted:
         for id_, score in scores.items():
@@ -156,6 +178,6 @@ def _ranked(scores: dict[str, float]) -> list[str]:
 
 
 def _shorten(text: str) -> str:
-    """A question stands at the start or the end of whatever was pasted with it."""
+    """Cut the middle out of a long text: a question stands before or after what was pasted."""
     half = _MAX_CHARACTERS // 2
     return text if len(text) <= _MAX_CHARACTERS else f"{text[:half]} … {text[-half:]}"

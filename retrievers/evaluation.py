@@ -34,7 +34,10 @@ def evaluate(
     """Means over the queries that have a relevant passage, from an index made for this run."""
     judged = [query for query in queries if query.relevant]
     known = {document.id for document in corpus}
-    if not any(id_ in known for query in judged for id_ in query.relevant):
+    relevant: set[str] = set()
+    for query in judged:
+        relevant.update(query.relevant)
+    if relevant.isdisjoint(known):
         raise ValueError('No query names a passage of the corpus under "relevant". Check the ids.')
     gains, recalls, ranks, seconds = [], [], [], []
     with (
@@ -60,7 +63,7 @@ def evaluate(
         "mrr@10": round(statistics.fmean(ranks), 4),
         "median_ms": round(statistics.median(seconds) * 1000, 2),
         "missed": [query.id for query, rank in zip(judged, ranks, strict=True) if not rank],
-        "unknown_ids": sorted({id_ for query in judged for id_ in query.relevant} - known),
+        "unknown_ids": sorted(relevant - known),
     }
 
 
@@ -70,7 +73,8 @@ def ndcg(found: Sequence[str], relevant: Mapping[str, float]) -> float:
     def gain(grades: Sequence[float]) -> float:
         return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(grades[:DEPTH], 1))
 
-    return gain([relevant.get(id_, 0) for id_ in found]) / gain(sorted(relevant.values())[::-1])
+    ideal = sorted(relevant.values(), reverse=True)
+    return gain([relevant.get(id_, 0) for id_ in found]) / gain(ideal)
 
 
 def read_corpus(path: Path) -> list[Document]:
@@ -79,7 +83,8 @@ def read_corpus(path: Path) -> list[Document]:
     for number, row in _rows(path):
         if not isinstance(row.get("id"), str | int) or not isinstance(row.get("text"), str):
             raise ValueError(f'{path}, line {number}: each line needs an "id" and a "text".')
-        if (id_ := str(row["id"])) in corpus:
+        id_ = str(row["id"])
+        if id_ in corpus:
             raise ValueError(f"{path}, line {number}: the id {id_!r} is used twice.")
         title = f"{row['title']}\n" if row.get("title") else ""
         corpus[id_] = Document(title + row["text"], id=id_)
@@ -108,6 +113,7 @@ def read_queries(path: Path) -> list[Query]:
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object of a JSON Lines file, after its line number."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}. docs/knowledge.md gives the format.")
     try:

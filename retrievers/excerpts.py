@@ -14,9 +14,15 @@ def matching_spans(text: str, query: str) -> list[tuple[int, int]]:
     wanted = set(tokenize(query))
     spans: list[tuple[int, int]] = []
     for piece in _PIECES.finditer(text):
-        if not wanted.isdisjoint(tokenize(piece[0])[: 1 if piece["ordinal"] else None]):
-            joins = spans and spans[-1][1] == piece.start()
-            spans.append((spans.pop()[0] if joins else piece.start(), piece.end()))
+        terms = tokenize(piece[0])
+        if piece["ordinal"]:  # 第三条 matches only as a whole
+            terms = terms[:1]
+        if wanted.isdisjoint(terms):
+            continue
+        start, end = piece.span()
+        if spans and spans[-1][1] == start:  # it goes on from the last stretch
+            start, _ = spans.pop()
+        spans.append((start, end))
     return spans
 
 
@@ -29,4 +35,6 @@ def excerpt(text: str, query: str, size: int) -> str:
     parts = split(text, size - 2) or [""]
     terms = [tokenize(part) for part in parts]
     best = int(BM25Plus(terms).get_scores(set(tokenize(query))).argmax()) if any(terms) else 0
-    return "…" * (best > 0) + parts[best] + "…" * (best < len(parts) - 1)
+    before = "…" if best > 0 else ""
+    after = "…" if best < len(parts) - 1 else ""
+    return before + parts[best] + after

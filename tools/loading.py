@@ -19,6 +19,8 @@ from toolrail.tools.domain import Domain, LooseTools
 
 logger = logging.getLogger(__name__)
 _STDLIB = Path(os.__file__).parent
+_MODULE_NAME = re.compile(r"\w+(\.\w+)*")
+_NOT_IN_A_NAME = re.compile(r"\W")
 _folders: set[Path] = set()  # of the files loaded so far
 
 
@@ -31,7 +33,7 @@ def load_tools(file_or_module: str | os.PathLike[str]) -> list[Domain]:
             f"{target} is not Python. Pass a list of MCP servers with --mcp. An OpenAPI spec "
             'goes in that list, as an entry with "openapi": see docs/mcp.md.'
         )
-    is_module = re.fullmatch(r"\w+(\.\w+)*", target) and path.suffix != ".py" and not path.is_file()
+    is_module = _MODULE_NAME.fullmatch(target) and path.suffix != ".py" and not path.is_file()
     if not is_module and not path.is_file():
         fault = "is a folder" if path.is_dir() else "does not exist"
         raise FileNotFoundError(f"The tools file {target} {fault}. Name a .py file or a module.")
@@ -47,7 +49,7 @@ def load_tools(file_or_module: str | os.PathLike[str]) -> list[Domain]:
 
 @contextlib.contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """The folder comes first while its file loads, then last, where it can shadow no library."""
+    """Put a folder on `sys.path`: first while its file loads, then last, to shadow no library."""
     for sibling in folder.glob("*.py"):  # two folders may each have their own helpers.py
         loaded = getattr(sys.modules.get(sibling.stem), "__file__", None)
         if loaded and Path(loaded).parent in _folders - {folder}:
@@ -64,9 +66,10 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 def _run(path: Path) -> ModuleType:
+    """Run a Python file as a new module."""
     code = compile(path.read_bytes(), path, "exec", dont_inherit=True)
     # Registered under a name that no library has, since dataclasses and pydantic look it up.
-    module = ModuleType("_toolrail_" + re.sub(r"\W", "_", str(path)))
+    module = ModuleType("_toolrail_" + _NOT_IN_A_NAME.sub("_", str(path)))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(code, vars(module))
@@ -74,14 +77,17 @@ def _run(path: Path) -> ModuleType:
 
 
 def _domains(module: ModuleType, name: str) -> list[Domain]:
+    """The module's domains, or else one domain of its tools, which is given this name."""
     public = getattr(module, "__all__", [key for key in vars(module) if not key.startswith("_")])
     named = {key: getattr(module, key) for key in public}
-    values = list({id(item): item for value in named.values() for item in _items(value)}.values())
-    if domains := [value for value in values if isinstance(value, Domain)]:
-        placed = {tool.name for domain in domains for tool in domain.tools}
-        for value in values:
-            if isinstance(value, BaseTool) and value.name not in placed:
-                logger.warning("The tool %s is in no Domain, so it is left out.", value.name)
+    by_identity = {}  # a tool may have a name of its own, and be in a list too
+    for value in named.values():
+        for item in _items(value):
+            by_identity[id(item)] = item
+    values = list(by_identity.values())
+    domains = [value for value in values if isinstance(value, Domain)]
+    if domains:
+        _warn_of_unplaced(values, domains)
         return domains
     listed = named.get("tools", named.get("TOOLS"))
     tools = listed if isinstance(listed, list | tuple) else _loose_tools(values, module)
@@ -93,12 +99,21 @@ def _domains(module: ModuleType, name: str) -> list[Domain]:
     return [domain]
 
 
+def _warn_of_unplaced(values: list[Any], domains: list[Domain]) -> None:
+    placed: set[str] = set()
+    for domain in domains:
+        placed.update(tool.name for tool in domain.tools)
+    for value in values:
+        if isinstance(value, BaseTool) and value.name not in placed:
+            logger.warning("The tool %s is in no Domain, so it is left out.", value.name)
+
+
 def _loose_tools(values: list[Any], module: ModuleType) -> list[Any]:
     """Tool objects, and the file's own tool classes and functions that none of those stands for."""
-    made = [value for value in values if isinstance(value, BaseTool)]
-    used = [
-        getattr(tool, part, None) for tool in made for part in ("func", "coroutine", "__class__")
-    ]
+    used: list[Any] = []  # the functions and classes that the tool objects were made from
+    for value in values:
+        if isinstance(value, BaseTool):
+            used += [getattr(value, "func", None), getattr(value, "coroutine", None), type(value)]
     tools: list[Any] = []
     for value in values:
         if isinstance(value, BaseTool):
@@ -122,7 +137,8 @@ def _is_defined_in(module: ModuleType, value: Any) -> bool:
 
 
 def _instance(tool_class: type[BaseTool]) -> BaseTool:
-    if missing := [key for key, field in tool_class.model_fields.items() if field.is_required()]:
+    missing = [key for key, field in tool_class.model_fields.items() if field.is_required()]
+    if missing:
         raise ValueError(f"{tool_class.__name__} needs {', '.join(missing)}. Make an instance")
     return tool_class()
 
@@ -142,7 +158,8 @@ def _explain(error: BaseException, target: str, folder: Path) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         places.append((Path(error.filename), error.lineno))
         cause = error.msg
-    if re.search("utf-8|null bytes", cause) and isinstance(error, SyntaxError | UnicodeError):
+    is_about_encoding = "utf-8" in cause or "null bytes" in cause
+    if is_about_encoding and isinstance(error, SyntaxError | UnicodeError):
         cause += ". Save the file as UTF-8"
     if not places:
         return f"Cannot load tools from {target}. {cause.rstrip('.')}."
@@ -153,10 +170,12 @@ def _explain(error: BaseException, target: str, folder: Path) -> str:
 
 
 def _can_be_at_fault(frame: traceback.FrameSummary) -> bool:
+    """Whether a frame is outside this loader and Python's import machinery."""
     loaders = (Path(__file__).parent, _STDLIB / "importlib")
     return not frame.filename.startswith("<") and Path(frame.filename).parent not in loaders
 
 
 def _is_own(file: Path, folder: Path) -> bool:
+    """Whether a file is the user's code, and not a library that is installed in the same folder."""
     library = {"site-packages", "dist-packages"} & set(file.parts)
     return file.is_relative_to(folder) and not library and not file.is_relative_to(_STDLIB)

@@ -17,6 +17,9 @@ _PROMPT = """Which of these groups of tools does the request need?
 
 Reply with one to three of the names, best first, separated by commas, and nothing else."""
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+# What may stand on either side of a name in a list: punctuation, "and", or an item's number.
+_BEFORE_NAME = r"(?:^|[,，、;；:：\n\[\"'`*“「]|\band\b|和|\d[.)])[ \t-]{0,8}"
+_AFTER_NAME = r"(?=[ \t]{0,8}(?:$|[,，、;；:：.。(（\r\n\]\"'`*”」]|\band\b|和| - ))"
 
 
 def ask_model(
@@ -44,8 +47,10 @@ def _names_in(reply: str, names: Sequence[str]) -> list[str]:
     """Names that stand alone between separators. In a sentence, "not weather" would count."""
     # Longer names go first, and whole, since a name may itself hold a separator.
     names = sorted(names, key=len, reverse=True)
-    name = "|".join(f"({re.escape(name)})" for name in names)
-    before = r"(?:^|[,，、;；:：\n\[\"'`*“「]|\band\b|和|\d[.)])[ \t-]{0,8}"
-    after = r"(?=[ \t]{0,8}(?:$|[,，、;；:：.。(（\r\n\]\"'`*”」]|\band\b|和| - ))"
-    found = re.finditer(f"{before}(?:{name}){after}", reply[:2000].strip(), re.IGNORECASE)
-    return list(dict.fromkeys(names[(match.lastindex or 1) - 1] for match in found))
+    any_name = "|".join(f"({re.escape(name)})" for name in names)
+    listed_name = re.compile(f"{_BEFORE_NAME}(?:{any_name}){_AFTER_NAME}", re.IGNORECASE)
+    found = []
+    for match in listed_name.finditer(reply[:2000].strip()):
+        group = match.lastindex or 1  # each name has its own, so the reply's case does not matter
+        found.append(names[group - 1])
+    return list(dict.fromkeys(found))

@@ -24,7 +24,10 @@ class _Row(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tools_are_enough(cls, row: Any) -> Any:
-        return {"domains": []} | row if isinstance(row, dict) and "tools" in row else row
+        """A row that names its tools may leave out its domains."""
+        if isinstance(row, dict) and "tools" in row:
+            return {"domains": []} | row
+        return row
 
 
 class _Described(BaseModel):
@@ -54,16 +57,12 @@ def read_queries(path: Path) -> list[Labelled]:
 
 
 def read_domains(path: Path) -> list[Domain]:
-    """[{name, description, examples, tools: [{name, description, parameters, examples}]}]."""
-    return [
-        Domain(
-            domain.name,
-            domain.description or "",
-            [_described_tool(tool) for tool in domain.tools],
-            domain.examples or (),
-        )
-        for domain in _parse(_read(path), TypeAdapter(list[_Domain]), str(path))
-    ]
+    """Read [{name, description, examples, tools: [{name, description, parameters, examples}]}]."""
+    domains = []
+    for domain in _parse(_read(path), TypeAdapter(list[_Domain]), str(path)):
+        tools = [_described_tool(tool) for tool in domain.tools]
+        domains.append(Domain(domain.name, domain.description or "", tools, domain.examples or ()))
+    return domains
 
 
 def _described_tool(tool: _Tool) -> StructuredTool:

@@ -4,6 +4,7 @@ import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from toolrail.graphs.router import Router
@@ -24,13 +25,12 @@ class Labelled(NamedTuple):
 
 
 def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
-    """Shares from 0 to 1. All but `none_when_none_needed` are over the rows that need a domain."""
+    """Route each query, and score the routes against the labels.
+
+    Shares are from 0 to 1. All but `none_when_none_needed` are over the rows that need a domain.
+    """
     names = [domain.name for domain in router.domains]
-    if unknown := {name for row in rows for name in row.domains}.difference(names):
-        raise ValueError(
-            f"The queries name the domain {min(unknown)!r}, but the domains are "
-            f"{', '.join(names)}. Correct the label, or pass the domains that it belongs to."
-        )
+    _require_known_domains(rows, names)
     rows = [row._replace(domains=row.domains or _domains_with(row.tools, router)) for row in rows]
     if not any(row.domains for row in rows):
         raise ValueError('No query names a domain under "domains", so there is nothing to score.')
@@ -48,7 +48,7 @@ def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
         covered.append(set(row.domains) <= set(route.domains))
         opened.append(len(route.domains))
         if row.tools:
-            tools = {tool for own in route.tools.values() for tool in own}
+            tools = set(chain.from_iterable(route.tools.values()))
             recall.append(statistics.fmean(tool in tools for tool in row.tools))
             offered.append(len(tools))
         if best not in row.domains:
@@ -71,17 +71,29 @@ def evaluate(router: Router, rows: Sequence[Labelled]) -> dict[str, Any]:
     return result
 
 
+def _require_known_domains(rows: Sequence[Labelled], names: list[str]) -> None:
+    labels: set[str] = set()
+    for row in rows:
+        labels.update(row.domains)
+    unknown = labels.difference(names)
+    if unknown:
+        raise ValueError(
+            f"The queries name the domain {min(unknown)!r}, but the domains are "
+            f"{', '.join(names)}. Correct the label, or pass the domains that it belongs to."
+        )
+
+
 def _domains_with(tools: Sequence[str], router: Router) -> list[str]:
     """The domains of a row that names only its tools."""
-    domains = []
-    for name in tools:
-        found = (d.name for d in router.domains for tool in d.tools if tool.name == name)
-        if (domain := next(found, None)) is None:
-            raise ValueError(
-                f"The queries name the tool {name!r}, which no domain has. Correct it."
-            )
-        domains.append(domain)
-    return list(dict.fromkeys(domains))
+    return list(dict.fromkeys(_domain_with(tool, router) for tool in tools))
+
+
+def _domain_with(name: str, router: Router) -> str:
+    """The first domain that has the tool of this name."""
+    for domain in router.domains:
+        if any(tool.name == name for tool in domain.tools):
+            return domain.name
+    raise ValueError(f"The queries name the tool {name!r}, which no domain has. Correct it.")
 
 
 def confused_pairs(domains: Sequence[Domain]) -> list[tuple[str, str, str]]:
@@ -91,7 +103,29 @@ def confused_pairs(domains: Sequence[Domain]) -> list[tuple[str, str, str]]:
     a tenth of a domain's texts clearly go to the other, or when both have the same example.
     """
     require_distinct(domains)
-    texts = [(i, text) for i, d in enumerate(domains) for topic in topics_of(d) for text in topic]
+    texts: list[tuple[int, str]] = []  # each after the number of its domain
+    for label, domain in enumerate(domains):
+        for topic in topics_of(domain):
+            texts += [(label, text) for text in topic]
+
+    sizes = Counter(label for label, _ in texts)
+    commonest_first = sorted(_mistakes(texts).items(), key=lambda item: -len(item[1]))
+    pairs: dict[tuple[int, int], str] = {}
+    for (label, other), mistaken in commonest_first:
+        if len(mistaken) >= _MISTAKEN_SHARE * sizes[label]:
+            _, clearest = max(mistaken)
+            pairs[label, other] = clearest
+
+    owners: dict[frozenset[str], int] = {}
+    for label, text in texts:
+        first_owner = owners.setdefault(frozenset(terms(text)), label)
+        if first_owner != label:
+            pairs.setdefault((label, first_owner), text)
+    return [(domains[i].name, domains[other].name, text) for (i, other), text in pairs.items()]
+
+
+def _mistakes(texts: list[tuple[int, str]]) -> dict[tuple[int, int], list[tuple[float, str]]]:
+    """By (right domain, wrong domain), each text that goes astray, after the wrong one's lead."""
     mistakes: dict[tuple[int, int], list[tuple[float, str]]] = defaultdict(list)
     for fold in range(_FOLDS):
         # Every domain has two texts or more, side by side, so each keeps one to learn from.
@@ -99,17 +133,7 @@ def confused_pairs(domains: Sequence[Domain]) -> list[tuple[str, str, str]]:
         scorer = WordScorer([text for _, text in kept], [label for label, _ in kept])
         for label, text in texts[fold::_FOLDS]:
             scores = scorer.match(text).scores
-            if (lead := scores.max() - scores[label]) >= _MISTAKEN_BY:
+            lead = scores.max() - scores[label]
+            if lead >= _MISTAKEN_BY:
                 mistakes[label, int(scores.argmax())].append((lead, text))
-
-    sizes = Counter(label for label, _ in texts)
-    pairs = {
-        pair: max(found)[1]
-        for pair, found in sorted(mistakes.items(), key=lambda item: -len(item[1]))
-        if len(found) >= _MISTAKEN_SHARE * sizes[pair[0]]
-    }
-    owners: dict[frozenset[str], int] = {}
-    for label, text in texts:
-        if (owner := owners.setdefault(frozenset(terms(text)), label)) != label:
-            pairs.setdefault((label, owner), text)
-    return [(domains[i].name, domains[other].name, text) for (i, other), text in pairs.items()]
+    return mistakes

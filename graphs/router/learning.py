@@ -17,7 +17,10 @@ def learn(
     runs: Iterable[dict[str, Any]], domains: Sequence[Domain], file: ExampleFile
 ) -> list[tuple[str, str]]:
     """Add those questions to the file. Returns each new one after the name of its tool."""
-    tools = {tool.name: tool for domain in domains for tool in domain.tools}
+    tools = {}
+    for domain in domains:
+        for tool in domain.tools:
+            tools[tool.name] = tool
     added = []
     for run in runs:
         question = " ".join(run["question"].split())

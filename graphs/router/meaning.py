@@ -21,7 +21,8 @@ class _Remembering(Embeddings):
         self._vectors: dict[str, list[float]] = {}
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        if new := [text for text in texts if text not in self._vectors]:
+        new = [text for text in texts if text not in self._vectors]
+        if new:
             vectors = self._embeddings.embed_documents(new)
             _unit(np.array(vectors))  # raises if they are unfit to keep
             self._vectors.update(zip(new, vectors, strict=True))
@@ -61,6 +62,7 @@ class MeaningScorer:
         self.scores = lru_cache(maxsize=256)(self._scores)
 
     def _learn(self) -> None:
+        """Embed the domains' texts, and average them into one vector for each topic."""
         starts = range(0, len(self._texts), _TEXTS_AT_ONCE)
         batches = (self._texts[start : start + _TEXTS_AT_ONCE] for start in starts)
         vectors = _unit(np.vstack([self._embeddings.embed_documents(batch) for batch in batches]))
@@ -72,6 +74,7 @@ class MeaningScorer:
         self._learnt = True
 
     def _scores(self, text: str) -> Meaning:
+        """How near a text is to each domain, and to each topic."""
         with self._lock:
             if not self._learnt:
                 self._learn()
@@ -94,6 +97,7 @@ class MeaningScorer:
 
 
 def _unit(vectors: Floats) -> Floats:
+    """The vectors, scaled to a length of 1."""
     if not np.isfinite(vectors).all():
         raise ValueError("an embedding holds NaN or infinity")
     lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -12,7 +12,7 @@ from toolrail.graphs.router.ask_model import ask_model
 from toolrail.graphs.router.meaning import remembering
 from toolrail.graphs.router.scoring import CLEAR, NO_MATCH, Call, Fit, Scorer
 from toolrail.graphs.router.text import is_small_talk, parts, shorten_query
-from toolrail.graphs.router.words import Floats, Ints
+from toolrail.graphs.router.words import Floats, Ints, Match
 from toolrail.tools.domain import LooseTools, Tools, as_domains, examples_of, is_large
 
 if TYPE_CHECKING:
@@ -74,7 +74,9 @@ class Router:
         self._scorer = Scorer(self.domains, self._embeddings)
         self._within = lru_cache(maxsize=_ROUTERS_KEPT)(self._router_for)
         # Tools are numbered through all domains.
-        self._tools = [tool.name for domain in self.domains for tool in domain.tools]
+        self._tools: list[str] = []
+        for domain in self.domains:
+            self._tools += [tool.name for tool in domain.tools]
         sizes = [len(domain.tools) for domain in self.domains]
         self._domain_of = np.repeat(np.arange(len(sizes)), sizes)
         self._first = np.cumsum([0, *sizes]).tolist()
@@ -103,34 +105,17 @@ class Router:
 
         fit = self._scorer.fit(query, earlier, call)
         clauses = parts(query)[-_MAX_TEXTS:]
-        matches = [self._scorer.words.match(clause) for clause in clauses if len(clauses) > 1]
-        # Opened whatever their rank: the documents' choice, and that of each clause.
-        needed = [int(m.scores.argmax()) for m in matches if m.scores.max() >= _CLEAR_PART]
-        needed = list({*fit.confirmed, *needed})
-        guess = []
-        if fit.domains.max() < _CLEAR_PART:
-            # Stray words favour domains with many examples, so this says little of the others.
-            untaught = call.candidates[self._scorer.untaught[call.candidates]]
-            guess = _ranked(fit.domains, untaught)[:1]
-        # After a no from its own data, a domain needs more than stray words.
-        least = min(_CLEAR_PART, max(NO_MATCH, fit.domains.max()))
-        hopeful = call.candidates
-        if weak := self._weak_builtins([fit.domains, *(m.scores for m in matches)], call):
-            hopeful, needed = np.setdiff1d(hopeful, weak), [i for i in needed if i not in weak]
-        if denied := [i for i in fit.denied if fit.domains[i] < least]:
-            hopeful = rest if len(rest := np.setdiff1d(hopeful, denied)) else hopeful
-        opened = _choose(fit.domains, hopeful, needed + guess)
+        matches: list[Match] = []
+        if len(clauses) > 1:
+            matches = [self._scorer.words.match(clause) for clause in clauses]
+        opened, needed = self._first_choice(fit, matches, call)
 
-        if chosen := self._second_opinion(query, earlier, fit.domains, opened, needed, call):
-            lifted = fit.domains.copy()
-            lifted[chosen] = fit.domains.max() + CLEAR * np.linspace(1, 0.5, len(chosen))
-            fit.reasons["chat model"], fit = lifted - fit.domains, fit._replace(domains=lifted)
-            opened = _ranked(lifted, list(dict.fromkeys([*chosen, *needed])))
+        chosen = self._second_opinion(query, earlier, fit.domains, opened, needed, call)
+        if chosen:
+            fit = _with_first(chosen, fit)
+            opened = _ranked(fit.domains, list(dict.fromkeys([*chosen, *needed])))
         if call.with_tools:
-            for match in matches:  # a short clause would be lost in the scores of the whole
-                own = self._scorer.tool_words.scores(match.terms)
-                if own[best := own.argmax()] >= _CLEAR_PART:
-                    fit.tools[best] = fit.tools.max()
+            self._lift_tools_of_clauses(fit, matches)
         return self._explained(opened, fit)
 
     def search(
@@ -153,23 +138,70 @@ class Router:
         return Router(domains, self._embeddings, model=self._model, max_tools=self.max_tools)
 
     def _allowed(self, allowed: Collection[str] | None) -> tuple[str, ...]:
+        """The names of the allowed domains, in the router's order. Refuses an unknown one."""
         if allowed is None:
             return tuple(self._names)
         names = {allowed} if isinstance(allowed, str) else set(allowed)
-        if unknown := names.difference(self._names):
+        unknown = names.difference(self._names)
+        if unknown:
             raise ValueError(
                 f"There is no domain {min(unknown)!r}. Choose from: {', '.join(self._names)}."
             )
         return tuple(name for name in self._names if name in names)
 
+    def _first_choice(
+        self, fit: Fit, clauses: list[Match], call: Call
+    ) -> tuple[list[int], list[int]]:
+        """The domains to open by their scores, and those that are needed whatever their rank.
+
+        A domain is needed if its own data confirms it, or if a clause clearly fits it.
+        """
+        of_clauses = [int(c.scores.argmax()) for c in clauses if c.scores.max() >= _CLEAR_PART]
+        needed = list({*fit.confirmed, *of_clauses})
+        guess = []
+        if fit.domains.max() < _CLEAR_PART:
+            # Stray words favour domains with many examples, so this says little of the others.
+            untaught = call.candidates[self._scorer.untaught[call.candidates]]
+            guess = _ranked(fit.domains, untaught)[:1]
+
+        hopeful = call.candidates
+        weak = self._weak_builtins([fit.domains, *(clause.scores for clause in clauses)], call)
+        if weak:
+            hopeful = np.setdiff1d(hopeful, weak)
+            needed = [i for i in needed if i not in weak]
+        # After a no from its own data, a domain needs more than stray words.
+        least = min(_CLEAR_PART, max(NO_MATCH, fit.domains.max()))
+        denied = [i for i in fit.denied if fit.domains[i] < least]
+        if denied:
+            rest = np.setdiff1d(hopeful, denied)
+            if len(rest):
+                hopeful = rest
+        return _choose(fit.domains, hopeful, needed + guess), needed
+
+    def _lift_tools_of_clauses(self, fit: Fit, clauses: list[Match]) -> None:
+        """Give the top score to the tool that each clause clearly fits.
+
+        A short clause would otherwise be lost in the scores of the whole request.
+        """
+        for clause in clauses:
+            scores = self._scorer.tool_words.scores(clause.terms)
+            best = scores.argmax()
+            if scores[best] >= _CLEAR_PART:
+                fit.tools[best] = fit.tools.max()
+
     def _weak_builtins(self, scores: list[Floats], call: Call) -> list[int]:
-        """Those that neither the request nor a clause fits clearly, if there is another domain."""
+        """The built-in domains that neither the request nor a clause fits clearly.
+
+        They are the ones with a `min_score`. None is weak if there is no other domain to open.
+        """
         least = self._min_scores[call.candidates]
+        if least.all():
+            return []
         weak = np.max(scores, axis=0)[call.candidates] < least
-        return [] if least.all() else list(call.candidates[weak & (least > 0)])
+        return list(call.candidates[weak & (least > 0)])
 
     def _small_talk(self, query: str, call: Call) -> Route:
-        """It needs no tool, unless a domain has small talk among its examples."""
+        """The route for a greeting or thanks: no tool, unless a domain has such examples."""
         match = self._scorer.words.match(query)
         greeters = sorted(i for i in self._scorer.greeters if match.terms and i in call.candidates)
         alone = len(call.candidates) == 1 and not is_large(self.domains[call.candidates[0]])
@@ -189,6 +221,7 @@ class Router:
         needed: list[int],
         call: Call,
     ) -> list[int]:
+        """The chat model's choice. It is asked only if nothing matches, or a rival is close."""
         if self._model is None or len(call.candidates) < 2:
             return []
         best = scores[opened[0]]
@@ -200,45 +233,74 @@ class Router:
         return [self._names.index(name) for name in names]
 
     def _merit(self, fit: Fit) -> Floats:
-        """A tool's own fit, and half of its domain's: related tools are needed together."""
+        """Each tool's own fit plus half of its domain's, as related tools are needed together."""
         shared: Floats = self._related * _relative(fit.domains)[self._domain_of] / 2
         return _relative(fit.tools) + shared
 
     def _offered(self, opened: list[int], fit: Fit) -> dict[int, list[int]]:
-        """Small domains whole and the best tools of large ones, as far as the budget goes."""
+        """The tools to offer of each opened domain, up to `max_tools` in all.
+
+        Small domains come whole, and large ones with their best tools. If there is no room for
+        all, the tools of confirmed domains come first, and then the best tool of each domain.
+        """
         rows = {i: list(range(self._first[i], self._first[i + 1])) for i in opened}
         if not self._selective:
             return rows
         merit = self._merit(fit)
+        leaders: list[int] = []
+        wanted: list[int] = []
         spare: list[int] = []
         for i in opened:
+            ranked = _ranked(merit, rows[i])
             if is_large(self.domains[i]):
-                ranked = _ranked(merit, rows[i])
-                rows[i] = [row for row in ranked[:_MAX_CHOICES] if merit[row] > 0]
-                if len(ranked) <= self.max_tools:
-                    # Words may not tell its tools apart, as when they are in another language.
-                    best = fit.tools[ranked[0]]
-                    alike = self._taught_as_one[i] or best < NO_MATCH
-                    spare += [row for row in ranked if alike or fit.tools[row] >= _RIVAL * best]
-        wanted = _ranked(merit, [row for i in opened for row in rows[i]])
+                spare += self._spare_tools(i, ranked, fit)
+                ranked = [row for row in ranked[:_MAX_CHOICES] if merit[row] > 0]
+                rows[i] = ranked
+            leaders += ranked[:1]
+            wanted += rows[i]
         # The documents' tools share no word with the question, so their merit says nothing.
-        confirmed = [row for i in fit.confirmed for row in rows.get(i, ())]
-        leaders = [row for i in opened for row in _ranked(merit, rows[i])[:1]]
-        kept = list(dict.fromkeys([*confirmed, *leaders, *wanted, *spare]))[: self.max_tools]
+        confirmed: list[int] = []
+        for i in fit.confirmed:
+            confirmed += rows.get(i, [])
+        by_priority = [*confirmed, *leaders, *_ranked(merit, wanted), *spare]
+        kept = list(dict.fromkeys(by_priority))[: self.max_tools]
         offered: dict[int, list[int]] = {i: [] for i in opened}
         for row in _ranked(merit, kept):
             offered[self._domain_of[row]].append(row)
         return offered
 
+    def _spare_tools(self, domain: int, ranked: list[int], fit: Fit) -> list[int]:
+        """The tools of a large domain to offer if room is left: those that rival its best.
+
+        Words may not tell its tools apart, as when they are in another language. Then all do.
+        """
+        if len(ranked) > self.max_tools:
+            return []
+        best = fit.tools[ranked[0]]
+        if self._taught_as_one[domain] or best < NO_MATCH:
+            return ranked
+        return [row for row in ranked if fit.tools[row] >= _RIVAL * best]
+
     def _explained(self, opened: list[int], fit: Fit) -> Route:
+        """The `Route` that opens these domains, with their tools and what spoke for each."""
         offered = self._offered(opened[: self.max_tools], fit)
-        words, tools, spoke = {}, {}, fit.match.words(list(offered))
+        matched_words = fit.match.words(list(offered))
+        words, tools = {}, {}
         for i, rows in offered.items():
-            others = [f"({n})" for n, part in fit.reasons.items() if part[i] > fit.domains[i] / 5]
-            words[self._names[i]] = spoke[i] + others
+            notable = fit.domains[i] / 5
+            others = [f"({reason})" for reason, part in fit.reasons.items() if part[i] > notable]
+            words[self._names[i]] = matched_words[i] + others
             tools[self._names[i]] = [self._tools[row] for row in rows]
         scores = dict(zip(self._names, fit.domains.tolist(), strict=True))
         return Route(list(words), scores, words, tools)
+
+
+def _with_first(chosen: list[int], fit: Fit) -> Fit:
+    """The fit, with the chat model's choices scored above all others, in its order."""
+    lifted = fit.domains.copy()
+    lifted[chosen] = fit.domains.max() + CLEAR * np.linspace(1, 0.5, len(chosen))
+    fit.reasons["chat model"] = lifted - fit.domains
+    return fit._replace(domains=lifted)
 
 
 def _choose(scores: Floats, candidates: Rows, needed: Sequence[int] = ()) -> list[int]:
@@ -248,18 +310,22 @@ def _choose(scores: Floats, candidates: Rows, needed: Sequence[int] = ()) -> lis
     if len(among) > room:  # sorting a thousand domains would be most of a route's time
         among = among[scores[among] >= np.partition(scores[among], -room)[-room]]
     ranked = _ranked(scores, among)[:room]
-    if ranked and (best := scores[ranked[0]]) >= NO_MATCH:
+    best = scores[ranked[0]] if ranked else 0
+    if best >= NO_MATCH:
         ranked = [i for i in ranked if scores[i] >= _RIVAL * best]
     sure = list(dict.fromkeys([*ranked[:1], *needed]))
-    return _ranked(scores, list(dict.fromkeys([*sure, *ranked]))[: max(room, len(sure))])
+    sure_first = list(dict.fromkeys([*sure, *ranked]))
+    return _ranked(scores, sure_first[: max(room, len(sure))])
 
 
 def _ranked(scores: Floats, rows: Rows) -> list[int]:
+    """The rows, highest score first. Equal ones keep their order."""
     among = np.asarray(rows, np.intp)
     ranked: list[int] = among[(-scores[among]).argsort(kind="stable")].tolist()
     return ranked
 
 
 def _relative(scores: Floats) -> Floats:
+    """The scores as shares of the best."""
     relative: Floats = scores / (scores.max() or 1)
     return relative

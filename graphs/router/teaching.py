@@ -46,7 +46,9 @@ class Lesson(NamedTuple):
 
 
 def language_name(text: str) -> str:
-    return _LANGUAGES.get(re.split("[-_]", text.lower())[0], text.title())
+    """The language as the prompt names it: "Chinese" for zh or zh-CN."""
+    code = text.lower().replace("_", "-").partition("-")[0]
+    return _LANGUAGES.get(code, text.title())
 
 
 def lessons(domains: Sequence[Domain], file: ExampleFile, languages: Sequence[str]) -> list[Lesson]:
@@ -56,7 +58,8 @@ def lessons(domains: Sequence[Domain], file: ExampleFile, languages: Sequence[st
         entry = entries.get(name, Examples())
         changed = entry.described != digest(subject)
         for language in dict.fromkeys([*languages, *entry.languages]):
-            if (changed or language not in entry.languages) and not _has(own, language):
+            is_written = language in entry.languages and not changed
+            if not is_written and not _has(own, language):
                 due.append(Lesson(name, subject, language, entries.setdefault(name, entry)))
     return sorted(due, key=lambda lesson: lesson.language)  # each has a prompt of its own
 
@@ -68,12 +71,19 @@ def teach(
     path: Path,
     progress: Callable[[str, int, int], None],
 ) -> list[Lesson]:
-    """Save after each reply, so that a stopped run loses nothing. Returns those that failed."""
-    waiting, done, failed = iter(due), count(1), []
+    """Ask the model for each lesson's examples, and return the lessons that gave none.
+
+    The file is saved after each reply, so that a stopped run loses nothing.
+    """
+    waiting = iter(due)  # the workers share it, so each lesson goes to one of them
+    done = count(1)
+    failed = []
 
     async def work() -> None:
         for lesson in waiting:
-            if lines := _requests_in((await model.ainvoke(_prompt(lesson))).text):
+            reply = await model.ainvoke(_prompt(lesson))
+            lines = _requests_in(reply.text)
+            if lines:
                 _add(lesson, lines)
                 file.write(path)
             else:
@@ -83,8 +93,9 @@ def teach(
     async def work_together() -> None:
         # An error ends one worker: a refused tool holds up no other, and a wrong key ends all.
         ends = await asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
-        if error := next(filter(None, ends), None):
-            raise error
+        for error in ends:
+            if error:
+                raise error
 
     asyncio.run(work_together())  # unlike threads, it stops at once on Ctrl-C
     return failed
@@ -97,7 +108,9 @@ def _subjects(
     seen = set()
     for domain in domains:
         if not isinstance(domain, LooseTools) and len(domain.tools) > 1:
-            own = domain.examples + [text for tool in domain.tools for text in examples_of(tool)]
+            own = list(domain.examples)
+            for tool in domain.tools:
+                own += examples_of(tool)
             about = domain.description or ", ".join(tool.name for tool in domain.tools)
             yield domain.name, _shown(domain.name, about), own, file.domains
         for tool in domain.tools:
@@ -109,10 +122,10 @@ def _subjects(
 
 
 def _prompt(lesson: Lesson) -> list[tuple[str, str]]:
-    """What varies comes last, so that a local model reads the rest only once."""
+    """The messages of a lesson. What varies comes last, so a local model reads the rest once."""
     messages = [("system", _INSTRUCTIONS.format(count=_COUNT, language=lesson.language))]
-    if reply := _SHOWN_REPLIES.get(lesson.language):
-        messages += [("user", _SHOWN), ("assistant", reply)]
+    if lesson.language in _SHOWN_REPLIES:
+        messages += [("user", _SHOWN), ("assistant", _SHOWN_REPLIES[lesson.language])]
     return [*messages, ("user", lesson.subject)]
 
 
@@ -121,26 +134,30 @@ def _shown(name: str, description: str) -> str:
 
 
 def _has(examples: list[str], language: str) -> bool:
-    """Only these two languages are told by their script. Any other is taken to be missing."""
+    """Whether some example is in this language. Only Chinese and English can be recognised."""
     return language in {"Chinese" if is_chinese(e) else "English" for e in examples}
 
 
 def _requests_in(reply: str) -> list[str]:
     """The items of a list, without its marks and without the words around it."""
     lines = [line.strip() for line in without_thinking(reply).splitlines()]
-    lines = [_LIST_MARK.sub("", line) for line in lines if _LIST_MARK.match(line)] or lines
-    lines = [line.strip(" *`,") for line in lines if not line.startswith(("```", "#"))]
-    lines = [_QUOTED.sub(r"\1", line) for line in lines]
-    requests = [
-        line
-        for line in lines
-        if any(map(str.isalpha, line)) and len(line) <= _MAX_EXAMPLE and line[-1] not in ":："
-    ]
-    # One line alone is a refusal or a question back.
-    return list(dict.fromkeys(requests))[:_COUNT] if len(requests) > 1 else []
+    marked = [_LIST_MARK.sub("", line) for line in lines if _LIST_MARK.match(line)]
+    requests = []
+    for line in marked or lines:
+        if line.startswith(("```", "#")):
+            continue
+        request = _QUOTED.sub(r"\1", line.strip(" *`,"))
+        has_letters = any(character.isalpha() for character in request)
+        is_heading = request.endswith((":", "："))
+        if has_letters and not is_heading and len(request) <= _MAX_EXAMPLE:
+            requests.append(request)
+    if len(requests) < 2:  # one line alone is a refusal or a question back
+        return []
+    return list(dict.fromkeys(requests))[:_COUNT]
 
 
 def _add(lesson: Lesson, lines: list[str]) -> None:
+    """Put the model's lines in the lesson's entry, and note that the model wrote them."""
     entry = lesson.entry
     if entry.described != digest(lesson.subject):
         # The model's lines were about the old description. Added and edited lines stay.

@@ -44,8 +44,9 @@ _PERSONAL = re.compile(r"\b(?:i|me|my|your?)\b|[我你]", re.IGNORECASE)
 
 
 def evidence(db: sqlite3.Connection, scorer: Scorer, question: str) -> float:
-    """0.5 where the match just beats chance, and toward 1 the further it does.
+    """How likely it is that the documents are about a question, from 0 to 1.
 
+    It is 0.5 where the best passage's match just beats chance, and nearer 1 the further it does.
     It is 0 only if no word matches, as when the question is in another language.
     """
     weights = _subject(question[:_MAX_CHARACTERS])
@@ -54,7 +55,8 @@ def evidence(db: sqlite3.Connection, scorer: Scorer, question: str) -> float:
         return 0.0
     # More words and more passages both make a match by accident likelier. Weighing the words by
     # idf separated worse: a corpus's commonest words are the best sign of its subject.
-    words = asked + 2 * bool(_PERSONAL.search(question[:_MAX_CHARACTERS]))
+    is_personal = _PERSONAL.search(question[:_MAX_CHARACTERS])
+    words = asked + 2 if is_personal else asked
     passages = min(scorer.passages, _LARGE_CORPUS)
     chance = _CHANCE * words**0.25 * math.log(2 + passages)
     if asked >= 1:  # a question that one passage holds entirely always counts
@@ -78,9 +80,11 @@ def _most_held(db: sqlite3.Connection, scorer: Scorer, weights: dict[str, float]
         if term not in phrases:
             held[scorer.holders(db, term)[0]] += weights[term]
     most = 0.0
-    for passage in store.best(db, held, _CANDIDATES) if phrases else []:
-        text = fold(passage.page_content)
-        most = max(most, passage.metadata["score"] + sum(weights[p] for p in phrases if p in text))
+    if phrases:
+        for passage in store.best(db, held, _CANDIDATES):
+            text = fold(passage.page_content)
+            of_phrases = sum(weights[phrase] for phrase in phrases if phrase in text)
+            most = max(most, passage.metadata["score"] + of_phrases)
     for phrase in phrases:  # the words of a file's name are only in the index
         held[scorer.holders(db, phrase)[0]] += weights[phrase]
     return max(most, float(held.max()))

@@ -47,7 +47,10 @@ class Vectors:
                     return
                 (total,) = db.execute(f"SELECT count(*) {_UNEMBEDDED}", (0, self._model)).fetchone()
             done = last_row = 0
-            while done < total and (batch := self._next_batch(last_row)):
+            while done < total:
+                batch = self._next_batch(last_row)
+                if not batch:
+                    break
                 self._embed(batch)
                 done, last_row = done + len(batch), batch[-1][0]
                 if progress:
@@ -66,7 +69,8 @@ class Vectors:
             numbers, packed = [], bytearray()
             stored = db.execute("SELECT row, vector FROM vectors WHERE model = ?", (self._model,))
             for row, vector in stored:
-                numbers += [row] * (len(vector) // query.nbytes)
+                parts = len(vector) // query.nbytes  # a long passage has a vector for each
+                numbers += [row] * parts
                 packed += vector
             rows = np.array(numbers, np.intp)
             matrix = np.frombuffer(packed, np.float32).reshape(-1, len(query))
@@ -76,7 +80,10 @@ class Vectors:
         return closest
 
     def _identify_model(self) -> int:
-        """A model is known by its name and by the vector that it gives a fixed text."""
+        """The model's id in the index, which it is given if it is new.
+
+        A model is known by its name and by the vector that it gives a fixed text.
+        """
         label = getattr(self._embeddings, "model", getattr(self._embeddings, "model_name", ""))
         label = type(self._embeddings).__name__ + (label if isinstance(label, str) else "")
         name = hashlib.sha256(label.encode()).hexdigest()  # a name can be a URL with a key in it
@@ -90,8 +97,9 @@ class Vectors:
             return None
 
         with self._database.reading() as db:
-            if model := find(db):
-                return model
+            known_as = find(db)
+        if known_as:
+            return known_as
         with self._database.writing() as db:
             insert = "INSERT INTO models (name, probe) VALUES (?, ?)"
             return find(db) or db.execute(insert, (name, probe.tobytes())).lastrowid or 0
@@ -102,7 +110,10 @@ class Vectors:
             return db.execute(query, (after, self._model)).fetchall()
 
     def _embed(self, batch: list[tuple[int, str]]) -> None:
-        parts = [(row, part) for row, text in batch for part in _parts(text)]
+        """Embed each part of these passages, and store each passage's vectors end to end."""
+        parts: list[tuple[int, str]] = []
+        for row, text in batch:
+            parts += [(row, part) for part in _parts(text)]
         vectors = self._embeddings.embed_documents([part for _, part in parts])
         packed: defaultdict[int, bytes] = defaultdict(bytes)
         for (row, _), vector in zip(parts, vectors, strict=True):
@@ -129,13 +140,15 @@ def fuse(
 
 
 def _parts(text: str) -> list[str]:
-    """A full Chinese passage is three times what a small model reads, so it gets three parts."""
+    """Cut a passage into overlapping parts that a small model reads whole.
+
+    A full Chinese passage is three times as much, so it gets three parts.
+    """
     count = round(len(text[:SIZE].encode()) / SIZE) or 1
     step = min(len(text), SIZE) // count
-    starts = [max(0, part * step - _PART_OVERLAP) for part in range(count)]
-    return [text[start : start + step + _PART_OVERLAP] for start in starts[:-1]] + [
-        text[starts[-1] :]
-    ]
+    *starts, last_start = [max(0, part * step - _PART_OVERLAP) for part in range(count)]
+    parts = [text[start : start + step + _PART_OVERLAP] for start in starts]
+    return [*parts, text[last_start:]]
 
 
 def _unit(vector: Sequence[float]) -> NDArray[np.float32]:

@@ -30,25 +30,35 @@ _REQUESTS = """
 
 def missing_words(db: sqlite3.Connection, scorer: Scorer, query: str) -> list[str]:
     """The uncommon words of a query that no passage holds."""
+    missing = []
+    for word in dict.fromkeys(_subject_words(query[:_MAX_CHARACTERS])):
+        if is_chinese(word):
+            is_held = _holds_chinese(db, scorer, word)
+        else:
+            is_held = len(scorer.holders(db, _telling_term(word))[0]) > 0
+        if not is_held:
+            missing.append(word)
+    return missing
+
+
+def _holds_chinese(db: sqlite3.Connection, scorer: Scorer, word: str) -> bool:
+    """Whether a passage has the word, or its characters in order with at most one between each.
+
+    Words are cut differently in different sentences, and 年假 is short for 年休假.
+    """
 
     def holders(term: str) -> NDArray[np.intp]:
         return scorer.holders(db, term)[0]
 
-    missing = []
-    for word in dict.fromkeys(_subject_words(query[:_MAX_CHARACTERS])):
-        if is_chinese(word):
-            # Words are cut differently in different sentences, and 年假 is short for 年休假.
-            folded = fold(word)
-            characters = [term for term in tokenize(word) if len(term) == 1] or [folded]
-            rows = reduce(np.intersect1d, map(holders, characters))
-            spelling = re.compile(".?".join(folded))
-            if len(holders(folded)) or len(rows) > _MAX_READ:
-                continue
-            if not any(spelling.search(fold(_text(db, row))) for row in rows):
-                missing.append(word)
-        elif not len(holders(_telling_term(word))):
-            missing.append(word)
-    return missing
+    folded = fold(word)
+    if len(holders(folded)):
+        return True
+    characters = [term for term in tokenize(word) if len(term) == 1] or [folded]
+    with_all_characters = reduce(np.intersect1d, map(holders, characters))
+    if len(with_all_characters) > _MAX_READ:  # too many to read, so it is not called missing
+        return True
+    spelling = re.compile(".?".join(folded))
+    return any(spelling.search(fold(_text(db, row))) for row in with_all_characters)
 
 
 def _telling_term(word: str) -> str:
@@ -78,22 +88,34 @@ def language_of(text: str) -> str:
     if is_chinese(text):
         return "Chinese"
     words = spaced_words(text)
-    return "English" if 2 * sum(map(str.isascii, words)) > len(words) else ""
+    in_ascii = [word for word in words if word.isascii()]
+    return "English" if len(in_ascii) > len(words) / 2 else ""
 
 
 def _subject_words(query: str) -> list[str]:
-    """Nouns, names and codes, as far as they can be told: other words have too many synonyms."""
+    """A query's uncommon nouns, names and codes. Other words have too many synonyms."""
+    requests = set(tokenize(_REQUESTS)).union(_REQUESTS.split())
+    words = []
+    for word in _likely_nouns(query):
+        terms = [fold(word)] if is_chinese(word) else tokenize(word)
+        if terms and terms[-1] not in requests and not is_common(terms[-1]):
+            words.append(word)
+    return words
+
+
+def _likely_nouns(query: str) -> list[str]:
+    """Chinese words tagged as nouns, and other words that look like no number, adverb or verb."""
     words = []
     for chinese, other in _RUNS.findall(query):
         if chinese:
             import rjieba
 
-            words += [word for word, kind in rjieba.tag(chinese) if kind[0] == "n" and word[1:]]
-        elif other[2:] and not other[0].isdigit() and not other.endswith(("ly", "ed")):
+            for word, kind in rjieba.tag(chinese):
+                if kind.startswith("n") and len(word) > 1:
+                    words.append(word)
+        elif len(other) > 2 and not other[0].isdigit() and not other.endswith(("ly", "ed")):
             words.append(other)
-    requests = set(tokenize(_REQUESTS)).union(_REQUESTS.split())
-    terms = {word: [fold(word)] if is_chinese(word) else tokenize(word)[-1:] for word in words}
-    return [w for w in words if any(t not in requests and not is_common(t) for t in terms[w])]
+    return words
 
 
 def _text(db: sqlite3.Connection, row: int) -> str:

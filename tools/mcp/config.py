@@ -25,9 +25,8 @@ def read_servers(path: Path) -> dict[str, Any]:
     try:
         if len(data) > MAX_BYTES:
             raise ValueError("it is over 1 MB")
-        text = decode(data)
-        for extra in (_COMMENT, _TRAILING_COMMA):  # blanked, so that line numbers stay right
-            text = extra.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+        text = _COMMENT.sub(_blanked, decode(data))
+        text = _TRAILING_COMMA.sub(_blanked, text)
         config = json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise ValueError(f"Cannot read the MCP file {path}. It is nested too deeply.") from None
@@ -43,11 +42,18 @@ def read_servers(path: Path) -> dict[str, Any]:
     return {name: entry for name, entry in servers.items() if not _is_disabled(entry)}
 
 
+def _blanked(found: re.Match[str]) -> str:
+    """Spaces in place of a comment or a comma, so that line numbers stay right. A string stays."""
+    string = found[1]
+    return string or "\n".join(" " * len(line) for line in found[0].split("\n"))
+
+
 def _is_disabled(entry: Any) -> bool:
+    """Whether an entry is switched off, in any editor's way of saying so."""
     if not isinstance(entry, dict):
         return False
-    disabled, *enabled = (str(entry.get(key)).lower() for key in SWITCHES)
-    return disabled in ("true", "1") or bool({"false", "0"} & {*enabled})
+    disabled, enabled, is_active = (str(entry.get(key)).lower() for key in SWITCHES)
+    return disabled in ("true", "1") or enabled in ("false", "0") or is_active in ("false", "0")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

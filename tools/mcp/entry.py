@@ -8,6 +8,7 @@ import math
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _OTHERS = ("needs_approval", "timeout", "intranet", *SWITCHES)
 _KEYS = (*_TEXTS, *_LISTS, *_OBJECTS, *_FOR_THE_CLIENT, *_OTHERS)
 
 _VARIABLE = re.compile(r"\$\{(?:(env|input|config|command):)?(\w[\w.-]*|/)(?::-([^}]*))?\}")
+_NOT_IN_A_NAME = re.compile(r"\W")
 _PATH_OR_FLAG = re.compile(r"(?:[/~.]|[A-Za-z]:\\).*|[\w./\\-]+\.(?:py|[cm]?js|ts|json)|-[\w-]+")
 _SECRET_FLAG = re.compile(r"-[\w-]*(?:key|token|secret|pass\w*|auth)", re.IGNORECASE)
 _VALUE_WITHIN = re.compile(
@@ -44,48 +46,80 @@ class ServerConfig:
 
     def offers(self, *names: str) -> bool:
         """Whether the tool with these spellings of its name is switched on."""
-        disabled, excluded, included = ({*self.settings.get(key, [])} for key in TOOL_LISTS)
-        is_included = not included or not included.isdisjoint(names)
-        return is_included and (disabled | excluded).isdisjoint(names)
+
+        def is_listed(key: str) -> bool:
+            return any(name in self.settings.get(key, []) for name in names)
+
+        if is_listed("disabledTools") or is_listed("excludeTools"):
+            return False
+        return is_listed("includeTools") or not self.settings.get("includeTools")
 
     def masked(self, text: str) -> str:
         """`text` without the values of this entry that may be keys."""
-        words = [*self.settings.get("command", "").split()[1:], *self.settings.get("args", [])]
-        values = [
-            word
-            for before, word in zip(["", *words], words, strict=False)
-            if _SECRET_FLAG.fullmatch(before) or not _PATH_OR_FLAG.fullmatch(word)
-        ]
-        values += [value for key in _OBJECTS for value in self.settings.get(key, {}).values()]
-        values += [self.settings.get("auth", "")]
-        values += [part for value in values for part in _VALUE_WITHIN.findall(value)]
-        values += _VALUE_WITHIN.findall(self.settings.get("url", "").partition("?")[2])
-        for value in sorted(values, key=len, reverse=True):
-            text = text.replace(value, "***") if len(value) >= _SHORTEST_SECRET else text
+        for value in sorted(self._possible_secrets(), key=len, reverse=True):
+            if len(value) >= _SHORTEST_SECRET:
+                text = text.replace(value, "***")
         return text
+
+    def _possible_secrets(self) -> list[str]:
+        """Its arguments other than paths and flags, its variables and headers, and their parts."""
+        words = [*self.settings.get("command", "").split()[1:], *self.settings.get("args", [])]
+        values = []
+        for before, word in pairwise(["", *words]):
+            if _SECRET_FLAG.fullmatch(before) or not _PATH_OR_FLAG.fullmatch(word):
+                values.append(word)
+        for key in _OBJECTS:
+            values += self.settings.get(key, {}).values()
+        values.append(self.settings.get("auth", ""))
+        query = self.settings.get("url", "").partition("?")[2]
+        parts = []  # such as the key in "Bearer KEY" or in "--token=KEY"
+        for value in [*values, query]:
+            parts += _VALUE_WITHIN.findall(value)
+        return values + parts
 
 
 def read_entry(entry: Any, file: Path) -> ServerConfig:
-    """Raises ValueError if the server cannot be started from it."""
+    """Check an entry, and fill in its variables. Raises ValueError if it can start no server."""
     environment()  # so that .env is read
     folder = file.absolute().parent
     workspace = folder.parent if folder.name in (".vscode", ".cursor") else folder
     fields = entry.items() if isinstance(entry, dict) else ()
     settings = {key: _filled(key, value, workspace) for key, value in fields if value is not None}
-    settings["url"] = next(filter(None, map(settings.get, _URLS)), "")
-    if spec := settings.get("openapi"):
-        if settings.get("command") or not settings["url"]:
-            raise ValueError('beside "openapi", its entry needs the API\'s "url", and no "command"')
-        settings["openapi"] = spec if is_url(spec) else str(workspace / Path(spec).expanduser())
-    if not settings.get("command") and not settings.get("url"):
+    urls = [settings[key] for key in _URLS if settings.get(key)]
+    settings["url"] = urls[0] if urls else ""
+    _require_a_way_in(settings)
+    spec = settings.get("openapi")
+    if spec and not is_url(spec):
+        settings["openapi"] = str(workspace / Path(spec).expanduser())
+    if settings.get("envFile"):
+        from_file = _env_file(workspace / Path(settings["envFile"]).expanduser())
+        settings["env"] = from_file | settings.get("env", {})
+    problems = _drop_unknown_keys(settings)
+    given = settings.pop("timeout", 0)
+    timeout = _seconds(given)
+    if given and not timeout:
+        problems.append('"timeout" is ignored, since it is not a positive number of seconds.')
+    return ServerConfig(settings, problems, timeout)
+
+
+def _require_a_way_in(settings: dict[str, Any]) -> None:
+    """Raise ValueError unless the entry has a command to run or an address to reach."""
+    command, url = settings.get("command"), settings["url"]
+    if settings.get("openapi") and (command or not url):
+        raise ValueError('beside "openapi", its entry needs the API\'s "url", and no "command"')
+    if not command and not url:
         raise ValueError('its entry needs a "command" or a "url"')
-    if not settings.get("command") and not is_url(settings["url"]):
+    if not command and not is_url(url):
         raise ValueError('its "url" must start with http:// or https://')
-    if name := settings.get("envFile"):
-        settings["env"] = _env_file(workspace / Path(name).expanduser()) | settings.get("env", {})
+
+
+def _drop_unknown_keys(settings: dict[str, Any]) -> list[str]:
+    """Remove the keys that mean nothing here, and return a line on each that had a value."""
     problems = []
-    for key in [key for key in settings if key not in _KEYS]:
-        if settings.pop(key) in ([], {}, ""):
+    unknown = [key for key in settings if key not in _KEYS]
+    for key in unknown:
+        value = settings.pop(key)
+        if value in ([], {}, ""):
             continue
         meant = difflib.get_close_matches(key, _KEYS, 1, cutoff=0.7)
         if "approval" in key.lower():  # whoever wrote this expects to be asked
@@ -94,10 +128,7 @@ def read_entry(entry: Any, file: Path) -> ServerConfig:
         else:
             advice = f' Did you mean "{meant[0]}"?' if meant else ""
         problems.append(f"the key {json.dumps(key, ensure_ascii=False)} is not known.{advice}")
-    given = settings.pop("timeout", 0)
-    if not (timeout := _seconds(given)) and given:
-        problems.append('"timeout" is ignored, since it is not a positive number of seconds.')
-    return ServerConfig(settings, problems, timeout)
+    return problems
 
 
 def is_url(text: str) -> bool:
@@ -105,17 +136,23 @@ def is_url(text: str) -> bool:
 
 
 def _seconds(timeout: Any) -> float | None:
-    """Gemini CLI writes milliseconds, and Cline writes seconds, up to half an hour or one."""
+    """An entry's timeout in seconds, or None if it is no positive number.
+
+    Gemini CLI writes milliseconds, and Cline writes seconds, up to half an hour or one.
+    """
     try:
         number = float(str(timeout))
     except ValueError:
         return None
     if not 0 < number < math.inf:
         return None
-    return number if number < 1000 or number in (1800, 3600) else number / 1000
+    is_seconds = number < 1000 or number in (1800, 3600)
+    return number if is_seconds else number / 1000
 
 
 def _filled(key: str, value: Any, workspace: Path) -> Any:
+    """A setting with its ${VARIABLES} filled in. Raises ValueError if it is of the wrong type."""
+
     def text(item: Any) -> str:
         if isinstance(item, dict | list) or item is None:
             raise ValueError(f'"{key}" must hold text')
@@ -138,9 +175,10 @@ def _filled(key: str, value: Any, workspace: Path) -> Any:
 
 
 def _look_up(variable: re.Match[str], workspace: Path) -> str:
+    """The value of one ${VARIABLE}: an editor's own, or else the environment's."""
     scope, name, default = variable.groups()
     if scope not in (None, "env"):
-        plain = re.sub(r"\W", "_", name).upper()
+        plain = _NOT_IN_A_NAME.sub("_", name).upper()
         raise ValueError(
             f"only an editor can fill in {variable[0]}. Write ${{{plain}}} there, and set {plain} "
             "in .env or the environment"
@@ -155,9 +193,10 @@ def _look_up(variable: re.Match[str], workspace: Path) -> str:
         editors["userHome"] = Path.home()
     if not scope and name in editors:
         return str(editors[name])
-    if not re.fullmatch(r"\w+", name):  # a shell's own ${NAME-default}
+    if _NOT_IN_A_NAME.search(name):  # a shell's own ${NAME-default}
         return variable[0]
-    if (value := os.environ.get(name, default)) is None:
+    value = os.environ.get(name, default)
+    if value is None:
         raise ValueError(f"the environment variable {name} is not set")
     return value
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from toolrail.tools.mcp.server import McpServer
 
 START_TIMEOUT = 20.0
+_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 
 T = TypeVar("T")
 
@@ -71,7 +72,9 @@ def load_mcp(
             running.append(server)
         except ToolException as error:
             problems.append(str(error))
-    uses = Counter(_valid_name(name) for server in running for name in _switched_on(server))
+    uses: Counter[str] = Counter()  # how many tools have each name
+    for server in running:
+        uses.update(_valid_name(name) for name in _switched_on(server))
     domains = [_domain(server, uses, problems) for server in running]
     return [domain for domain in domains if domain], problems
 
@@ -91,6 +94,7 @@ def _entries(files: list[Path]) -> dict[str, tuple[Any, Path]]:
 
 
 def _usable(entry: Any, file: Path, offline: bool) -> ServerConfig:
+    """Read an entry, and refuse it if it needs a network that is switched off."""
     found = read_entry(entry, file)
     settings = found.settings
     if offline and not settings.get("command") and settings.get("intranet") is not True:
@@ -109,28 +113,15 @@ def _switched_on(server: "McpServer") -> list[str]:
 
 def _domain(server: "McpServer", uses: Counter[str], problems: list[str]) -> Domain | None:
     """The server's usable tools. What is wrong with the others is added to `problems`."""
-    names = {
-        own: _valid_name(f"{server.name}_{own}" if uses[_valid_name(own)] > 1 else own)
-        for own in _switched_on(server)
-    }
-    settings, tools = server.entry.settings, []
-    known = {*server.tools, *map(_valid_name, server.tools)}
-    for key in TOOL_LISTS:
-        if unknown := {*settings.get(key, [])} - known:
-            problems.append(
-                f"MCP server {server.name!r} has no tool {min(unknown)!r}, which {key} names. "
-                f"Its tools are: {', '.join(server.tools)}."
-            )
-    approval = settings.get("needs_approval", [])
-    if isinstance(approval, list) and (unknown := {*approval} - {*known, *names.values()}):
-        problems.append(
-            f"MCP server {server.name!r} has no tool {min(unknown)!r}, which needs_approval names. "
-            f"Until that is repaired, all of its tools need approval: {', '.join(names)}."
-        )
-        approval = True
+    names = {}  # the server's own name for each tool -> ours
+    for own in _switched_on(server):
+        is_shared = uses[_valid_name(own)] > 1
+        names[own] = _valid_name(f"{server.name}_{own}" if is_shared else own)
+    problems += _unknown_in_lists(server)
+    approval = _approval_setting(server, names, problems)
+    tools = []
     for own, name in names.items():
-        spellings = {own, _valid_name(own), name}
-        asks = approval if isinstance(approval, bool) else bool(spellings & {*approval}) or None
+        asks = _asks(approval, {own, _valid_name(own), name})
         tool = _portable(server, server.tools[own], name, asks)
         try:
             convert_to_openai_tool(tool)
@@ -141,25 +132,76 @@ def _domain(server: "McpServer", uses: Counter[str], problems: list[str]) -> Dom
                 f"MCP server {server.name!r}: the tool {own!r} is left out, since its schema "
                 f"cannot be read ({cause})."
             )
+    if not tools:
+        return None
+    _warn_of_approvals(server, tools)
+    settings = server.entry.settings
+    first_paragraph = server.instructions.strip().partition("\n\n")[0]
+    description = (
+        settings.get("description")
+        or " ".join(first_paragraph.split())[:300]
+        or f"Tools: {', '.join(tool.name for tool in tools)}."
+    )
+    return Domain(server.name, description, tools, settings.get("examples", ()))
+
+
+def _spellings(server: "McpServer") -> set[str]:
+    """The names by which an entry may list the server's tools."""
+    return {*server.tools, *map(_valid_name, server.tools)}
+
+
+def _unknown_in_lists(server: "McpServer") -> list[str]:
+    """A line on each list of tools to switch on or off that names one that the server lacks."""
+    problems = []
+    for key in TOOL_LISTS:
+        unknown = set(server.entry.settings.get(key, [])) - _spellings(server)
+        if unknown:
+            problems.append(
+                f"MCP server {server.name!r} has no tool {min(unknown)!r}, which {key} names. "
+                f"Its tools are: {', '.join(server.tools)}."
+            )
+    return problems
+
+
+def _approval_setting(
+    server: "McpServer", names: dict[str, str], problems: list[str]
+) -> bool | list[str]:
+    """The entry's `needs_approval`. A misspelt name makes it True, so that nothing runs unasked."""
+    approval: bool | list[str] = server.entry.settings.get("needs_approval", [])
+    if isinstance(approval, bool):
+        return approval
+    unknown = set(approval) - _spellings(server) - set(names.values())
+    if not unknown:
+        return approval
+    problems.append(
+        f"MCP server {server.name!r} has no tool {min(unknown)!r}, which needs_approval names. "
+        f"Until that is repaired, all of its tools need approval: {', '.join(names)}."
+    )
+    return True
+
+
+def _asks(approval: bool | list[str], spellings: set[str]) -> bool | None:
+    """Whether the entry wants approval for the tool of these names. None if it does not say."""
+    if isinstance(approval, bool):
+        return approval
+    return True if spellings.intersection(approval) else None
+
+
+def _warn_of_approvals(server: "McpServer", tools: list[BaseTool]) -> None:
+    """Say which tools wait for approval, if the entry did not ask for that."""
     waiting = [tool.name for tool in tools if (tool.metadata or {}).get("needs_approval")]
-    if waiting and "needs_approval" not in settings:
+    if waiting and "needs_approval" not in server.entry.settings:
         logger.warning(
             "These tools of the MCP server %r wait for approval, since it does not mark them as"
             ' harmless: %s. To run them unasked, add "needs_approval": false to its entry.',
             server.name,
             ", ".join(waiting),
         )
-    description = (
-        settings.get("description")
-        or " ".join(server.instructions.strip().partition("\n\n")[0].split())[:300]
-        or f"Tools: {', '.join(tool.name for tool in tools)}."
-    )
-    return Domain(server.name, description, tools, settings.get("examples", ())) if tools else None
 
 
 def _valid_name(name: str) -> str:
-    """MCP allows dots, slashes and long names; model providers do not."""
-    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64]
+    """The name as model providers take it. MCP also allows dots, slashes and long names."""
+    return _NOT_IN_A_NAME.sub("_", name)[:64]
 
 
 class _McpTool(BaseTool):
@@ -177,26 +219,37 @@ class _McpTool(BaseTool):
 def _portable(
     server: "McpServer", tool: "Tool", name: str, needs_approval: bool | None
 ) -> BaseTool:
-    """`needs_approval` is the entry's word on this tool. With None, the server's hints decide."""
-    hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
+    """A server's tool as a LangChain tool, with the server's hints turned into our metadata.
+
+    `needs_approval` is the entry's word on this tool. With None, the hints decide.
+    """
+    about: dict[str, Any] = {}
+    if tool.annotations:
+        about["annotations"] = tool.annotations.model_dump(exclude_none=True)
+    if tool.meta:
+        about["_meta"] = tool.meta
+    hints = about.get("annotations", {})
     read_only = hints.get("read_only_hint", False)
-    destructive = hints.get("destructive_hint", not read_only)  # as the protocol reads silence
-    flags = {
-        "needs_approval": destructive if needs_approval is None else needs_approval,
-        "idempotent": read_only or hints.get("idempotent_hint"),
-        "sends_outside": hints.get("open_world_hint", True),
-    }
-    about = {"annotations": hints} if tool.annotations else {}
-    about |= {"_meta": tool.meta} if tool.meta else {}
+    if needs_approval is None:
+        needs_approval = hints.get("destructive_hint", not read_only)  # the protocol's default
+
+    metadata: dict[str, Any] = {"mcp": {"tool": about, "server": server.info}}
+    if "read_only_hint" in hints:
+        metadata["read_only"] = read_only
+    if needs_approval:
+        metadata["needs_approval"] = True
+    if read_only or hints.get("idempotent_hint"):
+        metadata["idempotent"] = True
+    if hints.get("open_world_hint", True):
+        metadata["sends_outside"] = True
+    if server.entry.timeout:
+        metadata["timeout"] = server.entry.timeout
     return _McpTool(
         name=name,
         description=tool.description or "",
         args_schema=tool.input_schema | {"properties": tool.input_schema.get("properties") or {}},
         send=lambda arguments: _submit(server.call(tool.name, arguments)),
-        metadata={"mcp": {"tool": about, "server": server.info}}
-        | ({"read_only": read_only} if "read_only_hint" in hints else {})
-        | {flag: True for flag, is_set in flags.items() if is_set}
-        | ({"timeout": server.entry.timeout} if server.entry.timeout else {}),
+        metadata=metadata,
     )
 
 

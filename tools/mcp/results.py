@@ -9,7 +9,8 @@ from mcp import types
 def result_text(result: types.CallToolResult) -> str:
     """Its text, a note for each block that is not text, and its data if the text lacks it."""
     texts = [_block_text(block) for block in result.content]
-    if (data := result.structured_content) is not None and not _repeats(texts, data):
+    data = result.structured_content
+    if data is not None and not _repeats(texts, data):
         texts.append(json.dumps(data, ensure_ascii=False))
     return "\n".join(texts)
 
@@ -25,7 +26,10 @@ def _block_text(block: types.ContentBlock) -> str:
 
 
 def _repeats(texts: list[str], data: Any) -> bool:
-    """Servers often send data both ways. SDKs wrap a plain value or a list as {"result": ...}."""
+    """Whether the texts hold the data already, since servers often send it both ways.
+
+    SDKs wrap a plain value or a list as {"result": ...}.
+    """
     if not texts:
         return False
     forms = [data]

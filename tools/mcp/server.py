@@ -21,6 +21,8 @@ from toolrail.tools.mcp.entry import ServerConfig
 from toolrail.tools.mcp.openapi import SpecError, openapi_server
 from toolrail.tools.mcp.results import result_text
 
+_NAMES_AN_ERROR = re.compile(r"[\w.]*Error\b")
+
 # Many servers print a banner, which is harmless, but the client logs a traceback for each line.
 logging.getLogger("mcp.client.stdio").addFilter(lambda record: "parse" not in str(record.msg))
 
@@ -66,6 +68,7 @@ class McpServer:
             self.instructions = client.instructions or ""
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        """Run a tool, and return its result as text. Raises ToolException with the cause."""
         await self.start()
         client = self._client
         if client is None or tool not in self.tools:
@@ -82,7 +85,8 @@ class McpServer:
             async with self._lock:
                 if self._client is client:
                     await self.stop()
-            if refusal := self._http.refusal:
+            refusal = self._http.refusal
+            if refusal:
                 raise ToolException(f"MCP server {self.name!r} refused: {refusal}.") from None
             raise ToolException(
                 f"MCP server {self.name!r} stopped answering, and the call may or may not "
@@ -106,19 +110,19 @@ class McpServer:
 
     async def _transport(self) -> ClientTransport:
         entry = self.entry.settings
-        if spec := entry.get("openapi"):
-            return FastMCPTransport(
-                await openapi_server(spec, self._http, entry.get("headers", {}))
-            )
+        if entry.get("openapi"):
+            server = await openapi_server(entry["openapi"], self._http, entry.get("headers", {}))
+            return FastMCPTransport(server)
         if not entry.get("command"):
             transport = RemoteMCPServer.model_validate(entry).to_transport()
             assert not isinstance(transport, FastMCPTransport)
             transport.httpx_client_factory = self._http.client
             return transport
+        command = entry["command"]
+        if command.startswith("~"):
+            command = str(Path(command).expanduser())
         return StdioTransport(
-            str(Path(entry["command"]).expanduser())
-            if entry["command"][0] == "~"
-            else entry["command"],
+            command,
             entry.get("args", []),
             env=entry.get("env"),
             cwd=entry.get("cwd"),
@@ -126,6 +130,7 @@ class McpServer:
         )
 
     def _explain(self, error: BaseException) -> str:
+        """Why the server did not start, in a few words that hold no key."""
         if isinstance(error, TimeoutError):
             logs_in = self.entry.settings.get("auth") == "oauth"
             what = "its OAuth login did not finish" if logs_in else "it did not answer"
@@ -134,13 +139,11 @@ class McpServer:
             return self._http.refusal
         if isinstance(error, SpecError):
             return self.entry.masked(str(error))
-        while (
-            inner := error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__
-        ):
-            error = inner
+        error = _root_cause(error)
         if isinstance(error, ValidationError):
             return f"its reply is not valid MCP ({validation_message(error)})"
-        if not (command := self.entry.settings.get("command")):
+        command = self.entry.settings.get("command")
+        if not command:
             status = self._http.status  # the error's own message could quote a URL that holds a key
             cause = f"HTTP {status}" if status >= 300 else type(error).__name__
             return f"{cause}. Check its url and headers, and that it runs"
@@ -148,12 +151,22 @@ class McpServer:
             return self.entry.masked(f"{error.filename or command} was not found")
         self._stderr.seek(0)
         lines = self._stderr.read().strip().splitlines()
-        errors = [line for line in lines if re.match(r"[\w.]*Error\b", line)]
+        errors = [line for line in lines if _NAMES_AN_ERROR.match(line)]
         cause = self.entry.masked((errors or lines or [str(error)])[-1])
         return " ".join(cause.split())[:300].rstrip(".")
 
 
+def _root_cause(error: BaseException) -> BaseException:
+    """The innermost error. Of a group, it follows the first."""
+    while True:
+        inner = error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__
+        if inner is None:
+            return error
+        error = inner
+
+
 async def _answers(client: Client[Any]) -> bool:
+    """Whether the session is still alive."""
     try:
         await asyncio.wait_for(client.list_tools(cache_mode="bypass"), 5)
     except Exception:
