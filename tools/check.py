@@ -21,6 +21,10 @@ _FILLER = re.compile(
     r"|一[个些]|这个?|[是的了和]|工具|函数|用[于来]|可以|处理|执行|获取|返回|相关|各种|数据|信息|东西|事情|操作"
 )
 _EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b|\bas in\b|\bsuch as\b|例如|比如|示例|典型", re.I)
+_VALID_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_ARGS_HEADING = re.compile(r"\n\s*(?:Args|参数)[:：]")
+_BETWEEN_WORDS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")  # of snake_case and camelCase
+_WORD = re.compile(r"[\u4e00-\u9fff]{2}|[^\W\u4e00-\u9fff]+")
 
 
 class Finding(NamedTuple):
@@ -55,7 +59,7 @@ def check_domains(
 
 
 def _check_tool(tool: BaseTool, domain: Domain) -> Iterator[Finding]:
-    if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool.name):
+    if not _VALID_NAME.fullmatch(tool.name):
         message = "Providers refuse this name. Use up to 64 of a-z, A-Z, 0-9, _ and -."
         yield Finding("invalid_name", tool.name, message)
     yield from _check_description(tool.name, tool.description, least_words=2)
@@ -75,15 +79,17 @@ def _check_tool(tool: BaseTool, domain: Domain) -> Iterator[Finding]:
     for name, schema in parameters.get("properties", {}).items():
         # Plain @tool leaves the Args section in the description, where the model still reads it.
         in_prose = re.search(rf"\b{re.escape(name)} *(\(.*\))? *[:：] *\S", tool.description)
-        if not in_prose and not (
-            isinstance(schema, dict) and schema.get("description", "").strip()
-        ):
+        if in_prose:
+            continue
+        in_schema = isinstance(schema, dict) and schema.get("description", "").strip()
+        if not in_schema:
             message = f"Its argument {name!r} has no description. Say how to fill it, under Args:."
             yield Finding("undescribed_argument", tool.name, message)
 
 
 def _check_description(name: str, description: str, least_words: int) -> Iterator[Finding]:
-    summary = re.split(r"\n\s*(?:Args|参数)[:：]", description or "")[0].strip()
+    """Find a description that is missing, or adds fewer than `least_words` to the name."""
+    summary = _ARGS_HEADING.split(description or "")[0].strip()
     if not summary:
         message = "It has no description. Say what it does and when to use it."
         yield Finding("missing_description", name, message)
@@ -94,22 +100,30 @@ def _check_description(name: str, description: str, least_words: int) -> Iterato
 
 def _words(text: str) -> set[str]:
     """The words that say something. Two Chinese characters count as one."""
-    text = _FILLER.sub(" ", re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    words = re.findall(r"[\u4e00-\u9fff]{2}|[^\W\u4e00-\u9fff]+", text)
-    return {word.removesuffix("s") for word in words}
+    text = _BETWEEN_WORDS.sub(" ", text).lower()
+    return {word.removesuffix("s") for word in _WORD.findall(_FILLER.sub(" ", text))}
 
 
 def _clashes(domains: Sequence[Domain]) -> Iterator[Finding]:
+    """Find names and descriptions that a model cannot tell apart."""
     for name, count in Counter(domain.name for domain in domains).items():
         if count > 1:
             yield Finding(
                 "name_clash", name, f"{count} domains have this name. Rename all but one."
             )
+    yield from _tool_clashes(domains)
+
+
+def _tool_clashes(domains: Sequence[Domain]) -> Iterator[Finding]:
     # One tool object may serve several domains.
-    placed = {id(tool): (tool, domain) for domain in domains for tool in domain.tools}
+    placed = {}
+    for domain in domains:
+        for tool in domain.tools:
+            placed[id(tool)] = (tool, domain)
     by_name, by_description = defaultdict(list), defaultdict(list)
     for tool, domain in placed.values():
-        by_name[re.sub("[_-]", "", tool.name.lower())].append((tool.name, domain.name))
+        bare_name = tool.name.lower().replace("_", "").replace("-", "")
+        by_name[bare_name].append((tool.name, domain.name))
         by_description[tool.description.strip().lower()].append(tool.name)
         if tool.name in _RESERVED:
             yield Finding(

@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool
 
 READS: dict[str, Any] = {"read_only": True, "idempotent": True}  # a tool's metadata
 
+_BETWEEN_WORDS = re.compile(r"[_-]+|(?<=[a-z])(?=[A-Z])")  # of snake_case and camelCase
 _READING = re.compile(
     r"(find|look ?up|search|list|count|show|read|get|return|fetch|retrieve|query|describe|tell"
     r"|calculate|compute|track|check(?![ -](in|out|off)\b))s?\b(?! (out|rid)\b)"
@@ -49,7 +50,8 @@ def only_reads(tool: BaseTool) -> bool:
 
 @lru_cache(maxsize=4096)
 def _says_it_reads(name: str, description: str) -> bool:
-    name = re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    """Whether the description starts with a verb of reading, and neither it nor the name acts."""
+    name = _BETWEEN_WORDS.sub(" ", name).lower()
     description = " ".join(description.lower().split())
     if not _READING.match(description) or _SECOND_DEED.search(description):
         return False

@@ -41,11 +41,10 @@ class ExampleFile(BaseModel):
             raise ValueError(f"{path}: {cause}. docs/routing.md gives the format.") from None
 
     def write(self, path: Path) -> None:
-        """Whole or not at all, and sorted, so that a change makes a small diff."""
-        content = {
-            kind: {name: entries[name] for name in sorted(entries) if entries[name]}
-            for kind, entries in self.model_dump(exclude_defaults=True).items()
-        }
+        """Save the file whole or not at all, and sorted, so that a change makes a small diff."""
+        content = {}
+        for kind, entries in self.model_dump(exclude_defaults=True).items():
+            content[kind] = {name: entries[name] for name in sorted(entries) if entries[name]}
         text = json.dumps(content, ensure_ascii=False, indent=2) + "\n"
         path = path.resolve()
         draft = path.with_name(f".{path.name}.{os.getpid()}")
@@ -65,9 +64,13 @@ def with_examples(tools: Tools, file: str | os.PathLike[str]) -> list[Domain]:
     taught = ExampleFile.read(Path(file).expanduser())
     domains = [copy.copy(domain) for domain in as_domains(tools)]
     # A tool that serves several domains stays one object.
-    copies = {id(tool): tool for domain in domains for tool in domain.tools}
+    copies = {}
+    for domain in domains:
+        for tool in domain.tools:
+            copies[id(tool)] = tool
     for key, tool in copies.items():
-        if entry := taught.tools.get(tool.name):
+        entry = taught.tools.get(tool.name)
+        if entry:
             metadata = {**(tool.metadata or {}), "examples": examples_of(tool) + entry.examples}
             copies[key] = tool.model_copy(update={"metadata": metadata})
     for domain in domains:

@@ -29,15 +29,15 @@ def as_tool(tool: BaseTool | Callable[..., Any]) -> BaseTool:
 
 
 def _arguments(tool: BaseTool) -> Any:
+    """A tool's arguments by name, from a JSON schema or a pydantic model."""
     schema: Any = tool.args_schema
-    return (
-        schema.get("properties", {})
-        if isinstance(schema, dict)
-        else get_all_basemodel_annotations(schema)
-    )
+    if isinstance(schema, dict):
+        return schema.get("properties", {})
+    return get_all_basemodel_annotations(schema)
 
 
 def _from_function(tool: Callable[..., Any]) -> BaseTool:
+    """Make a tool, with its description and those of its arguments from the docstring."""
     if isinstance(tool, type) and issubclass(tool, BaseTool):
         raise ValueError(f"{tool.__name__} is a class. Pass an instance: {tool.__name__}().")
     name = getattr(tool, "__name__", "")
@@ -74,5 +74,6 @@ class _ToolWithConfig(StructuredTool):
 
 
 def _call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call a function, and give the run's config to each parameter of that type."""
     wanted = [name for name, hint in get_type_hints(function).items() if hint is RunnableConfig]
     return function(*args, **kwargs, **dict.fromkeys(wanted, ensure_config()))

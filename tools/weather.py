@@ -1,6 +1,5 @@
 """The weather now and for three days, from wttr.in or Open-Meteo."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -44,13 +43,13 @@ class Weather:
     source: str
 
     def describe(self, unit: str) -> str:
-        days = "; ".join(
-            f"{day} {sky + ', ' if sky else ''}{low} to {high}°{unit}"
-            for day, sky, low, high in self.forecast
-        )
+        days = []
+        for day, sky, low, high in self.forecast:
+            degrees = f"{low} to {high}°{unit}"
+            days.append(f"{day} {sky}, {degrees}" if sky else f"{day} {degrees}")
         return (
             f"Now in {self.place}: {self.sky}, {self.temperature}°{unit}. "
-            f"Forecast: {days or 'not available'}. Source: {self.source}."
+            f"Forecast: {'; '.join(days) or 'not available'}. Source: {self.source}."
         )
 
 
@@ -102,11 +101,10 @@ def open_meteo(place: str, unit: str) -> Weather:
         reply = get_json("Open-Meteo", FORECAST_URL, params)
         now, daily = reply["current"], reply["daily"]
         columns = ("time", "weather_code", "temperature_2m_min", "temperature_2m_max")
-        forecast = [
-            (day, _wmo_sky(code), _degrees(low), _degrees(high))
-            for day, code, low, high in zip(*(daily[column] for column in columns), strict=True)
-            if low is not None and high is not None
-        ]
+        forecast = []
+        for day, code, low, high in zip(*(daily[column] for column in columns), strict=True):
+            if low is not None and high is not None:
+                forecast.append((day, _wmo_sky(code), _degrees(low), _degrees(high)))
         resolved = _join([found["name"], found.get("admin1"), found.get("country")])
         sky = _wmo_sky(now["weather_code"])
         return Weather(resolved, sky, _degrees(now["temperature_2m"]), forecast, "Open-Meteo.com")
@@ -116,12 +114,16 @@ SERVICES: dict[str, Callable[[str, str], Weather]] = {"wttr": wttr, "open-meteo"
 
 
 def _geocode(place: str) -> dict[str, Any]:
-    """The most populous match, since the service can rank a village above 北京."""
-    name, *regions = (part.strip() for part in re.split("[,，]", place))
+    """Look up a place such as "Paris, Texas": in the named regions if possible, and the largest.
+
+    The service's own order can put a village above 北京.
+    """
+    name, *regions = (part.strip() for part in place.replace("，", ",").split(","))
     chinese = is_chinese(name)
     short = name.removesuffix("市")
     matches: list[dict[str, Any]] = []
-    for spelling in [short, f"{short}市"] if chinese else [name]:
+    spellings = [short, f"{short}市"] if chinese else [name]
+    for spelling in spellings:
         params = {"name": spelling, "count": "20", "language": "zh" if chinese else "en"}
         matches += get_json("Open-Meteo", GEOCODING_URL, params).get("results") or []
     if not matches:
@@ -130,10 +132,14 @@ def _geocode(place: str) -> dict[str, Any]:
     def rank(match: dict[str, Any]) -> tuple[int, int]:
         within = [str(match.get(key)).casefold() for key in ("admin1", "country", "country_code")]
         is_exact = match["name"].removesuffix("市").casefold() == short.casefold()
-        return (
-            sum(any(area.startswith(region.casefold()) for area in within) for region in regions),
-            (match.get("population") or 1) * (100 if is_exact else 1),  # York, not New York
-        )
+        regions_met = 0
+        for region in regions:
+            if any(area.startswith(region.casefold()) for area in within):
+                regions_met += 1
+        size = match.get("population") or 1
+        if is_exact:  # York, not New York
+            size *= 100
+        return regions_met, size
 
     return max(matches, key=rank)
 
@@ -160,4 +166,7 @@ def _midday(day: dict[str, Any]) -> str:
 
 
 def _wmo_sky(code: int | None) -> str:
-    return next((sky for codes, sky in _WMO_CODES.items() if code in codes), "sky unknown")
+    for codes, sky in _WMO_CODES.items():
+        if code in codes:
+            return sky
+    return "sky unknown"

@@ -58,9 +58,11 @@ class WebRetriever(BaseRetriever):
         if not query:
             raise ToolException("The query is empty. Give a few words to search for.")
         key = self.tavily_api_key or ""
-        if key := (key if isinstance(key, str) else key.get_secret_value()).strip():
+        key = (key if isinstance(key, str) else key.get_secret_value()).strip()
+        url = (self.searxng_url or "").strip()
+        if key:
             found = _tavily(query, self.k, key)
-        elif url := (self.searxng_url or "").strip():
+        elif url:
             found = _searxng(query, url)
         else:
             found = _ddgs(query, self.k)

@@ -16,9 +16,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     queries = read_queries(path if path.exists() or not args.queries else folder / path)
     with progress_bars() as progress:
         result = evaluate(corpus, queries, settings.embeddings(), progress)
-    if unknown := result["unknown_ids"]:
+    unknown = result["unknown_ids"]
+    if unknown:
         show_warning(f"Relevant ids that the corpus lacks count as misses: {', '.join(unknown)}")
-    if unjudged := len(queries) - result["queries"]:
+    unjudged = len(queries) - result["queries"]
+    if unjudged:
         show_warning(f"Queries left out for having no relevant passage: {unjudged}.")
     if args.json:
         print_json(result)
@@ -28,6 +30,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     for name in ("nDCG@10", "Recall@10", "MRR@10"):
         out.print(f"{name:10} {result[name.lower()]:.4f}")
     out.print(f"{'Median':10} {result['median_ms']:.1f} ms")
-    if missed := result["missed"]:
+    missed = result["missed"]
+    if missed:
         out.print(one_line(f"Nothing relevant found for {len(missed)}: {', '.join(missed)}"))
     return 0

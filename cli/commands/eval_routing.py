@@ -41,7 +41,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if "tool_recall" in result:
         share, offered = result["tool_recall"], result["tools_offered"]
         out.print(f"Tools     {share:.1%} of those needed are offered, {offered:.1f} on average")
-    if (share := result["none_when_none_needed"]) is not None:
+    share = result["none_when_none_needed"]
+    if share is not None:
         out.print(f"Nothing   opened for {share:.1%} of the queries that need no tool")
     out.print(f"Median    {result['median_ms']:.2f} ms")
     if result["confused"]:

@@ -33,12 +33,15 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             f"{state:6}  {set_cell_size(one_line(name), width)}  {route.scores[name]:.2f}  {words}"
         )
         out.print(line.rstrip(), style="bold" if state == "open" else "dim")
-        if len(offered := route.tools.get(name, [])) < sizes[name] and state == "open":
+        offered = route.tools.get(name, [])
+        if state == "open" and len(offered) < sizes[name]:
             listed = one_line(", ".join(offered), 2000)
             out.print(f"{'':8}{len(offered)} of {sizes[name]} tools: {listed}".rstrip(": "))
-    if hidden := closed[_CLOSED_SHOWN:]:
+    hidden = closed[_CLOSED_SHOWN:]
+    if hidden:
         out.print(f"{len(hidden)} more are closed. --json lists them all.", style="dim")
-    if always := [domain.name for domain in always_open(domains)]:
+    always = [domain.name for domain in always_open(domains)]
+    if always:
         out.print(one_line(f"Always offered: the tools of {', '.join(always)}."))
     elif not route.domains:
         out.print("Nothing is opened: this needs no tool.")

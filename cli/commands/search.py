@@ -46,16 +46,25 @@ def _check_folder(kb: KnowledgeBase, folder: str) -> None:
 
 
 def _show(passage: Document, query: str) -> None:
+    """Print a passage with its matching words marked, its score, and where its copies are."""
     text = Text(plain(passage.page_content))
     spans = matching_spans(text.plain, query)
     for start, end in spans:
         text.stylize("bold yellow", start, end)
-    pieces = dict.fromkeys(text.plain[start:end] for start, end in spans)
-    matches = sorted(pieces, key=len, reverse=True)[:_MATCHES_SHOWN]
-    matches = [one for one in matches if not any(one in other for other in matches if other != one)]
+    matches = _longest([text.plain[start:end] for start, end in spans])
     notes = [f"score {passage.metadata['score']:.2f}"]
     notes.append(f"matches: {', '.join(matches) or 'meaning only'}")
-    if copies := passage.metadata.get("copies"):
-        more = f" and {len(copies) - _COPIES_SHOWN} more" if copies[_COPIES_SHOWN:] else ""
+    copies = passage.metadata.get("copies")
+    if copies:
+        more = f" and {len(copies) - _COPIES_SHOWN} more" if len(copies) > _COPIES_SHOWN else ""
         notes.append(plain(f"also in: {', '.join(copies[:_COPIES_SHOWN])}{more}"))
     print_passage(passage, text, notes)
+
+
+def _longest(matches: list[str]) -> list[str]:
+    """The longest few matches, without those that are part of another."""
+    kept: list[str] = []
+    for match in sorted(dict.fromkeys(matches), key=len, reverse=True)[:_MATCHES_SHOWN]:
+        if not any(match in longer for longer in kept):
+            kept.append(match)
+    return kept

@@ -19,7 +19,10 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.check:
         return _check(domains, chosen, as_json=args.json)
     if args.name:
-        print_json([_schema(tool) for domain in chosen for tool in domain.tools])
+        schemas = []
+        for domain in chosen:
+            schemas += [_schema(tool) for tool in domain.tools]
+        print_json(schemas)
     elif args.json:
         print_json([_describe(domain) for domain in domains])
     else:
@@ -34,8 +37,12 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 
 def _check(domains: list[Domain], chosen: list[Domain], *, as_json: bool) -> int:
-    can_route = len({domain.name for domain in domains}) == len(domains) > 1
-    names = {d.name for d in chosen} | {tool.name for d in chosen for tool in d.tools}
+    """Check all the domains, and print what concerns the chosen ones. Returns the exit code."""
+    are_distinct = len({domain.name for domain in domains}) == len(domains)
+    can_route = are_distinct and len(domains) > 1
+    names = {domain.name for domain in chosen}
+    for domain in chosen:
+        names.update(tool.name for tool in domain.tools)
     findings = check_domains(domains, confused_pairs(domains) if can_route else ())
     findings = [finding for finding in findings if finding.subject in names]
     if as_json:

@@ -6,7 +6,7 @@ import threading
 import uuid
 from typing import Any
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import get_runtime
@@ -63,7 +63,7 @@ async def awith_approval(
 
 
 def _is_guarded(request: Request) -> bool:
-    """Most calls need neither approval nor a claim, and are spared the cost."""
+    """Whether a call may need approval or a claim. Most need neither, and are spared the cost."""
     marks = (request.tool and request.tool.metadata) or {}
     if marks.get("needs_approval") or marks.get("sends_outside") or _is_unsure_action(request):
         return True
@@ -75,17 +75,26 @@ def _is_unsure_action(request: Request) -> bool:
 
     Asked what it would cost to cancel an order, such a model often cancels it.
     """
-    replies = (message for message in reversed(request.state["messages"]) if message.type == "ai")
-    reply = next(replies, None)
+    reply = _latest_reply(request.state["messages"])
     is_small = reply is not None and metadata(reply).get("small_model")
     return bool(is_small and request.tool and not only_reads(request.tool))
 
 
+def _latest_reply(messages: list[AnyMessage]) -> AnyMessage | None:
+    for message in reversed(messages):
+        if message.type == "ai":
+            return message
+    return None
+
+
 def reply_key(thread_id: str | None, state: dict[str, Any]) -> uuid.UUID:
-    """The same in every process that resumes this reply. Models reuse call ids, so none is used."""
-    turn, messages = state["turn"], state["messages"]
-    reply = next((message.id for message in reversed(messages) if message.type == "ai"), None)
-    return uuid.uuid5(uuid.NAMESPACE_OID, ascii([thread_id, turn["started"], reply]))
+    """A key for the model's latest reply, which is the same in every process that resumes it.
+
+    Models reuse call ids, so none is used.
+    """
+    reply = _latest_reply(state["messages"])
+    reply_id = reply.id if reply else None
+    return uuid.uuid5(uuid.NAMESPACE_OID, ascii([thread_id, state["turn"]["started"], reply_id]))
 
 
 def key_in_reply(reply: uuid.UUID, call_id: str | None, name: str, args: dict[str, Any]) -> str:
@@ -114,7 +123,8 @@ class Approval:
         self.decided: Decided | None = None
         self._entered = False  # the caller has started the tool
         runtime = get_runtime()
-        if (saver := private_api.running_checkpointer()) and (run := runtime.execution_info):
+        saver, run = private_api.running_checkpointer(), runtime.execution_info
+        if saver and run:
             namespace = run.checkpoint_ns.rpartition("|")[0]  # the last part is the task's own
             checkpoint = address(run.thread_id, namespace, run.checkpoint_id)
             self._ledger = Ledger(saver, checkpoint, reply_key(thread(), request.state), loop)
@@ -143,6 +153,7 @@ class Approval:
         return result
 
     def abandon(self, error: BaseException) -> None:
+        """Clean up after an error or a pause. A call that has begun and broke off stays claimed."""
         with self._lock:
             self._closed = True
             if self._asked and not (self._entered and pauses(error)):
@@ -153,7 +164,10 @@ class Approval:
                 self._claim.release()
 
     def _note_on(self, messages: list[ToolMessage], decided: Decided) -> None:
-        """`notice_length` says where the tool's own text starts, after our words on an edit."""
+        """Record the decision on the call's result, and tell the model of an edit.
+
+        `notice_length` says where the tool's own text starts, after our words on an edit.
+        """
         if not messages:
             return
         notes = metadata(messages[0])
@@ -169,6 +183,7 @@ class Approval:
                 message.content = notice + message.text
 
     def _open(self, seconds: float) -> Result | None:
+        """Ask a person if there is a reason to, and claim the call unless it is safe to repeat."""
         was_asked, cut_short = self._earlier_question()
         if was_asked and cut_short:  # under toolrail 0.1, which stored the answer and no claim
             return interrupted(self._call)
@@ -198,7 +213,8 @@ class Approval:
                 return self._outcome(earlier)
             raise
         self._asked = True
-        if settled := self._take_claim(decision, seconds):
+        settled = self._take_claim(decision, seconds)
+        if settled:
             return settled
         self.decided = record_of(self._call, decision, caller(), self._turn)
         if self._log:
@@ -219,6 +235,7 @@ class Approval:
         return self._outcome(earlier) if earlier else None
 
     def _private_text(self) -> str | None:
+        """A reason to ask, if the call would send text from the documents outside."""
         if not self._marks.get("sends_outside"):
             return None
         messages, tools = self._request.state["messages"], self._request.runtime.tools
@@ -233,7 +250,10 @@ class Approval:
         return interrupt.is_about(self._call, question), cut_short
 
     def _may_repeat(self, earlier: LedgerEntry, decision: Decision | None) -> bool:
-        """Only the very same call is safe to repeat."""
+        """Whether to run again after an attempt that left no result.
+
+        Only the very same call of an idempotent tool may, and only if nobody has rejected it.
+        """
         decisions = [earlier["decision"], decision]
         first, second = (decided_args(self._call, decision) for decision in decisions)
         rejected = any(decision and decision["type"] in NOT_RUN for decision in decisions)
@@ -241,10 +261,11 @@ class Approval:
         return bool(safe and first == second and not rejected and not earlier.get("result"))
 
     def _outcome(self, earlier: LedgerEntry) -> Result:
-        """The first decision stands, whatever the answer is now."""
+        """The result of an earlier attempt. Its decision stands, whatever the answer is now."""
         if earlier["decision"]:
             self.decided = record_of(self._call, earlier["decision"], earlier["caller"], self._turn)
-        if result := earlier.get("result"):
+        result = earlier.get("result")
+        if result:
             return result  # type: ignore[no-any-return]
         if self.decided and self.decided["decision"] in NOT_RUN:
             return not_run(self._call, self.decided, self._turn)

@@ -53,7 +53,7 @@ class CallLock:
     def take(
         self, seconds: float, facts: LedgerEntry, after: LedgerEntry | None = None
     ) -> LedgerEntry | None:
-        """CallLock the call for `seconds`, or return the earlier attempt that rules that out.
+        """Claim the call for `seconds`, or return the earlier attempt that rules that out.
 
         Args:
             facts: What to keep with the claim, such as the `decision` that allowed it.
@@ -135,23 +135,27 @@ def last_attempt(attempts: dict[str, LedgerEntry], call: str) -> LedgerEntry | N
 
 
 def _in(seconds: float) -> float:
+    """The time by which work of so many seconds has ended, and has stored its result."""
     return time.time() + seconds + _SPARE_SECONDS
 
 
 def _is_fresh(attempt: LedgerEntry) -> bool:
-    """The call has just ended, and its run is going on with the turn."""
+    """Whether the call has just ended, and its run is going on with the turn."""
     return "result" in attempt and not attempt.get("left") and _is_alive(attempt)
 
 
 def _is_alive(attempt: LedgerEntry) -> bool:
-    """A process on another machine cannot be seen, so it counts as alive until its time is up."""
+    """Whether an attempt's process still runs, within its time.
+
+    A process on another machine cannot be seen, so it counts as alive until its time is up.
+    """
     host, pid, _ = attempt["process"]
     seen = host != socket.gethostname() or _process(pid) == attempt["process"]
     return bool(seen and time.time() < attempt["until"])
 
 
 def _process(pid: int) -> list[Any] | None:
-    """Ids are used again, so a process is known by its start as well."""
+    """A live process as [host, id, start], or None. The start is needed as ids are used again."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if process.status() != psutil.STATUS_ZOMBIE:

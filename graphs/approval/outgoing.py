@@ -21,6 +21,7 @@ _PIECE = re.compile(
     rf"[{HAN}]|[a-z0-9._+-]{{1,64}}@[a-z0-9-]+(?:\.[a-z0-9-]+)+|\d+(?:\.\d+)?(?![a-z0-9])|[^\W_{HAN}]+"
 )
 _NO_PART_OF_A_NUMBER = re.compile(r"(?<=\d),(?=\d{3}(?!\d))|(?<=\d)\.0+(?!\d)")
+_SPACE_IN_CHINESE = re.compile(f"(?<=[{HAN}]) (?=[{HAN}])")
 _YEAR = re.compile(r"(19|20)\d\d")
 _ENOUGH = 4  # the weight of four Chinese characters, two words, or one figure
 _PIECES_QUOTED = 12
@@ -42,9 +43,12 @@ def private_text_in(
 
 def _stretch(sent: list[str], private: list[str], typed: str) -> str | None:
     """The first run of pieces that stands in a private text too, and weighs enough."""
-    documents = [_pieces(text) for text in private]
-    known = {piece for document in documents for piece in document}
-    neighbours = {pair for document in documents for pair in pairwise(document)}
+    known: set[str] = set()
+    neighbours: set[tuple[str, str]] = set()
+    for text in private:
+        pieces = _pieces(text)
+        known.update(pieces)
+        neighbours.update(pairwise(pieces))
     own = set(_pieces(typed))
     for text in sent:
         stretch: list[str] = []
@@ -56,12 +60,15 @@ def _stretch(sent: list[str], private: list[str], typed: str) -> str | None:
                 stretch.append(piece)
                 weight += 0 if piece in own else _weight(piece)
             if weight >= _ENOUGH:
-                return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "", " ".join(stretch[-_PIECES_QUOTED:]))
+                return _SPACE_IN_CHINESE.sub("", " ".join(stretch[-_PIECES_QUOTED:]))
     return None
 
 
 def _from_documents(messages: Sequence[AnyMessage], tools: Sequence[BaseTool]) -> list[AnyMessage]:
-    """Results that have sources are from documents, unless the tool fetched them from outside."""
+    """The results that hold private text.
+
+    Those that have sources are from documents, unless the tool fetched them from outside.
+    """
     marks = {tool.name: tool.metadata or {} for tool in tools}
 
     def is_private(message: AnyMessage) -> bool:
@@ -90,8 +97,11 @@ def _weight(piece: str) -> int:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    """Each value within nested objects and lists, as text."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
             yield from _texts(item)
     else:
         yield str(value)

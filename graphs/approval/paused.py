@@ -45,15 +45,18 @@ def paused_calls(
         tasks.setdefault(task, {})[channel] = value
     paused, results = [], []
     for writes in tasks.values():
-        if finished := messages_in(writes.get("messages")):
+        finished = messages_in(writes.get("messages"))
+        raised = writes.get("__interrupt__")
+        if finished:
             results += finished
-        elif raised := writes.get("__interrupt__"):
+        elif raised:
             call = PausedCall(raised[-1].id, raised[-1].value)
             attempt = _attempt(store, saved, call.question) if call.needs_approval else None
-            if attempt and (finished := messages_in(attempt.get("result"))):
-                results += finished
+            stored = messages_in(attempt.get("result")) if attempt else []
+            if stored:
+                results += stored
             else:
-                cut_short = private_api.last_question(writes)[1]
+                _, cut_short = private_api.last_question(writes)
                 paused.append(call._replace(attempt=attempt, cut_short=cut_short))
     return paused, results
 

@@ -37,7 +37,10 @@ def is_answer(input: Any) -> bool:
 
 
 class Resume:
-    """Its methods block, so an async run calls them in a thread, with `loop`."""
+    """One run's claim on a paused checkpoint, which it holds while it answers the calls there.
+
+    Its methods block, so an async run calls them in a thread, with `loop`.
+    """
 
     def __init__(
         self,
@@ -53,14 +56,17 @@ class Resume:
         self._lock = threading.Lock()  # a cancelled run ends while it is still beginning
 
     def begin(self, seconds: float) -> None:
-        """Raises `NotPending` if another run is answering. One that has died is no obstacle."""
+        """Take the claim, from a dead run if need be. Raises `NotPending` if a live one has it."""
         with self._lock:
             dead = None
             while not (self._ended or self._claim.is_held):
                 dead = self._claim.take(seconds, {"decision": None}, after=dead)
 
     def command(self, now: StateSnapshot) -> Command[Any]:
-        """A quick answer can begin and end between this run's look at the thread and its claim."""
+        """The command to resume with. Raises `NotPending` if other calls wait now than at first.
+
+        A quick answer can begin and end between this run's look at the thread and its claim.
+        """
         if [t.id for t in _unfinished(self._paused)] != [t.id for t in _unfinished(now)]:
             raise NotPending(_CHANGED)
         return self._command
@@ -84,7 +90,9 @@ def _unfinished(state: StateSnapshot) -> list[PregelTask]:
 def _addressed(command: Command[Any], state: StateSnapshot) -> Command[Any]:
     """The command, if a call waits for it. Equal decisions for all calls need no ids."""
     unfinished = _unfinished(state)
-    waiting = [interrupt.id for task in unfinished for interrupt in task.interrupts]
+    waiting = []
+    for task in unfinished:
+        waiting += [interrupt.id for interrupt in task.interrupts]
     answer: Any = command.resume
     if not _is_decision(answer):
         if not answer.keys() & set(waiting):

@@ -21,7 +21,10 @@ def telling_word(sent: str, private: str, typed: str) -> str | None:
 
 
 def _spaced_word(sent: str, private: str, typed: str) -> str | None:
-    """A word is a name if the private text never writes it in lower case."""
+    """The first such word in a language with spaces.
+
+    A word is a name if the private text never writes it in lower case.
+    """
     written = set(_WORD.findall(private))
     known = {fold(word) for word in written}
     in_lower_case = set(tokenize(" ".join(word for word in written if word.islower())))
@@ -37,7 +40,10 @@ def _spaced_word(sent: str, private: str, typed: str) -> str | None:
 
 
 def _chinese_word(sent: str, private: str, typed: str) -> str | None:
-    """Both texts are cut into words, since a name is cut differently in different sentences."""
+    """The first such word in Chinese.
+
+    Both texts are cut into words, since a name is cut differently in different sentences.
+    """
     if not _CHINESE.search(sent):
         return None
     import rjieba

@@ -98,6 +98,7 @@ def _edited(request: Request, call: ModelCall) -> Request:
 
 
 def _read(call: ModelCall, request: Request, response: Response | None) -> Extended:
+    """Turn the model's response into the messages to keep, and an update of the turn's record."""
     if response and response.structured_response is not None:
         turn = {"ending": call.fuse or "answered", "instructions": request.system_prompt or ""}
         return ExtendedModelResponse(response, Command(update={"turn": turn}))

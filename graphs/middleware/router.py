@@ -46,14 +46,16 @@ class RouterMiddleware(AgentMiddleware[Any, Any]):
         return await in_thread(self.before_agent, state, runtime)  # it may read the documents
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Extended:
-        if searches := _planned_searches(request):
+        searches = _planned_searches(request)
+        if searches:
             return searches
         return self._open_domains(request.state, handler(self._hide_closed(request)))
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Extended:
-        if searches := _planned_searches(request):
+        searches = _planned_searches(request)
+        if searches:
             return searches
         response = await handler(self._hide_closed(request))
         if self._toolset.requests_in(response.result):  # a search may read the documents
@@ -76,8 +78,10 @@ class RouterMiddleware(AgentMiddleware[Any, Any]):
 
 
 def _planned_searches(request: Request) -> Extended | None:
+    """A response that makes the searches that are due before the model's first call, if any are."""
     state: Any = request.state
-    if not (update := planned_searches(state)):
+    update = planned_searches(state)
+    if not update:
         return None
     update["turn"]["model_context"] = context_of(request.model)  # the tools see no model
     return ExtendedModelResponse(ModelResponse(update.pop("messages")), Command(update=update))

@@ -49,7 +49,7 @@ def _stands_alone(question: str) -> bool:
 
 def _found_and_used(run: dict[str, Any], domains: Sequence[Domain]) -> Iterator[str]:
     """The tools that worked, and that the agent had got by opening a domain or by a search."""
-    by_domain = {domain.name: [tool.name for tool in domain.tools] for domain in domains}
+    tools_of = {domain.name: domain.tools for domain in domains}
     found: set[str] = set()
     for step in run["steps"]:
         if step.get("status") != "ok":
@@ -57,6 +57,6 @@ def _found_and_used(run: dict[str, Any], domains: Sequence[Domain]) -> Iterator[
         name = step.get("tool", "")
         found.update(step.get("found_tools", []))
         if name == OPEN_DOMAIN and step["args"].get("name") in run["missed"]:
-            found.update(by_domain.get(step["args"]["name"], []))
+            found.update(tool.name for tool in tools_of.get(step["args"]["name"], []))
         elif name in found:
             yield name

@@ -161,11 +161,11 @@ class Router:
         guess = []
         if fit.domains.max() < _CLEAR_PART:
             # Stray words favour domains with many examples, so this says little of the others.
-            untaught = call.candidates[self._scorer.untaught[call.candidates]]
+            untaught = np.flatnonzero(self._scorer.untaught)
             guess = _ranked(fit.domains, untaught)[:1]
 
         hopeful = call.candidates
-        weak = self._weak_builtins([fit.domains, *(clause.scores for clause in clauses)], call)
+        weak = self._weak_builtins([fit.domains, *(clause.scores for clause in clauses)])
         if weak:
             hopeful = np.setdiff1d(hopeful, weak)
             needed = [i for i in needed if i not in weak]
@@ -189,27 +189,28 @@ class Router:
             if scores[best] >= _CLEAR_PART:
                 fit.tools[best] = fit.tools.max()
 
-    def _weak_builtins(self, scores: list[Floats], call: Call) -> list[int]:
+    def _weak_builtins(self, scores: list[Floats]) -> list[int]:
         """The built-in domains that neither the request nor a clause fits clearly.
 
         They are the ones with a `min_score`. None is weak if there is no other domain to open.
         """
-        least = self._min_scores[call.candidates]
-        if least.all():
+        is_builtin = self._min_scores > 0
+        if self._min_scores.all():
             return []
-        weak = np.max(scores, axis=0)[call.candidates] < least
-        return list(call.candidates[weak & (least > 0)])
+        is_weak = np.max(scores, axis=0) < self._min_scores
+        return list(np.flatnonzero(is_builtin & is_weak))
 
     def _small_talk(self, query: str, call: Call) -> Route:
         """The route for a greeting or thanks: no tool, unless a domain has such examples."""
         match = self._scorer.words.match(query)
-        greeters = sorted(i for i in self._scorer.greeters if match.terms and i in call.candidates)
-        alone = len(call.candidates) == 1 and not is_large(self.domains[call.candidates[0]])
+        greeters = sorted(self._scorer.greeters) if match.terms else []
+        alone = len(self.domains) == 1 and not is_large(self.domains[0])
         among = call.candidates if alone else greeters
         tools = np.zeros(len(self._tools))
         if greeters and call.with_tools:
             tools = self._scorer.tool_words.scores(match.terms)
-        scores = match.scores * np.isin(np.arange(len(self._names)), greeters)
+        scores = np.zeros(len(self._names))
+        scores[greeters] = match.scores[greeters]
         return self._explained(_choose(scores, among), Fit(scores, tools, match, {}))
 
     def _second_opinion(
@@ -234,7 +235,8 @@ class Router:
 
     def _merit(self, fit: Fit) -> Floats:
         """Each tool's own fit plus half of its domain's, as related tools are needed together."""
-        shared: Floats = self._related * _relative(fit.domains)[self._domain_of] / 2
+        of_domain = _relative(fit.domains)[self._domain_of]
+        shared: Floats = np.where(self._related, of_domain / 2, 0)
         return _relative(fit.tools) + shared
 
     def _offered(self, opened: list[int], fit: Fit) -> dict[int, list[int]]:

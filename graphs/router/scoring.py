@@ -54,7 +54,10 @@ class Call:
     failed: set[str] = field(default_factory=set)
 
     def attempt(self, name: str, source: Callable[..., T], *args: object) -> T | None:
-        """A failure costs a warning and at most one timeout, and never the route."""
+        """Call a source of scores, or give None if it fails or has failed before.
+
+        So a failure costs a warning and at most one timeout, and never the route.
+        """
         if name not in self.failed:
             try:
                 return source(*args)
@@ -87,11 +90,11 @@ class Scorer:
 
     @cached_property
     def tool_words(self) -> ToolScorer:
-        """A small toolset never needs it."""
+        """The ranker of single tools, built on first use, since a small toolset never needs it."""
         return ToolScorer([tool for domain in self._domains for tool in domain.tools])
 
     def fit(self, text: str, earlier: Sequence[str], call: Call) -> Fit:
-        """The less a turn says by itself, the more the turns before it count."""
+        """Score a turn. The less it says by itself, the more the turns before it count."""
         fit = self._alone(text, call)
         earlier = [turn for turn in earlier if not is_small_talk(turn)]
         if not earlier:
@@ -107,6 +110,7 @@ class Scorer:
         )
 
     def _alone(self, text: str, call: Call) -> Fit:
+        """Score a turn without its history: by words, then meaning, then the domains' own data."""
         match = self.words.match(text)
         scores, reasons, confirmed, denied = match.scores, {}, [], []
         tools = self.tool_words.scores(match.terms) if call.with_tools else np.zeros(0)
@@ -133,6 +137,7 @@ class Scorer:
         return Fit(scores, tools, match, reasons, confirmed, denied)
 
     def _votes(self, text: str, call: Call) -> Floats:
+        """What each domain's `evidence` gives the text, from 0 to 1. Without one, it is 0."""
         votes = np.zeros(len(self._domains))
         for i, evidence in self._voters.items():
             if i in call.candidates:
@@ -155,6 +160,7 @@ def _room(text: str, match: Match, scores: Floats) -> float:
 
 
 def _carried(before: Floats, room: float) -> Floats:
+    """What the earlier turn's scores add to this turn's: up to `room`, for its best domain."""
     carried: Floats = max(room, 0) * (before / before.max(initial=NO_MATCH)) ** 2
     return carried
 

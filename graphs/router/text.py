@@ -83,7 +83,7 @@ def texts_of(tool: BaseTool) -> list[str]:
 
 
 def shorten_query(text: str) -> str:
-    """Bound the work. A request stands at the start or the end of whatever was pasted with it."""
+    """Cut the middle out of a long text: a request stands before or after what was pasted."""
     half = _MAX_CHARACTERS // 2
     return text if len(text) <= _MAX_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
 
@@ -142,6 +142,7 @@ def terms(text: str) -> Terms:
 
 @lru_cache(maxsize=10_000)
 def _word_terms(word: str) -> tuple[str, float, Terms]:
+    """A word's stem, its weight, and its terms: the stem, and pieces of 3 or 4 letters."""
     stem = Stemmer.Stemmer("english", 0).stemWord(word)  # one must not be shared between threads
     if _GRAMMAR_WORD.fullmatch(word):
         return stem, _FAINT, {f"#{stem}": (_FAINT, word)}
@@ -152,6 +153,7 @@ def _word_terms(word: str) -> tuple[str, float, Terms]:
 
 
 def _run_terms(run: str, length: int) -> Terms:
+    """The terms of a run of Chinese, in a text of `length` characters: its ends and its pieces."""
     # A short text has so few characters that one stock phrase, with all its runs, would decide.
     longer = min(1, length / _SHORT)
     ends = {f"^{run[0]}": (_FAINT, run[0]), f"{run[-1]}$": (_FAINT, run[-1])}  # 查..., ...吗
@@ -162,4 +164,5 @@ def _run_terms(run: str, length: int) -> Terms:
 
 
 def _runs(text: str, sizes: tuple[int, ...]) -> list[str]:
+    """Every stretch of the text that has one of these lengths."""
     return [text[at : at + size] for size in sizes for at in range(len(text) - size + 1)]

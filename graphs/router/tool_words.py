@@ -48,6 +48,7 @@ class ToolScorer:
         self._weights *= np.where(is_name, _NAME, 1)
 
     def scores(self, found: Terms) -> Floats:
+        """A score for each tool, for a request with these terms."""
         ids = np.fromiter(map(self._ids.get, found, repeat(-1)), np.intp, len(found))
         value = self._rarity[ids] * [weight for weight, _ in found.values()]
         value /= np.sqrt(value @ value) or 1

@@ -78,6 +78,7 @@ class WordScorer:
         return _conjugate_gradient(normal_matrix_times, sums(link, value * own))
 
     def match(self, text: str) -> "Match":
+        """Score a text for every domain."""
         found = terms(text)
         ids = np.fromiter(map(self._ids.get, found, repeat(-1)), np.intp, len(found))
         known = np.flatnonzero(ids >= 0)
@@ -113,6 +114,7 @@ class Match(NamedTuple):
 
 
 def _strongest(totals: dict[str, float]) -> list[str]:
+    """The few words with the highest totals, to show as the reason for a route."""
     floor = max([0, *totals.values()]) / 4
     strong = [word for word, total in totals.items() if total > floor]
     # In a short text single characters decide, but a pair of them reads better.
@@ -163,8 +165,10 @@ def spans(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
 
 
 def sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
+    """The sum of the values in each group. `group` gives each value's group by its number."""
     return np.bincount(group, values, groups).astype(np.float64, copy=False)
 
 
 def _unit(values: Floats, group: Ints) -> Floats:
+    """The values, scaled so that those of each group are a vector of length 1."""
     return values / np.sqrt(sums(group, values**2))[group]

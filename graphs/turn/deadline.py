@@ -41,7 +41,7 @@ class Abandoned:
 
     def is_full(self) -> bool:
         with self._lock:
-            self._calls = [call for call in self._calls if not all(work.done() for work in call)]
+            self._calls = [call for call in self._calls if _is_running(call)]
             return len(self._calls) >= self.limit
 
     @contextmanager
@@ -59,9 +59,17 @@ class Abandoned:
             watched.reset(previous)
 
 
+def _is_running(call: list[Future[Any]]) -> bool:
+    return not all(work.done() for work in call)
+
+
 def within(seconds: float, future: Future[T], stopwatch: Stopwatch | None = None) -> T:
+    """The future's result, or Overdue once the stopwatch has counted `seconds`."""
     stopwatch = stopwatch or Stopwatch()
-    while not future.done() and (left := stopwatch.left(seconds)) > 0:
+    while not future.done():
+        left = stopwatch.left(seconds)
+        if left <= 0:
+            break
         wait([future], min(left, threading.TIMEOUT_MAX))
     if not future.done():
         future.cancel()
@@ -73,7 +81,10 @@ _overdue = Abandoned(256)
 
 
 def run_within(seconds: float, work: Callable[..., T], *args: Any) -> T:
-    """For models and retrievers, which share one bound on the threads that they leave behind."""
+    """Run a model or a retriever in a thread, and raise Overdue if it takes too long.
+
+    They share one bound on the threads that they leave behind.
+    """
     if _overdue.is_full():
         raise Overdue(f"no answer to {_overdue.limit} earlier calls, which are still running")
     with _overdue.watching(), timing() as stopwatch:
@@ -82,15 +93,20 @@ def run_within(seconds: float, work: Callable[..., T], *args: Any) -> T:
 
 async def awithin(seconds: float, work: Awaitable[T]) -> T:
     # Not asyncio.timeout, which waits for the cancelled work, and so for ever if that ignores it.
+    """The work's result, or Overdue after `seconds`.
+
+    Not asyncio.timeout, which waits for the cancelled work, and so for ever if that ignores it.
+    """
     with timing() as stopwatch:
         task = asyncio.ensure_future(work)
     try:
-        while not (done := task.done()) and (left := stopwatch.left(seconds)) > 0:
+        while not task.done():
+            left = stopwatch.left(seconds)
+            if left <= 0:
+                raise Overdue(f"no answer within {seconds:g} s")
             await asyncio.wait([task], timeout=left)
     finally:
         task.cancel()
-    if not done:
-        raise Overdue(f"no answer within {seconds:g} s")
     return task.result()
 
 
@@ -108,6 +124,7 @@ def within_loop(seconds: float, work: Coroutine[Any, Any, T]) -> T:
 
 
 async def _stop_when_idle() -> None:
+    """Stop the running loop once its other tasks have ended, unless a task is doing so already."""
     ours = asyncio.current_task()
     if all(task.get_name() != __name__ for task in asyncio.all_tasks()) and ours:
         ours.set_name(__name__)  # several calls may have found the loop blocked
@@ -182,6 +199,7 @@ class TimedTool:
         return failure(call, "error", f"{call['name']} did not run: {stuck}. Try again later.")
 
     def _observe(self, call: ToolCall, error: Overdue | ValidationError) -> ToolMessage:
+        """What the model is told of a timeout, or of arguments that the tool's schema refused."""
         if isinstance(error, Overdue):
             unknown = "The outcome is unknown: it may or may not have taken effect."
             return failure(call, "timeout", f"{call['name']} timed out: {error}. {unknown}")

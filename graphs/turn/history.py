@@ -18,13 +18,16 @@ _SHORTENED = "\n[The rest was removed to save space.]"
 def first_tokens(text: str, tokens: int) -> str:
     """The start of a text, within a budget."""
     text = text[: tokens * 4]
-    while len(text) > 1 and (size := count_tokens(text)) > tokens:
+    while len(text) > 1:
+        size = count_tokens(text)
+        if size <= tokens:
+            break
         text = text[: max(1, len(text) * tokens // size)]
     return text
 
 
 def split_turns(messages: Sequence[AnyMessage]) -> list[list[AnyMessage]]:
-    """Each turn starts at a message from the user, so a call and its result share one."""
+    """The messages in turns. Each starts with the user, so a call and its result share one."""
     turns: list[list[AnyMessage]] = []
     for message in messages:
         if not turns or (message.type == "human" and turns[-1][-1].type != "system"):
@@ -48,7 +51,8 @@ def last_results(messages: Sequence[AnyMessage]) -> list[ToolMessage]:
 
 def last_reply(messages: Sequence[AnyMessage]) -> list[Any]:
     """The model's last message, and what follows it."""
-    return list(messages[max(i for i, message in enumerate(messages) if message.type == "ai") :])
+    start = max(i for i, message in enumerate(messages) if message.type == "ai")
+    return list(messages[start:])
 
 
 def trim_history(messages: Sequence[AnyMessage], tokens: int, turns: int) -> list[AnyMessage]:
@@ -69,7 +73,7 @@ def trim_history(messages: Sequence[AnyMessage], tokens: int, turns: int) -> lis
 
 
 def _stopped_in_silence(turn: list[AnyMessage]) -> bool:
-    """It never ended, and no result says so."""
+    """Whether a turn was stopped before its answer, and no result in it says so."""
     told = any(metadata(m).get("status") in ("interrupted", "withdrawn") for m in turn)
     return "stopped" in metadata(turn[0]) and turn[-1].type != "ai" and not told
 
@@ -90,6 +94,7 @@ def _shorten_results(turn: list[AnyMessage], excess: int) -> list[AnyMessage]:
 
 
 def _size(message: AnyMessage) -> int:
+    """The tokens that a message takes in a request."""
     text = message.content if isinstance(message.content, str) else message.text
     if isinstance(message, AIMessage) and message.tool_calls:
         text += f"{message.tool_calls}{message.additional_kwargs}"  # reasoning goes back too

@@ -47,6 +47,7 @@ def own_call(tool: str, /, **args: object) -> ToolCall:
 
 
 def _wants(domain: Domain, asked: Asked, is_best: bool) -> bool:
+    """Whether to search a domain up front: by its `evidence`, or else if it is the best."""
     if any((tool.metadata or {}).get("prefetch") == "always" for tool in domain.tools):
         return True  # such as a database's schema, without which no SQL can be written
     if domain.evidence is None:

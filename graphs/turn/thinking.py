@@ -22,6 +22,7 @@ _FIELDS = ("reasoning_details", "reasoning")  # OpenRouter's
 def drop_stale_thinking(
     system: SystemMessage | None, tools: Sequence[Any], messages: list[AnyMessage]
 ) -> list[AnyMessage]:
+    """The messages, without the thinking that was written under another request than this."""
     if not any(map(_is_claudes, messages)):
         return messages
     return [
@@ -33,12 +34,14 @@ def drop_stale_thinking(
 def note_request(
     reply: AIMessage, system: SystemMessage | None, tools: Sequence[Any], messages: list[AnyMessage]
 ) -> None:
+    """Store on a reply of Claude's a digest of the request that it answers."""
     if _is_claudes(reply):
-        *_, reply.response_metadata[_DIGEST] = _digests(system, tools, messages)
+        digests = list(_digests(system, tools, messages))
+        reply.response_metadata[_DIGEST] = digests[-1]
 
 
 def _is_claudes(message: AnyMessage) -> bool:
-    """By the model's name, since others that speak Anthropic's format want all thinking back."""
+    """Whether Claude wrote it. Others that speak Anthropic's format want all thinking back."""
     return "claude" in str(message.response_metadata.get("model_name")).lower()
 
 
@@ -55,7 +58,7 @@ def _without_thinking(message: AnyMessage) -> AnyMessage:
 def _digests(
     system: SystemMessage | None, tools: Sequence[Any], messages: list[AnyMessage]
 ) -> Iterator[str]:
-    """One of all that stands before each message, and a last one of the whole request."""
+    """A digest of all that stands before each message, and a last one of the whole request."""
     parts: list[Any] = [[system and system.content, [*map(convert_to_openai_tool, tools)]]]
     parts += [
         [message.type, message.content, getattr(message, "tool_calls", None)]

@@ -21,21 +21,26 @@ _TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 def details(turn: Sequence[AnyMessage], record: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Run` that a turn's messages and its `record` in the state give."""
     tokens = Counter[str](record.get("tokens", {}))
+    model = None
+    decisions = []
     for message in turn:
+        notes = metadata(message)
         tokens.update(_tokens_of(message))
-        tokens.update(metadata(message).get("nested_tokens", {}))
-    models = [message.response_metadata.get("model_name") for message in turn]
+        tokens.update(notes.get("nested_tokens", {}))
+        model = message.response_metadata.get("model_name") or model
+        if notes.get("decided"):
+            decisions.append(notes["decided"])
     return {
         **{key: tokens[key] for key in _TOKENS},
         "thread": thread(),
         **{key: record[key] for key in ("run_id", "user", "caller", "context") if key in record},
-        "model": next(filter(None, reversed(models)), None),
-        "decisions": [decided for m in turn if (decided := metadata(m).get("decided"))],
+        "model": model,
+        "decisions": decisions,
     }
 
 
 class _TokenCounter(BaseCallbackHandler):
-    """LangChain's own counter skips a reply that names no model."""
+    """Adds up model calls and their tokens. LangChain's own skips a reply that names no model."""
 
     run_inline = ignore_agent = ignore_chain = True
 
@@ -65,7 +70,8 @@ def counting_tokens() -> Iterator[Counter[str]]:
 
 
 def _tokens_of(message: object) -> dict[str, int]:
-    if not isinstance(message, AIMessage) or not (usage := message.usage_metadata):
+    if not isinstance(message, AIMessage) or not message.usage_metadata:
         return {}
+    usage = message.usage_metadata
     cached = usage.get("input_token_details", {}).get("cache_read") or 0
     return dict(zip(_TOKENS, (usage["input_tokens"], usage["output_tokens"], cached), strict=True))

@@ -19,6 +19,7 @@ Schemas = Mapping[str, Json]  # an offered tool's name -> the JSON schema of its
 UNNAMED = "unnamed_tool"
 FENCE = re.compile(r"\s*`+[A-Za-z_]*")
 _BETWEEN = re.compile(r"(?:[\s,;`}]|</?\|?[a-z_]+\|?>)*")  # also a stray brace or end token
+_AROUND_NAME = re.compile(r"^(functions|tools?|default_api)[.:]|:\d+$|<\|.*|\(\)$")
 
 
 @dataclass
@@ -46,17 +47,16 @@ def check_calls(
     """
     valid: list[ToolCall] = []
     invalid: list[InvalidToolCall] = []
-    used = {
-        call["id"]
-        for message in history
-        if isinstance(message, AIMessage)
-        for call in (*message.tool_calls, *message.invalid_tool_calls)
-    }
+    used: set[str | None] = set()
+    for message in history:
+        if isinstance(message, AIMessage):
+            used.update(call["id"] for call in (*message.tool_calls, *message.invalid_tool_calls))
 
-    def unique(given: str | None) -> str:
-        # Nine letters and digits is the one shape that every provider takes.
-        usable = given and given.strip() and given.isascii() and given not in used
-        used.add(call_id := given if given and usable else uuid4().hex[:9])
+    def unique(call_id: str | None) -> str:
+        """The model's id if it is usable and new, or else one of our own."""
+        if not call_id or call_id.isspace() or not call_id.isascii() or call_id in used:
+            call_id = uuid4().hex[:9]  # the one shape that every provider takes
+        used.add(call_id)
         return call_id
 
     for draft in drafts:
@@ -79,6 +79,7 @@ def check_calls(
 
 
 def _arguments(draft: Draft, schema: Json, cut: bool) -> list[Json]:
+    """The arguments of each call that a draft holds. Raises ValueError saying what is wrong."""
     if draft.problem or not draft.name.strip():
         raise ValueError(draft.problem or "no tool was named")
     if isinstance(draft.arguments, dict):
@@ -87,7 +88,8 @@ def _arguments(draft: Draft, schema: Json, cut: bool) -> list[Json]:
         return read_arguments(draft.arguments)
     if cut:
         raise ValueError(CUT_OFF)
-    if required := schema.get("required"):
+    required = schema.get("required")
+    if required:
         raise ValueError(f"the arguments are empty, and the tool needs {', '.join(required)}")
     return [{}]
 
@@ -108,6 +110,7 @@ def read_arguments(text: str, layers: int = 4) -> list[Json]:
     if len(values) > 100:
         raise ValueError("the arguments hold over a hundred objects")
     objects = [value for i, value in enumerate(values) if value and value not in values[:i]]
+    # Parallel calls of one tool have a key in common. Pieces of a single call do not.
     if len(objects) > 1 and not set.intersection(*map(set, objects)):
         raise ValueError("the arguments must be one JSON object, not several")
     return objects or [{}]
@@ -146,5 +149,5 @@ def _typed(schema: Any) -> bool:
 
 def offered_name(name: str, schemas: Schemas) -> str:
     """`name` without what models put round it, as in `functions.get_weather:0`."""
-    bare = re.sub(r"^(functions|tools?|default_api)[.:]|:\d+$|<\|.*|\(\)$", "", name.strip())
+    bare = _AROUND_NAME.sub("", name.strip())
     return bare if name not in schemas and bare in schemas else name.strip()

@@ -33,16 +33,22 @@ class Reader:
         return self.text[self.position : self.position + 1]
 
     def take(self, characters: str) -> bool:
-        found = bool(self.peek()) and self.text[self.position] in characters
-        self.position += found
-        return found
+        """Pass the next character if it is one of these, and say whether it was."""
+        character = self.peek()
+        if not character or character not in characters:
+            return False
+        self.position += 1
+        return True
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if found := pattern.match(self.text, self.position):
+        """Pass the text that matches here, if any does."""
+        found = pattern.match(self.text, self.position)
+        if found:
             self.position = found.end()
         return found
 
     def value(self, depth: int = 0) -> Any:
+        """Read one object, list, string, number or constant."""
         if depth > MAX_DEPTH:
             raise ValueError(f"the arguments nest more than {MAX_DEPTH} levels deep")
         if self.take("{｛"):
@@ -53,8 +59,10 @@ class Reader:
             return [self.value(depth + 1) for _ in self._items(")")]
         if self.peek() in _QUOTES:
             return self._string()
-        if number := self.match(_NUMBER):
-            return _number(number[0], whole=not (number[1] or number[2]))
+        number = self.match(_NUMBER)
+        if number:
+            fraction, exponent = number.groups()
+            return _number(number[0], whole=not (fraction or exponent))
         word = _WORD.match(self.text, self.position)
         if word and word[0].lower() in _CONSTANTS:
             self.position = word.end()
@@ -66,7 +74,8 @@ class Reader:
         positional: list[Any] = []
         named: dict[str, Any] = {}
         for _ in self._items(")）"):
-            if keyword := self.match(_KEYWORD):
+            keyword = self.match(_KEYWORD)
+            if keyword:
                 put(named, keyword[1], self.value(1))
             elif named:
                 raise self._expected("name=value")
@@ -75,20 +84,25 @@ class Reader:
         return positional, named
 
     def _object(self, depth: int) -> dict[str, Any]:
+        """Read an object, from after its opening brace."""
         result: dict[str, Any] = {}
         for _ in self._items("}｝", keyed=True):
-            if self.peek() in _QUOTES:
-                key = self._string()
-            elif word := self.match(_WORD):
-                key = word[0]
-            else:
-                raise self._expected("a quoted name")
+            key = self._key()
             if not self.take(":：="):
                 raise self._expected("a colon")
             put(result, key, self.value(depth))
         return result
 
+    def _key(self) -> str:
+        if self.peek() in _QUOTES:
+            return self._string()
+        word = self.match(_WORD)
+        if not word:
+            raise self._expected("a quoted name")
+        return word[0]
+
     def _items(self, closers: str, keyed: bool = False) -> Iterator[None]:
+        """Stop before each item for the caller to read it, and pass the commas and the closer."""
         while not self.take(closers):
             yield
             spaced = self.text[self.position : self.position + 1].isspace()
@@ -99,13 +113,18 @@ class Reader:
                 raise self._expected(f"a comma or {closers[0]}")
 
     def _string(self) -> str:
+        """Read a string, from its opening quote."""
         opener = self.text[self.position]
         if opener in "\"'" and self.text.startswith(opener * 3, self.position):
             opener *= 3
         closer = _QUOTES.get(opener, opener)
+        escape_or_quote = re.compile(rf"\\.|{closer}|{opener}", re.DOTALL)
         start, depth = self.position + len(opener), 1
-        for mark in re.compile(rf"\\.|{closer}|{opener}", re.DOTALL).finditer(self.text, start):
-            depth += -1 if mark[0] == closer else mark[0] == opener  # curly quotes nest
+        for mark in escape_or_quote.finditer(self.text, start):
+            if mark[0] == closer:
+                depth -= 1
+            elif mark[0] == opener:  # curly quotes nest
+                depth += 1
             if not depth:
                 self.position = mark.end()
                 return _unescape(self.text[start : mark.start()], python="'" in opener)
@@ -118,6 +137,7 @@ class Reader:
 
 
 def put(arguments: dict[str, Any], key: str, value: Any) -> None:
+    """Add an argument, and refuse a second value for it."""
     if arguments.setdefault(key, value) != value:
         raise ValueError(f"{key!r} is given twice, with different values")
 
@@ -130,6 +150,8 @@ def _number(text: str, whole: bool) -> float:
 
 
 def _unescape(body: str, python: bool) -> str:
+    """A string's body with its backslash escapes replaced. Refuses one that is ambiguous."""
+
     def meaning(code: str) -> str | None:
         if len(code) > 1 and (python or code.startswith(("u", "x0", "x1"))):  # not "C:\x64"
             return chr(int(code[1:], 16))

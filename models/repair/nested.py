@@ -31,18 +31,23 @@ def alternatives(schema: Any, root: Json, depth: int = 0) -> list[Json]:
         return []
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return [{}]
-    if isinstance(reference := schema.get("$ref"), str):
+    reference = schema.get("$ref")
+    if isinstance(reference, str):
         target: Any = root
         for step in reference.split("/")[1:]:
             target = target.get(step) if isinstance(target, dict) else None
         return alternatives(target, root, depth + _MAX_DEPTH // 4)
     options = schema.get("anyOf") or schema.get("oneOf")
     if isinstance(options, list) and "type" not in schema and "properties" not in schema:
-        return [found for option in options for found in alternatives(option, root, depth + 1)]
+        found = []
+        for option in options:
+            found += alternatives(option, root, depth + 1)
+        return found
     return [schema]
 
 
 def _decoded(text: str, options: list[Json]) -> Any:
+    """The list or object that the whole text spells, if a schema allows it. Else the text."""
     reader = Reader(text)
     try:
         value = reader.value()
@@ -57,5 +62,6 @@ def _kind(value: Any) -> str:
 
 
 def _allows(schema: Json, kind: str) -> bool:
+    """Whether a schema allows this JSON type. One that names no type allows any."""
     kinds = schema.get("type") or kind
     return kind in kinds if isinstance(kinds, list) else bool(kind == kinds)

@@ -17,14 +17,18 @@ _JSON_START = re.compile(r"\s*(?:`+(?:json\w*|tool\w*|xml|\w*\Z)?\s*)?(?:\[\s*)?
 
 
 class StreamFilter:
-    """What it holds back is sorted out when the reply is whole."""
+    """Passes on a reply's text as it streams, but not its thinking or calls written as text.
+
+    What it holds back is sorted out when the reply is whole.
+    """
 
     def __init__(self, *, calls: bool, starts_thinking: bool = False) -> None:
         self.text = ""
         self.in_thinking = starts_thinking
         self._calls = calls
-        self._position = 0
-        self._flowing = self._shut = False
+        self._position = 0  # the text before this has been shown or skipped
+        self._flowing = False  # some of the answer has been shown
+        self._shut = False  # markup has come, so nothing more is shown
 
     def feed(self, pieces: list[str]) -> list[str]:
         """The pieces that may be shown now, given these new ones."""
@@ -36,14 +40,20 @@ class StreamFilter:
         markup = _MARKUP.search(self.text, start)
         self._shut = bool(markup)
         held = markup or _UNSURE.search(self.text, max(start, len(self.text) - _LONGEST_TAG))
-        end = start + len(self.text[start : held.start() if held else None].rstrip())
+        safe_end = held.start() if held else len(self.text)
+        end = start + len(self.text[start:safe_end].rstrip())
         if end == start:
             return []
         self._position, self._flowing = end, True
-        cuts = [e for e in ends if start < e < end and not "\udc00" <= self.text[e] <= "\udfff"]
+        # It is cut as it came, but never between the two halves of a character.
+        cuts = [cut for cut in ends if start < cut < end and not _is_second_half(self.text[cut])]
         return [whole_characters(self.text[a:b]) for a, b in pairwise([start, *cuts, end]) if a < b]
 
     def _answer_begins(self, fresh: int) -> bool:
+        """Skip the thinking at the start, and say whether what follows can be shown.
+
+        `fresh` is where the text that has just come starts.
+        """
         if self.in_thinking and not thinking.CLOSER.search(self.text, max(fresh - _LONGEST_TAG, 0)):
             return False
         self._position, self.in_thinking = 0, False
@@ -54,5 +64,10 @@ class StreamFilter:
         return not (self._calls and self._may_be_call())
 
     def _may_be_call(self) -> bool:
+        """Whether the reply starts as JSON or as a fence, or is too short to tell."""
         opening = _JSON_START.match(self.text, self._position)
         return opening is not None and opening[0].strip() != "<"  # an unfenced tag is _MARKUP's
+
+
+def _is_second_half(character: str) -> bool:
+    return "\udc00" <= character <= "\udfff"

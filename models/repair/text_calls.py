@@ -52,7 +52,8 @@ _CALL_SHAPED = re.compile(
 
 def split_calls(text: str, schemas: Schemas) -> tuple[str, list[Draft]]:
     """The prose before any calls, and the calls. Markup that is only shown stays prose."""
-    if drafts := _whole_reply(text, schemas):
+    drafts = _whole_reply(text, schemas)
+    if drafts:
         return "", drafts
     for opener in islice(OPENER.finditer(text), MAX_TAGS):
         before = text[: opener.start()]
@@ -66,13 +67,14 @@ def split_calls(text: str, schemas: Schemas) -> tuple[str, list[Draft]]:
         if not drafts and _UNREADABLE.fullmatch(text, opener.end()) and starts_sentence(before):
             drafts, after = [Draft(UNNAMED, after, problem="it is empty or unreadable")], ""
         offered = all(offered_name(draft.name, schemas) in schemas for draft in drafts)
-        if drafts and (not before.strip() or not after or (starts_sentence(before) and offered)):
+        is_at_an_end = not before.strip() or not after
+        if drafts and (is_at_an_end or (starts_sentence(before) and offered)):
             return before.strip(), drafts
     return text, []
 
 
 def _whole_reply(text: str, schemas: Schemas) -> list[Draft]:
-    """Untagged JSON is a call only if it is the whole reply, and names an offered tool."""
+    """The calls in a reply that is only JSON. Without tags, each must name an offered tool."""
     reader = Reader(text)
     reader.match(FENCE)
     drafts: list[Draft] = []
@@ -88,22 +90,30 @@ def _whole_reply(text: str, schemas: Schemas) -> list[Draft]:
 
 
 def _tagged(reader: Reader, schemas: Schemas) -> list[Draft]:
+    """Read the calls that follow an opening tag, up to the first text that is no call."""
     drafts: list[Draft] = []
     while True:
         between = reader.match(_BETWEEN)
-        if element := reader.match(_ELEMENT):
+        element = reader.match(_ELEMENT)
+        if element:
             drafts.append(_named(element[1], reader, schemas))
-        elif drafts and not (between and OPENER.search(between[0])) and reader.peek() != "{":
+            continue
+        has_own_tag = between and OPENER.search(between[0])
+        following = reader.peek()
+        if drafts and not has_own_tag and following != "{":
             return drafts
-        elif reader.peek() in ("{", "[") or reader.text.startswith("json\n", reader.position):
-            reader.position += 4 * (reader.peek() == "j")
+        is_fenced_json = reader.text.startswith("json\n", reader.position)
+        if is_fenced_json:
+            reader.position += len("json")
+        if is_fenced_json or following in ("{", "["):
             start = reader.position
             found = json_calls(reader)
             drafts += found or [Draft("", reader.text[start : reader.position])]
-        elif name := reader.match(_NAME):
-            drafts.append(_named(name[1], reader, schemas))
-        else:
+            continue
+        name = reader.match(_NAME)
+        if not name:
             return drafts
+        drafts.append(_named(name[1], reader, schemas))
 
 
 def json_calls(reader: Reader) -> list[Draft]:
@@ -117,21 +127,35 @@ def json_calls(reader: Reader) -> list[Draft]:
         return [Draft(name[1] if name else UNNAMED, raw, problem=str(problem))]
     if isinstance(value, dict) and "tool_calls" in value:
         value = value["tool_calls"]
-    drafts = [_json_call(item) for item in (value if isinstance(value, list) else [value])]
-    return [draft for draft in drafts if draft] if all(drafts) else []
+    items = value if isinstance(value, list) else [value]
+    drafts = []
+    for item in items:
+        draft = _json_call(item)
+        if draft is None:  # then the list is data
+            return []
+        drafts.append(draft)
+    return drafts
 
 
 def _json_call(value: Any) -> Draft | None:
+    """The call that a JSON value is. None if it has no name, or a key that calls do not have."""
     for wrapper in ("function", "function_call", "tool_call"):
         if isinstance(value, dict) and isinstance(value.get(wrapper), dict):
             value = value[wrapper]
     if not isinstance(value, dict) or set(value) - {*_NAME_KEYS, *_ARGUMENT_KEYS, "id", "type"}:
         return None
-    name = next((value[key] for key in _NAME_KEYS if key in value), None)
-    arguments = next((value[key] for key in _ARGUMENT_KEYS if key in value), "")
+    name = _first_given(value, _NAME_KEYS)
+    arguments = _first_given(value, _ARGUMENT_KEYS, default="")
     if not isinstance(name, str):
         return None
     return Draft(name, arguments if isinstance(arguments, str | dict) else json.dumps(arguments))
+
+
+def _first_given(value: Json, keys: tuple[str, ...], default: Any = None) -> Any:
+    for key in keys:
+        if key in value:
+            return value[key]
+    return default
 
 
 def _named(name: str, reader: Reader, schemas: Schemas) -> Draft:
@@ -157,6 +181,7 @@ def _named(name: str, reader: Reader, schemas: Schemas) -> Draft:
 
 
 def _skip_broken(reader: Reader, start: int) -> str:
+    """Move on to the next tag after an unreadable call, and return the text that was passed."""
     end = _NEXT_WRAPPER.search(reader.text, start + 1)
     reader.position = max(end.start() if end else len(reader.text), start)
     return reader.text[start : reader.position].strip()

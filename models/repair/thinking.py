@@ -24,18 +24,20 @@ def split_thinking(text: str) -> tuple[str, str]:
 
 
 def thinking_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each stretch of thinking, its tags included."""
     spans: list[tuple[int, int]] = []
     answer_start = position = 0
     for _ in range(MAX_TAGS):
-        if not (tag := _TAG.search(text, position)):
+        tag = _TAG.search(text, position)
+        if not tag:
             break
         before = text[answer_start : tag.start()]
         if OPENER.match(tag[0]):
             closer = CLOSER.search(text, tag.end())
-            start, position = tag.start(), closer.end() if closer else len(text)
-            real = _opens_thinking(
-                before, tag[0], text[tag.end() : closer.start()] if closer else ""
-            )
+            start = tag.start()
+            position = closer.end() if closer else len(text)
+            inside = text[tag.end() : closer.start()] if closer else ""
+            real = _opens_thinking(before, tag[0], inside)
         else:  # the chat template opened it
             start, position = answer_start, tag.end()
             real = not before.strip() if spans else _closes_thinking(before, text[position:])
@@ -46,6 +48,7 @@ def thinking_spans(text: str) -> list[tuple[int, int]]:
 
 
 def _opens_thinking(before: str, tag: str, inside: str) -> bool:
+    """Whether an opening tag is meant, and not just mentioned in a sentence or in code."""
     if not before.strip():
         return True
     if in_code(before) or "think" not in tag.lower():  # <reasoning> is also ordinary XML
@@ -54,6 +57,7 @@ def _opens_thinking(before: str, tag: str, inside: str) -> bool:
 
 
 def _closes_thinking(before: str, after: str) -> bool:
+    """Whether a closing tag with no opener is meant, and not just mentioned."""
     if in_code(before) and "`" in after:  # thinking may leave a fence open, but an answer won't
         return False
     if starts_sentence(before) or after.startswith("\n"):
@@ -63,6 +67,7 @@ def _closes_thinking(before: str, after: str) -> bool:
 
 
 def starts_sentence(before: str) -> bool:
+    """Whether the text that follows `before` starts a sentence, a line or the reply."""
     return before.rstrip(" \t")[-1:] in "\n.!?。！？>"
 
 

@@ -20,6 +20,7 @@ _FEW_VALUES = 12
 _LEAST_REPEATS = 5
 _VALUE_SIZE = 30
 _DATE = re.compile(r"\d{1,4}[-/.年]\d\d?[-/.月][\d\s:.+TZ日-]*")
+_DIGIT = re.compile(r"\d")
 
 
 def categories(session: Session, table: LiveTable) -> dict[str, list[str]]:
@@ -36,7 +37,8 @@ def categories(session: Session, table: LiveTable) -> dict[str, list[str]]:
     except StatementError:  # it is locked, or the time is up
         return found
     for column, held in zip(sampled, zip(*rows, strict=True), strict=False):
-        if values := _date_form(held) or _repeated(held):
+        values = _date_form(held) or _repeated(held)
+        if values:
             found[column.name] = values
     return found
 
@@ -50,7 +52,7 @@ def _date_form(cells: Sequence[object]) -> list[str]:
     """How dates that are stored as text are written, with no date given away."""
     first = next((cell for cell in cells if cell is not None), None)
     if isinstance(first, str) and _DATE.fullmatch(first):
-        return ["like " + re.sub(r"\d", "9", first)]
+        return ["like " + _DIGIT.sub("9", first)]
     return []
 
 

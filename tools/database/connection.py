@@ -21,6 +21,7 @@ from toolrail.text import HAN
 from toolrail.tools.database.backends import BACKENDS, Backend, MySQL, PostgreSQL, Rows, SQLite
 from toolrail.tools.database.sqlite_file import SQLiteFile
 
+_CHINESE_CHARACTER = re.compile(f"[{HAN}]")
 _FORMS = (
     "Write the database's URL as postgresql://user:password@host/database,"
     " mysql://user:password@host/database or sqlite:///file.db."
@@ -69,10 +70,10 @@ class LiveDatabase:
             ) from None
 
     def quote(self, name: str) -> str:
-        """As a query has to write it. Only PostgreSQL needs quotes to keep capitals."""
+        """A name as a query has to write it. Only PostgreSQL needs quotes to keep capitals."""
         preparer = self._engine.dialect.identifier_preparer
         plain = name if self.backend is PostgreSQL else name.lower()
-        plain = re.sub(f"[{HAN}]", "z", plain)  # all three take Chinese for letters
+        plain = _CHINESE_CHARACTER.sub("z", plain)  # all three take Chinese for letters
         is_reserved = preparer.quote(plain) != plain or plain in self.backend.reserved.split()
         if not is_reserved and not _is_keyword(plain, self.backend.dialect):
             return name
@@ -133,9 +134,13 @@ class Session:
         self.backend = type(backend)
 
     def fetch(self, sql: str, limit: int = MAX_ROWS + 1, seconds: float = float("inf")) -> Rows:
-        """The server has its own limit, in case we die. The timer is for a query that lifts it."""
+        """Run a query for up to `limit` rows, and cancel it when its time is up.
+
+        The server has its own limit, in case we die. The timer is for a query that lifts it.
+        """
         started = time.monotonic()
-        if (seconds := min(seconds, self._deadline - started)) > 0:
+        seconds = min(seconds, self._deadline - started)
+        if seconds > 0:
             timer = threading.Timer(seconds, self._cancel)
             timer.daemon = True
             timer.start()
@@ -199,8 +204,10 @@ def _parsed(url: str) -> URL:
 
 
 def _message(error: Exception) -> str:
+    """What the database said, without the driver's error number or its copy of the query."""
     error = getattr(error, "orig", None) or error
-    if (report := getattr(error, "diag", None)) and report.message_primary:
+    report = getattr(error, "diag", None)
+    if report and report.message_primary:
         # psycopg's whole text quotes the statement that declares our cursor.
         return ". ".join(filter(None, [report.message_primary, report.message_hint]))
     is_numbered = len(error.args) == 2 and isinstance(error.args[0], int)

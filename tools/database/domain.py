@@ -54,14 +54,13 @@ def database_domain(
     from toolrail.tools.database.schema import Exposure
     from toolrail.tools.database.showing import table_names
 
-    wanted = None if tables is None else [tables] if isinstance(tables, str) else list(tables)
+    wanted = None if tables is None else _as_list(tables)
     if wanted == []:
         raise ValueError("tables is empty. Name at least one, or leave it out to allow all.")
     if not 0 < timeout <= 86_400:
         raise ValueError(f"timeout must be a number of seconds, up to a day, not {timeout!r}.")
-    allowed = [allow_columns] if isinstance(allow_columns, str) else list(allow_columns)
     database = LiveDatabase(url, name, timeout)
-    queries = DatabaseQueries(database, Exposure(wanted, allowed))
+    queries = DatabaseQueries(database, Exposure(wanted, _as_list(allow_columns)))
     listed = table_names(queries.index.central(), _TOKENS_FOR_NAMES)
     about = description or f"The live database {database.name}: {listed}."
     summary = about.rstrip(".。")
@@ -107,6 +106,11 @@ def database_domain(
     )
 
 
+def _as_list(names: Iterable[str]) -> list[str]:
+    """The names in a list. A single string is one name."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def database_domains(urls: Iterable[str], options: Mapping[str, Mapping[str, Any]]) -> list[Domain]:
     """The databases of `--sql` and TOOLRAIL_SQL: URL or NAME=URL, with white space between several.
 
@@ -115,8 +119,11 @@ def database_domains(urls: Iterable[str], options: Mapping[str, Mapping[str, Any
     """
     from toolrail.tools.database.connection import LiveDatabase
 
+    each_url = []
+    for text in urls:
+        each_url += [part for part in _NEXT_URL.split(text.strip()) if part]
     domains: dict[str, Domain] = {}
-    for given in (part for text in urls for part in _NEXT_URL.split(text.strip()) if part):
+    for given in each_url:
         name, url = _NAMED_URL.findall(given)[0]
         name = name or LiveDatabase(url, None, _SCHEMA_SECONDS).name
         if name in domains:

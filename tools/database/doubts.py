@@ -95,6 +95,8 @@ def checks(
 
 
 def _repeated_rows(statement: Statement, tables: list[LiveTable], ask: Ask) -> list[Check]:
+    """Doubts about a join that repeats the rows that are counted or added up."""
+
     def lookup(source: exp.Table) -> KnownTable | None:
         table = statement.table_of(source, tables)
         if not table:
@@ -107,7 +109,10 @@ def _repeated_rows(statement: Statement, tables: list[LiveTable], ask: Ask) -> l
 
 
 def _dropped_fractions(statement: Statement, result: Result, ask: Ask) -> list[Check]:
-    """Run the query again with exact divisions. Types cannot tell: SQLite stores 10.00 as 10."""
+    """A doubt if a division of whole numbers has changed the result.
+
+    It runs the query again with exact divisions. Types cannot tell: SQLite stores 10.00 as 10.
+    """
     assert statement.tree
     divisions = statement.tree.find_all(exp.Div)
     if not any(node.args.get("typed") and not _has_decimal_factor(node) for node in divisions):
@@ -139,7 +144,7 @@ def _as_float(cell: object) -> object:
 
 
 def _differ(value: object, exact: object) -> bool:
-    """Beyond rounding, and beyond the moment that has passed for a query about `now`."""
+    """Whether two cells differ by more than rounding, or than the moment between two `now`s."""
     value, exact = _as_float(value), _as_float(exact)
     if not (isinstance(value, int | float) and isinstance(exact, int | float)):
         return value != exact
@@ -148,7 +153,10 @@ def _differ(value: object, exact: object) -> bool:
 
 
 def _text_as_numbers(tree: exp.Expr, tables: list[LiveTable], ask: Ask) -> Iterator[Check]:
-    """In SQLite a column of any type may hold '1,200.50', which counts as 1."""
+    """Doubts about text that is used as a number.
+
+    In SQLite a column of any type may hold '1,200.50', which counts as 1.
+    """
     probes = {}
     for operand in _operands(tree):
         select = operand.parent_select
@@ -198,6 +206,7 @@ def _example(operand: exp.Expr, row: Sequence[Any]) -> dict[str, str]:
 
 
 def _names_as_text(statement: Statement, tables: list[LiveTable]) -> Iterator[Check]:
+    """Doubts about a quoted name that is no column, which SQLite reads as text."""
     for column in unknown_columns(statement, tables):
         # In `country = "France"`, text is meant.
         is_compared = isinstance(column.parent, exp.Predicate | exp.If | exp.Case)
@@ -207,7 +216,7 @@ def _names_as_text(statement: Statement, tables: list[LiveTable]) -> Iterator[Ch
 
 
 def _added_times(tree: exp.Expr, tables: list[LiveTable]) -> Iterator[Check]:
-    """MySQL adds 00:45:00 and 00:45:00 up to 9000, with no warning."""
+    """Doubts about a sum of times or codes: MySQL adds 00:45:00 and 00:45:00 up to 9000."""
     for call in tree.find_all(exp.Sum, exp.Avg):
         for _, column in owners(call.this.unnest(), tables):
             kind = column.type.partition("(")[0]

@@ -16,6 +16,7 @@ from toolrail.tools.database.statement import Statement
 
 _CATALOG_ROWS = 1_000_000
 _NOT_RUN = "The query was not run"
+_WORD = re.compile(r"\w+")
 
 
 class Guard:
@@ -50,8 +51,11 @@ class Guard:
         return _without_secrets(statement, known)
 
     def _check_functions(self, statement: Statement, tables: list[LiveTable]) -> None:
-        """By tokens, since the parser renames some functions. PostgreSQL reads (x).f as f(x)."""
-        columns = {column.name.lower() for table in tables for column in table.columns}
+        """Refuse a query that calls a barred function, or reads a setting of the server.
+
+        It goes by tokens, since the parser renames some functions. PostgreSQL reads (x).f as f(x).
+        """
+        columns = _shown_columns(tables)
         kinds = [token.token_type for token in statement.tokens]
         for at, token in enumerate(statement.tokens):
             name = token.text.lower()
@@ -66,11 +70,14 @@ class Guard:
                 raise StatementError(f"{_NOT_RUN}: the functions of sys are for administrators")
 
     def _check_types(self, statement: Statement) -> None:
-        """In PostgreSQL each table is a type too, and `(null::pay).*` lists its columns."""
+        """Refuse a cast to a barred type.
+
+        In PostgreSQL each table is a type too, and `(null::pay).*` lists its columns.
+        """
         assert statement.tree
         names = set()
         for kind in statement.tree.find_all(exp.DataType):
-            names.update(re.findall(r"\w+", kind.sql(statement.dialect)))
+            names.update(_WORD.findall(kind.sql(statement.dialect)))
             names.update(part.name for part in kind.find_all(exp.Identifier))
         for token, following in zip(statement.tokens, statement.tokens[1:], strict=False):
             is_literal = following.token_type.name.endswith("STRING")  # as in `pay '(1,2)'`
@@ -78,6 +85,14 @@ class Guard:
                 names.add(token.text)
         if any(name.lower() in self._types for name in names):
             raise StatementError(f"{_NOT_RUN}: it casts to a type that is not an ordinary one")
+
+
+def _shown_columns(tables: list[LiveTable]) -> set[str]:
+    """The names of the columns that are no secret, in lower case."""
+    names: set[str] = set()
+    for table in tables:
+        names.update(column.name.lower() for column in table.columns)
+    return names
 
 
 def _names_its_columns(statement: Statement, tables: list[LiveTable]) -> bool:
@@ -89,9 +104,10 @@ def _names_its_columns(statement: Statement, tables: list[LiveTable]) -> bool:
     joins = [join for join in tree.find_all(exp.Join) if join.method or join.args.get("using")]
     if stars or renames or joins:
         return False
-    barred = {name.lower() for table in tables for name in table.secrets}
-    barred |= {source.alias_or_name.lower() for source in statement.sources()}  # a whole row
-    shown = {column.name.lower() for table in tables for column in table.columns}
+    barred = {source.alias_or_name.lower() for source in statement.sources()}  # a whole row
+    for table in tables:
+        barred.update(name.lower() for name in table.secrets)
+    shown = _shown_columns(tables)
     aliases = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
     for column in tree.find_all(exp.Column):
         name = column.name.lower()
@@ -110,6 +126,7 @@ def _without_secrets(statement: Statement, known: Sequence[LiveTable]) -> str:
     if any(node.args.get("field") for node in statement.tree.find_all(exp.In)):
         raise StatementError(f"{_NOT_RUN}. Write `IN table` as `IN (SELECT column FROM table)`")
     sql = statement.sql
+    # From the end, so that a replacement moves none of the places that are still to come.
     sources = sorted(statement.sources(), key=lambda source: -source.parts[0].meta.get("start", 0))
     for source in sources:
         table = statement.find(source.parts, known)

@@ -1,7 +1,6 @@
 """What a model needs to know to repair a query that failed or found nothing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 
 from sqlglot import exp
@@ -33,8 +32,10 @@ def about_error(error: str, statement: Statement, known: Sequence[LiveTable]) ->
         bare_name = wrong_tables[0].rpartition(".")[2]
         tables = [by_name[name] for name in nearest(bare_name, by_name, 1)]
     elif wrong_columns:
-        names = dict.fromkeys(column.sql for table in tables for column in table.columns)
-        lines.append(nearest_hint(wrong_columns[0], names))
+        names = []
+        for table in tables:
+            names += [column.sql for column in table.columns]
+        lines.append(nearest_hint(wrong_columns[0], dict.fromkeys(names)))
     lines += about_secrets(statement, tables)
     lines += [table.description({}) for table in tables[:3]]
     return "\n".join(filter(None, lines))
@@ -46,28 +47,35 @@ def about_secrets(statement: Statement, tables: list[LiveTable]) -> list[str]:
         return []
     asked = {column.name.lower() for column in statement.tree.find_all(exp.Column)}
     wants_all = any(select.is_star for select in statement.tree.find_all(exp.Select))
-    names = [n for table in tables for n in table.secrets if wants_all or n.lower() in asked]
+    names = []
+    for table in tables:
+        names += [name for name in table.secrets if wants_all or name.lower() in asked]
     if not names:
         return []
     return [f"Left out as secret, unless the operator allows them: {', '.join(names)}."]
 
 
 def about_nothing(session: Session, statement: Statement, tables: list[LiveTable]) -> list[str]:
-    """For an empty result: each text that the query looks for, and that no row has."""
+    """For an empty result: a note on each text that the query looks for, and that no row has."""
     notes = []
     for table, column, value in islice(_comparisons(statement, tables), _NOTES):
         source = f"{column.sql} FROM {table.sql}"
         wanted = value.sql(statement.dialect)
-        with suppress(StatementError):
-            if not session.fetch(f"SELECT {source} WHERE {column.sql} = {wanted}", 1, _SECONDS)[1]:
-                sql = f"SELECT DISTINCT * FROM (SELECT {source} LIMIT {_VALUES_COMPARED}) AS first"
-                rows = session.fetch(sql, _VALUES_COMPARED, _SECONDS)[1]
-                alike = nearest(value.name, [str(cell)[:200] for (cell,) in rows if cell], 5)
-                note = f"No row has {column.sql} {literal(value.name)}."
-                if alike and not is_personal(table.name, column.name):
-                    listed = ", ".join(literal(other, 80) for other in alike)
-                    note += f" Nearest values: {listed}. If that is what you meant, query again."
-                notes.append(note)
+        matching = f"SELECT {source} WHERE {column.sql} = {wanted}"
+        sample = f"SELECT DISTINCT * FROM (SELECT {source} LIMIT {_VALUES_COMPARED}) AS first"
+        try:
+            _, found = session.fetch(matching, 1, _SECONDS)
+            if found:
+                continue
+            _, rows = session.fetch(sample, _VALUES_COMPARED, _SECONDS)
+        except StatementError:  # a hint is not worth a wait or an error
+            continue
+        alike = nearest(value.name, [str(cell)[:200] for (cell,) in rows if cell], 5)
+        note = f"No row has {column.sql} {literal(value.name)}."
+        if alike and not is_personal(table.name, column.name):
+            listed = ", ".join(literal(other, 80) for other in alike)
+            note += f" Nearest values: {listed}. If that is what you meant, query again."
+        notes.append(note)
     return notes
 
 

@@ -54,7 +54,10 @@ class TableIndex:
                 self._joins[parent].append(child)
 
     def evidence(self, question: str) -> float:
-        """The schema's vote. One word is weak evidence, unless it is a table's whole name."""
+        """How likely a question is to be about this database, from 0 to 1.
+
+        One word is weak evidence, unless it is a table's whole name.
+        """
         asked = set(tokenize(words(question[:_MAX_CHARACTERS])))
         is_named = any(name and name <= asked for name in self._names)
         with self._lock:
@@ -67,7 +70,7 @@ class TableIndex:
         return [self.tables[at] for at in order]
 
     def ranked(self, question: str, earlier: str = "") -> list[LiveTable]:
-        """The best first. Tables that have nothing to do with the question are left out."""
+        """The tables for a question, best first, without those that have nothing to do with it."""
         before, own = (tokenize(words(text[:_MAX_CHARACTERS])) for text in (earlier, question))
         scores = self._scores(dict.fromkeys(before, _EARLIER) | query_weights(own))
         matches, order = self._matches(scores)
@@ -115,13 +118,16 @@ class TableIndex:
         return list(chain.from_iterable(self._parents[at] for at in tables))
 
     def _scores(self, asked: dict[str, float]) -> NDArray[np.float64]:
-        """A row for each word, and a column for each table."""
+        """How well each word fits each table: a row for each word, and a column for each table."""
         if not asked:
             return np.zeros((0, len(self.tables)))
         with self._lock:
             scores = np.array([self._scorer.scores(self._db, [term])[0][1:] for term in asked])
-        shares = np.array([len(n & asked.keys()) / (len(n) or 1) for n in self._names])
-        in_name = np.array([[term in name for name in self._names] for term in asked])
+        # A word counts more in a table's name, and most if the question has all of that name.
+        shares = np.array([len(name & asked.keys()) / (len(name) or 1) for name in self._names])
+        in_name = np.zeros(scores.shape, bool)
+        for row, term in enumerate(asked):
+            in_name[row] = [term in name for name in self._names]
         scores += _NAMED * scores.max(axis=1, keepdims=True) * in_name * shares**2
         # Of a table and its copy, the one that others join is the one in use.
         scores *= 1 + _IN_USE * np.log1p([len(joins) for joins in self._joins])
@@ -160,7 +166,10 @@ def _parents(tables: Sequence[LiveTable]) -> list[list[int]]:
     for at, table in enumerate(tables):
         found: list[int] = []
         for column in table.columns:
-            alike = by_words.get(tuple(tokenize(words(column.name))), [])
-            found += [places[column.target]] if column.target else alike[:1]
+            if column.target:
+                found.append(places[column.target])
+            else:
+                alike = by_words.get(tuple(tokenize(words(column.name))), [])
+                found += alike[:1]
         parents.append([other for other in dict.fromkeys(found) if other != at])
     return parents

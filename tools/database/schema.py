@@ -18,6 +18,8 @@ from toolrail.tools.database.sensitive import is_personal, is_secret
 
 _COMMENT_SIZE = 200
 _CATALOG_ROWS = 1_000_000
+_TEXT_TYPE = re.compile(r"[a-z ]*(char|text|clob|string)[\w (),]*")
+_INTEGER_TYPE = re.compile(r"(tiny|small|medium|big)?int(eger)?\b")
 _SHORT_TYPES = {
     "character varying": "varchar",
     "double precision": "float",
@@ -47,11 +49,12 @@ class LiveColumn:
 
     @property
     def is_text(self) -> bool:
-        return re.fullmatch(r"[a-z ]*(char|text|clob|string)[\w (),]*|", self.type) is not None
+        """Whether it may hold text, as a column of SQLite without a type does."""
+        return not self.type or _TEXT_TYPE.fullmatch(self.type) is not None
 
     @property
     def is_integer(self) -> bool:
-        return re.match(r"(tiny|small|medium|big)?int(eger)?\b", self.type) is not None
+        return _INTEGER_TYPE.match(self.type) is not None
 
 
 @dataclass
@@ -69,7 +72,13 @@ class LiveTable:
     def description(
         self, values: dict[str, list[str]], detailed: Collection[str] | None = None, names: int = 0
     ) -> str:
-        """One line. Beside the `detailed` columns it has so many others, by their names alone."""
+        """The table on one line, as the model sees it.
+
+        Args:
+            values: By column, the values to show.
+            detailed: The columns to show with their type, key and values. None is all of them.
+            names: How many of the other columns to show, by their names alone.
+        """
         parts = []
         for column in self.columns:
             if detailed is None or column.name in detailed:
@@ -112,6 +121,7 @@ def read_tables(
 
 
 def _all_tables(database: LiveDatabase, session: Session) -> list[LiveTable]:
+    """Every table in the catalog that the role may read, with all of its columns."""
     quote = database.quote
     tables: dict[tuple[str, str], LiveTable] = {}
     for schema, is_default, name, is_view, about, *own in _columns(database, session):
@@ -212,6 +222,7 @@ def named(tables: Sequence[LiveTable], name: str) -> LiveTable | None:
 
 
 def _columns(database: LiveDatabase, session: Session) -> Sequence[Sequence[Any]]:
+    """The catalog's row for each column. If that fails in SQLite, it goes table by table."""
     sql = database.backend.columns_sql
     try:
         return session.fetch(sql, _CATALOG_ROWS)[1]

@@ -64,7 +64,7 @@ def _with_values(tables: Sequence[LiveTable], session: Session) -> list[str]:
 
 
 def _best(tables: Sequence[LiveTable], session: Session, question: str) -> list[str]:
-    """As many as fit. One that would take more than its share is shortened."""
+    """A line for as many tables as fit. One that would take more than its share is shortened."""
     asked = set(tokenize(words(question)))
     lines: list[str] = []
     room = _BUDGET - _FOR_NAMES
@@ -80,7 +80,10 @@ def _best(tables: Sequence[LiveTable], session: Session, question: str) -> list[
 
 
 def _shortened(table: LiveTable, values: dict[str, list[str]], asked: set[str], size: int) -> str:
-    """Columns that are no keys and have no word of the question lose their details, and then go."""
+    """A table's line within `size` tokens, or else its shortest form.
+
+    Columns that are no keys and have no word of the question lose their details, and then go.
+    """
 
     def merit(column: LiveColumn) -> tuple[bool, int, bool]:
         text = f"{words(column.name)} {column.comment} {' '.join(values.get(column.name, []))}"
@@ -89,8 +92,10 @@ def _shortened(table: LiveTable, values: dict[str, list[str]], asked: set[str], 
 
     merits = {column.name: merit(column) for column in table.columns}
     best = sorted(merits, key=merits.__getitem__, reverse=True)
-    needed = min(sum(any(own[:2]) for own in merits.values()), _NEEDED_COLUMNS)
+    keys_or_asked = [name for name, (is_key, matches, _) in merits.items() if is_key or matches]
+    needed = min(len(keys_or_asked), _NEEDED_COLUMNS)
     most = min(len(best), size)  # no more could fit
+    # Longest first: how many columns keep their details, and how many others keep their names.
     forms = [(count, len(best)) for count in range(most, needed, -1)]
     forms += [(needed, count) for count in range(most, -1, -1)]
     for detailed, names in forms:

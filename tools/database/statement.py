@@ -54,9 +54,15 @@ class Statement:
             return {}
         names = [table.parts for table in self.sources()]
         # SQLite reads `x IN orders` as `x IN (SELECT * FROM orders)`.
-        fields = [node.args.get("field") for node in self.tree.find_all(exp.In)]
-        names += [f.parts if isinstance(f, exp.Column) else [f] for f in fields if f]
-        return {".".join(p.name for p in parts): self.find(parts, known) for parts in names}
+        for node in self.tree.find_all(exp.In):
+            field = node.args.get("field")
+            if field:
+                names.append(field.parts if isinstance(field, exp.Column) else [field])
+        tables = {}
+        for parts in names:
+            written = ".".join(part.name for part in parts)
+            tables[written] = self.find(parts, known)
+        return tables
 
     def sources(self) -> list[exp.Table]:
         """The places where it reads a table by name."""
@@ -76,42 +82,58 @@ class Statement:
             own, schema = table.name, table.schema
             if self.is_sqlite:
                 own, schema = _ascii_lower(own), _ascii_lower(schema)
-            if own == name and (place[-1] == schema if place else table.is_default):
+            is_in_place = place[-1] == schema if place else table.is_default
+            if own == name and is_in_place:
                 return table
         return None
 
     def _folded(self, name: exp.Expr) -> str:
-        """As the database compares it."""
+        """A name in the letter case in which the database compares it."""
         is_exact = not self._folds_case or (name.args.get("quoted") and not self.is_sqlite)
         return name.name if is_exact else _ascii_lower(name.name)
 
     def _is_no_table(self, source: exp.Table) -> bool:
-        """A function, an index or MySQL's DUAL. In SQLite, `notes('word')` searches a table."""
+        """Whether it is a function, an index or MySQL's DUAL.
+
+        In SQLite, `notes('word')` does read a table: it is a full-text search.
+        """
         if isinstance(source.this, exp.Func):
             return not self.is_sqlite or source.this.name.lower().startswith(("json_", "jsonb_"))
         is_dual = not self._folds_case and source.sql().upper() == "DUAL"
         return is_dual or source.arg_key == "indexed"
 
     def _is_cte(self, table: exp.Table) -> bool:
-        """In `WITH pay AS (SELECT * FROM pay)`, the inner name is still the real table."""
+        """Whether a name means a query of a WITH clause around it, and not a real table."""
         if len(table.parts) > 1:
             return False
         name = self._folded(table.parts[0])
         node: exp.Expr = table
-        while parent := node.parent:
-            visible: list[exp.Expr] = []
-            if isinstance(parent, exp.With) and node.arg_key == "expressions":
-                visible = parent.expressions[: (node.index or 0) + parent.recursive]
-                visible = parent.expressions if self.is_sqlite else visible
-            elif isinstance(parent, exp.Query) and not isinstance(node, exp.With):
-                visible = list(parent.ctes)
-            if any(self._folded(cte.args["alias"].this) == name for cte in visible):
+        while node.parent:
+            if any(self._folded(cte.args["alias"].this) == name for cte in self._ctes_for(node)):
                 return True
-            node = parent
+            node = node.parent
         return False
+
+    def _ctes_for(self, node: exp.Expr) -> Sequence[exp.Expr]:
+        """The WITH queries that a node's parent lets it use.
+
+        One of them sees those before it, and itself only if it is recursive. So in
+        `WITH pay AS (SELECT * FROM pay)` the inner name is the real table. SQLite lets it see all.
+        """
+        parent = node.parent
+        if isinstance(parent, exp.With) and node.arg_key == "expressions":
+            if self.is_sqlite:
+                return parent.expressions
+            place = node.index or 0
+            end = place + 1 if parent.recursive else place
+            return parent.expressions[:end]
+        if isinstance(parent, exp.Query) and not isinstance(node, exp.With):
+            return parent.ctes
+        return []
 
 
 def _without_comments(text: str, tokens: list[Token]) -> str:
+    """The text of the tokens, with a space for each comment between them."""
     pieces, end = [], 0
     for token in tokens:
         gap = text[end : token.start]
