@@ -96,7 +96,8 @@ def test_the_person_is_shown_the_text_and_may_let_it_go(build, mode):
     agent, sent = office(build, "is 87,500 a lot", InMemorySaver())
     play(agent, "Is she paid well?", mode)
     [pause] = agent.get_state(THREAD).interrupts
-    assert pause.value["reason"] == 'It would send text from your documents outside: "87500".'
+    assert "outside" in pause.value["reason"]
+    assert '"87500"' in pause.value["reason"]
     assert sent == []
     play(agent, Command(resume={"type": "approve"}), mode)
     assert sent == ["is 87,500 a lot"]

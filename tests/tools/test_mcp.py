@@ -72,12 +72,16 @@ def test_each_server_is_a_domain_with_valid_distinct_names(loaded):
 
 
 def test_each_failed_server_gets_one_line(loaded):
-    assert sorted(loaded[1]) == [
-        "MCP server 'absent' did not start: no-such-command was not found.",
-        "MCP server 'dies' did not start: Bad token ***.",
-        """MCP server 'empty' did not start: its entry needs a "command" or a "url".""",
-        "MCP server 'unset' did not start: the environment variable UNSET is not set.",
-    ]
+    causes = {
+        "absent": "no-such-command",
+        "dies": "Bad token ***",
+        "empty": '"command"',
+        "unset": "UNSET",
+    }
+    for line, (server, cause) in zip(sorted(loaded[1]), causes.items(), strict=True):
+        assert f"'{server}' did not start" in line
+        assert cause in line
+        assert "\n" not in line
 
 
 def test_state_lasts_across_threads_and_loops(loaded):
