@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from toolrail.graphs import prompts
 from toolrail.models.metadata import metadata
-from toolrail.retrievers.tokens import count_tokens as count_tokens
+from toolrail.retrievers.tokens import count_tokens
 
 _FRAME_TOKENS = 4  # what a chat template puts around each message
 _STUB_TOKENS = 100

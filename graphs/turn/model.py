@@ -17,7 +17,7 @@ from toolrail.graphs.runlog import RunLog
 from toolrail.graphs.state import State, Turn, Update, limits_of
 from toolrail.graphs.turn.correction import asks_for_correction, describe_tools, send_back
 from toolrail.graphs.turn.deadline import awithin, run_within
-from toolrail.graphs.turn.history import count_tokens, split_turns, trim_history
+from toolrail.graphs.turn.history import split_turns, trim_history
 from toolrail.graphs.turn.record import log_turn
 from toolrail.graphs.turn.replies import as_answer, blown_fuse, read_calls
 from toolrail.graphs.turn.thinking import drop_stale_thinking, note_request
@@ -26,6 +26,7 @@ from toolrail.models.driver import is_small, with_driver
 from toolrail.models.errors import ModelError
 from toolrail.models.metadata import metadata
 from toolrail.retrievers.folders import is_visible, limited_by
+from toolrail.retrievers.tokens import count_tokens
 from toolrail.tools.effects import only_reads
 
 _log = logging.getLogger(__name__)
