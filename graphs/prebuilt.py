@@ -50,7 +50,7 @@ def prebuilt_agent(
         router: A `Router` over the same domains, to give it embeddings or a model.
         checkpointer: Keeps threads. Without one, a tool that needs approval does not run.
         run_log: Where to record each turn.
-        correct_figures: Send an answer with an unsupported figure back to the model, once.
+        correct_figures: Send an answer back once, if a figure in it is shown to be wrong.
         middleware: Runs inside ours, nearer to the model and the tools.
     """
     agent = create_agent(

@@ -33,7 +33,7 @@ class FuseMiddleware(AgentMiddleware[Any, Any]):
     Args:
         limits: The fuses and budgets.
         run_log: Where to record each turn.
-        correct_figures: Send an answer with an unsupported figure back to the model, once.
+        correct_figures: Send an answer back once, if a figure in it is shown to be wrong.
     """
 
     state_schema = State
