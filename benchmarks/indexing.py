@@ -155,7 +155,9 @@ def report(case, folder, other):
     print(f"  plain: {plain:.2f} s; ratio {seconds / plain:.1f}", flush=True)
     if other:
         other_seconds, other_peak, passages = measure(other, folder)
-        print(f"  other: {other_seconds:.2f} s, {other_peak:.0f} MB, {passages:,} passages;", end="")
+        print(
+            f"  other: {other_seconds:.2f} s, {other_peak:.0f} MB, {passages:,} passages;", end=""
+        )
         print(f" ratios {seconds / other_seconds:.2f} and {peak / other_peak:.2f}", flush=True)
 
 

@@ -8,7 +8,8 @@ import chardet
 # With few candidates, a few characters are enough to tell GBK from Big5.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ENCODINGS = (*_UNICODE, "gb18030", "big5hkscs", "cp1252", "cp1251")
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff]")  # colour codes, controls
+# Controls, and with the escape character the rest of a colour code.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff](?:(?<=\x1b)\\[[0-9;]*m)?")
 _LINE_ENDS = re.compile("\r\r?\n|[\r\x0b\x0c]")
 
 

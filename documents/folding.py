@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from toolrail.text import HAN
@@ -18,6 +18,7 @@ _CHARACTERS = dict(zip(_RADICALS[::2], _RADICALS[1::2], strict=True)) | {"⼾": 
 # Radicals, compatibility ideographs and ligatures such as ﬁ.
 _LOOKALIKE = re.compile("[\u2e80-\u2fd5\uf900-\ufb06]")
 _CHINESE = re.compile(f"[{HAN}]+")
+_RAISED_DIGIT = re.compile("[⁰¹²³⁴-⁹]")
 _POWER = re.compile("(?<=[0-9])(?=⁻?[⁰¹²³⁴-⁹])")
 _FOOTNOTE_MARK = re.compile(r"(?<=[A-Za-z]{3})(?=[⁰¹²³⁴-⁹])")  # Acme², and not km²
 _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
@@ -25,6 +26,8 @@ _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufef
 
 def ordinary(text: str) -> str:
     """The text without characters that only look like ordinary ones, as PDF fonts have them."""
+    if text.isascii():
+        return text
     return _LOOKALIKE.sub(
         lambda found: _CHARACTERS.get(found[0]) or unicodedata.normalize("NFKC", found[0]), text
     )
@@ -34,11 +37,18 @@ def fold(text: str) -> str:
     """Remove the differences that a search ignores: width, case, accents, variant forms."""
     if text.isascii():
         return text.lower()
-    text = _POWER.sub("^", ordinary(text))  # or else 10⁶ would become 106
-    text = _FOOTNOTE_MARK.sub(" ", text)
+    text = ordinary(text)
+    if _RAISED_DIGIT.search(text):
+        text = _POWER.sub("^", text)  # or else 10⁶ would become 106
+        text = _FOOTNOTE_MARK.sub(" ", text)
     text = _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text).casefold())
     text = unicodedata.normalize("NFC", text)
-    return _CHINESE.sub(lambda run: _simplifier().convert(run[0]), text)
+    return _CHINESE.sub(lambda run: _simplified(run[0]), text)
+
+
+@lru_cache(maxsize=4096)  # a table repeats its columns' names in each row
+def _simplified(chinese: str) -> str:
+    return str(_simplifier().convert(chinese))
 
 
 @cache

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from toolrail.documents.folding import ordinary
 from toolrail.text import whole_characters
 
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+
 
 class SheetRow(NamedTuple):
     """One row that is not blank.
@@ -54,7 +56,7 @@ class SheetRows(NamedTuple):
     def to_json(self) -> str:
         rows, header = _without_empty_asides(self.rows), _without_empty_asides(self.header)
         content = ["\t".join(self.columns), rows, self.before, header, self.unusual]
-        return whole_characters(json.dumps(content, ensure_ascii=False, separators=(",", ":")))
+        return whole_characters(_JSON.encode(content))
 
     @classmethod
     def from_json(cls, text: str) -> "SheetRows":

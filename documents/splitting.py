@@ -3,8 +3,10 @@
 A section holds the text. A passage is only a place in one, chosen near the size limit.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from toolrail.documents.sheet_rows import SheetRows
@@ -14,13 +16,12 @@ OVERLAP = 70  # at most; it is made of whole sentences
 _HEADING_SIZE = 120
 _SECTION_SIZE = 8000  # a passage is cut out of its section whenever it is fetched
 
-# Where to cut, best first: a sentence's end, a line's, a clause's, a word's, and anywhere.
+# Where to cut, best first: a sentence's end, a line's, a clause's and a word's.
 _SEPARATORS = [
-    r"""[。！？]+[”’」』）)"]*\s*|[.!?]+[”’"')\]]*\s+|\n\s*\n""",
-    r"\n",
-    r"[；，、：]|[;,:]\s+",
-    r"\s+",
-    "",
+    re.compile(r"""[。！？]+[”’」』）)"]*\s*|[.!?]+[”’"')\]]*\s+|\n\s*\n"""),
+    re.compile(r"\n"),
+    re.compile(r"[；，、：]|[;,:]\s+"),
+    re.compile(r"\s+"),
 ]
 
 
@@ -64,7 +65,9 @@ def cut(section: Section) -> Iterator[CutSection]:
     lead = f"{heading}\n" if heading else ""
     texts = split(section.text, _SECTION_SIZE, overlap=0)
     for text in texts:
-        part = replace(section, text=text, grid=section.grid if len(texts) == 1 else None)
+        part = Section(
+            text, section.heading, section.place, section.grid if len(texts) == 1 else None
+        )
         yield CutSection(part, lead, _spans(text, room_under(heading)))
 
 
@@ -77,12 +80,44 @@ def split(text: str, size: int = SIZE, overlap: int = OVERLAP) -> list[str]:
     """Pieces of up to `size` characters, with no space at their ends."""
     if len(text) <= size:
         return [text.strip()] if text.strip() else []
-    from langchain_text_splitters import RecursiveCharacterTextSplitter  # slow to import
+    return _pieces(text, _SEPARATORS, size, overlap)
 
-    splitter = RecursiveCharacterTextSplitter(
-        _SEPARATORS, "end", is_separator_regex=True, chunk_size=size, chunk_overlap=overlap
-    )
-    return splitter.split_text(text)
+
+def _pieces(text: str, separators: list[re.Pattern[str]], size: int, overlap: int) -> list[str]:
+    """Cut at the best separator that the text has, and what stays too long at the next best.
+
+    LangChain's recursive splitter does the same, but each worker would have to import LangChain.
+    """
+    while separators and not separators[0].search(text):
+        separators = separators[1:]
+    if not separators:
+        return _packed(list(text), size, overlap)
+    ends = [found.end() for found in separators[0].finditer(text)]
+    pieces: list[str] = []
+    short: list[str] = []
+    for start, end in pairwise([0, *ends, len(text)]):
+        if end - start >= size:
+            pieces += _packed(short, size, overlap)
+            pieces += _pieces(text[start:end], separators[1:], size, overlap)
+            short = []
+        elif end > start:
+            short.append(text[start:end])
+    return pieces + _packed(short, size, overlap)
+
+
+def _packed(parts: list[str], size: int, overlap: int) -> list[str]:
+    """Join parts up to the size. Each piece starts with those last ones that fit the overlap."""
+    pieces = []
+    first = length = 0
+    for at, part in enumerate(parts):
+        if length + len(part) > size:
+            pieces.append("".join(parts[first:at]).strip())
+            while length > min(overlap, size - len(part)):
+                length -= len(parts[first])
+                first += 1
+        length += len(part)
+    pieces.append("".join(parts[first:]).strip())
+    return [piece for piece in pieces if piece]
 
 
 def _spans(text: str, size: int) -> list[tuple[int, int]]:

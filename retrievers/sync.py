@@ -5,25 +5,32 @@ import json
 import logging
 import os
 import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from toolrail.documents.logged import collecting_warnings
 from toolrail.documents.progress import Progress
 from toolrail.documents.readers import files as readers
-from toolrail.documents.readers.files import Content
 from toolrail.documents.readers.sqlite import latest_bytes, log_stamp
 from toolrail.documents.tables import store as tables
+from toolrail.documents.workers import Stopped
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.folders import is_attached
 from toolrail.retrievers.index.store import Writer
+from toolrail.retrievers.preparing import Prepared
+from toolrail.retrievers.reading import OwnReader, ParallelReader, is_worth_workers
 from toolrail.retrievers.walking import Listing, walk
 
 _PASSAGES_PER_COMMIT = 4096
 _SECONDS_PER_COMMIT = 30
 _COARSEST_CLOCK_NS = 2 * 10**9  # FAT keeps modification times to two seconds
-_NOTHING = Content([], [])
+_BYTES_AHEAD = 32 * 2**20  # of the files that are read before their turn
+_STOPPED = "stopped"  # in place of a digest, so that a file is tried again once it is touched
+_NOTHING = Prepared([], [], [])
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +59,15 @@ class _Record(NamedTuple):
     warnings: str | None = None  # a JSON list
 
 
-_Change = tuple[str, _Record, Content | None]  # None: the content is as before
+class _Started(NamedTuple):
+    name: str
+    size: int
+    record: _Record
+    reading: Future[Prepared] | None  # None: the content is as before
+
+
+_Reader = OwnReader | ParallelReader
+_Change = tuple[str, _Record, Prepared | None]  # None: the content is as before
 
 
 def sync(database: Database, roots: dict[str, Path], progress: Progress | None) -> SyncReport:
@@ -112,12 +127,48 @@ def _read_files(
     progress: Progress | None,
 ) -> dict[str, str]:
     """Read and store these files. Returns those that could not be opened, with the reason."""
-    failed = {}
+    failed: dict[str, str] = {}
     batch: list[_Change] = []
     pending, committed = 0, time.monotonic()
-    for done, (name, (path, status)) in enumerate(files.items()):
-        if progress:
-            progress("Reading", done, len(files))
+    # A file that once stopped its reader must not do that to this process.
+    is_risky = any(known[name].digest == _STOPPED for name in files if name in known)
+    is_long = is_worth_workers(status.st_size for _, status in files.values())
+    reader = ParallelReader(progress) if is_long or is_risky else OwnReader(progress)
+    with closing(reader):
+        if progress and files:
+            progress("Reading", 0, len(files))
+        for done, started in enumerate(_read_ahead(reader, known, files, failed), 1):
+            record, content = _outcome(reader, started)
+            _note(report, started.name, known.get(started.name), record)
+            batch.append((started.name, record, content))
+            pending += sum(len(run.terms.lengths) for run in content.runs) if content else 0
+            # A kill then costs one batch, not the whole run.
+            is_due = time.monotonic() - committed > _SECONDS_PER_COMMIT
+            is_last = done + len(failed) == len(files)
+            if (pending >= _PASSAGES_PER_COMMIT or is_due) and not is_last:
+                _commit(database, batch, [])
+                batch, pending, committed = [], 0, time.monotonic()
+            if progress and not is_last:
+                progress("Reading", done, len(files))
+    _commit(database, batch, [])  # the workers have given their memory back
+    if progress and files:
+        progress("Reading", len(files), len(files))
+    return failed
+
+
+def _read_ahead(
+    reader: _Reader,
+    known: dict[str, _Record],
+    files: dict[str, tuple[str, os.stat_result]],
+    failed: dict[str, str],
+) -> Iterator[_Started]:
+    """The files in order, while later ones are being read. Notes those that cannot be opened.
+
+    So the index is the same whichever worker finishes first.
+    """
+    waiting: deque[_Started] = deque()
+    size = 0
+    for name, (path, status) in files.items():
         # A file this fresh could change again without its times changing.
         fresh = abs(time.time_ns() - status.st_ctime_ns) < _COARSEST_CLOCK_NS
         stamp = "" if fresh else _stamp(name, path, status)
@@ -126,18 +177,13 @@ def _read_files(
         except OSError as error:
             failed[name] = f"cannot be read: {error.strerror}"
             continue
-        record, content = _read(name, data, stamp, known.get(name), progress)
-        _note(report, name, known.get(name), record)
-        batch.append((name, record, content))
-        pending += sum(len(section.spans) for section in content.sections) if content else 0
-        # A kill then costs one batch, not the whole run.
-        if pending >= _PASSAGES_PER_COMMIT or time.monotonic() - committed > _SECONDS_PER_COMMIT:
-            _commit(database, batch, [])
-            batch, pending, committed = [], 0, time.monotonic()
-    _commit(database, batch, [])
-    if progress and files:
-        progress("Reading", len(files), len(files))
-    return failed
+        waiting.append(_start(reader, name, data, stamp, known.get(name)))
+        size += len(data)
+        while len(waiting) > reader.files_ahead or (size > _BYTES_AHEAD and len(waiting) > 1):
+            size -= waiting[0].size
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
 
 
 def _emptied(roots: dict[str, Path], listing: Listing, removed: list[str]) -> list[str]:
@@ -157,19 +203,26 @@ def _stamp(name: str, path: str, status: os.stat_result) -> str:
     return f"{readers.version(name)} {status.st_size} {times} {log_stamp(path)}"
 
 
-def _read(
-    name: str, data: bytes, stamp: str, old: _Record | None, progress: Progress | None
-) -> tuple[_Record, Content | None]:
-    """The file's new record, and its content unless that is as before."""
+def _start(reader: _Reader, name: str, data: bytes, stamp: str, old: _Record | None) -> _Started:
     digest = f"{readers.version(name)} {hashlib.sha256(data).hexdigest()}"
     if old and old.digest == digest:
-        return old._replace(stamp=stamp), None
+        return _Started(name, len(data), old._replace(stamp=stamp), None)
+    return _Started(name, len(data), _Record(stamp, digest, None), reader.start(name, data))
+
+
+def _outcome(reader: _Reader, started: _Started) -> tuple[_Record, Prepared | None]:
+    """The file's new record, and its content unless that is as before."""
+    record = started.record
+    if started.reading is None:
+        return record, None
     try:
-        with collecting_warnings() as warnings:
-            content = readers.read_file(name, data, progress)
-        return _Record(stamp, digest, None, json.dumps(warnings) if warnings else None), content
+        content = reader.result(started.reading)
+    except Stopped as error:
+        return record._replace(digest=_STOPPED, problem=str(error)), _NOTHING
     except ValueError as error:
-        return _Record(stamp, digest, str(error)), _NOTHING
+        return record._replace(problem=str(error)), _NOTHING
+    warnings = json.dumps(content.warnings) if content.warnings else None
+    return record._replace(warnings=warnings), content
 
 
 def _note(report: SyncReport, name: str, old: _Record | None, new: _Record) -> None:
@@ -196,10 +249,10 @@ def _commit(database: Database, batch: list[_Change], gone: list[str]) -> None:
                 )
             else:
                 db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (name, *record))
-                writer.replace_file(name, content.sections)
+                writer.put_file(name, content.runs)
                 tables.replace_file(db, name, content.tables)
         for name in gone:
             db.execute("DELETE FROM files WHERE name = ?", (name,))
-            writer.replace_file(name, [])
+            writer.put_file(name, [])
             tables.replace_file(db, name, [])
         writer.finish()

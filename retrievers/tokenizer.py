@@ -18,6 +18,8 @@ _ALPHANUMERIC = rf"[^\W_{HAN}]+"
 _RUNS = re.compile(rf"([{HAN}]+)|({_ALPHANUMERIC}(?:(?:[-‐–_^]|\.(?=\d)){_ALPHANUMERIC})*)")
 _PIECES = re.compile(r"\d+(?:\.\d+){0,7}|[^\W\d_]+")
 ORDINAL = re.compile(rf"第 ?({NUMERAL}|\d{{1,6}}) ?([条章节款项编篇卷册号届期])")
+_DOTTED_DATE = re.compile(r"(19|20)\d\d\.\d\d?\.")
+_REMEMBERED_SIZE = 20  # characters; a longer run is a Chinese sentence, which will not come again
 _THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 
 # "it" is not among them: it is also a department.
@@ -38,17 +40,30 @@ def tokenize(text: str) -> list[str]:
     """Chinese gives words and characters, so that 年假 finds 年休假. English gives stems."""
     text = fold(_THOUSANDS_COMMA.sub("", text))
     terms = []
-    for number, unit in ORDINAL.findall(text):  # 第五百八十五条 is 第585条
-        value = int(number) if number.isdecimal() else from_chinese(number)
-        terms += [f"{value}{unit}", str(value)]
-    for chinese, other in _RUNS.findall(ORDINAL.sub(r" 第 \2 ", text)):
+    if "第" in text:
+        for number, unit in ORDINAL.findall(text):  # 第五百八十五条 is 第585条
+            value = int(number) if number.isdecimal() else from_chinese(number)
+            terms += [f"{value}{unit}", str(value)]
+        text = ORDINAL.sub(r" 第 \2 ", text)
+    for word in text.split():
+        terms += _remembered_terms(word) if len(word) < _REMEMBERED_SIZE else _terms(word)
+    return terms
+
+
+def _terms(word: str) -> tuple[str, ...]:
+    """The terms of what stands between two spaces."""
+    terms = []
+    for chinese, other in _RUNS.findall(word):
         if chinese:
             terms += _chinese_terms(chinese)
         elif not other.isalpha():
             terms += _code_terms(other)
         elif other not in _STOP_WORDS:
             terms.append(_stem(other))
-    return terms
+    return tuple(terms)
+
+
+_remembered_terms = lru_cache(maxsize=30_000)(_terms)
 
 
 def _chinese_terms(run: str) -> list[str]:
@@ -62,12 +77,16 @@ def _chinese_terms(run: str) -> list[str]:
 
 def _code_terms(code: str) -> list[str]:
     """Its pieces, and the whole without its hyphens, so that KV2215 and KV-2215 find each other."""
+    if code.isdecimal():
+        return [code]
     terms = []
     pieces = _PIECES.findall(code)
     for piece in pieces:
-        if "." not in piece:
+        if piece.isdigit():
+            terms.append(piece)
+        elif "." not in piece:
             terms += [] if piece in _STOP_WORDS else [_stem(piece)]
-        elif re.match(r"(19|20)\d\d\.\d\d?\.", piece):  # a date
+        elif _DOTTED_DATE.match(piece):
             terms += [piece, *piece.split(".")]
         else:  # 3.2 finds 3.2.1, and 1.2.3 does not
             terms += accumulate(piece.split("."), "{}.{}".format)

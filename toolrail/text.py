@@ -7,7 +7,6 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # fo
 _HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile("[ぁ-ヿ]")
 _WORD = re.compile(rf"(?<![^\W{HAN}])[^\W\d_{HAN}]{{2,}}(?![^\W{HAN}]|-\d)")
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def is_chinese(text: str) -> bool:
@@ -31,6 +30,8 @@ def whole_characters(text: str) -> str:
     JSON and broken PDFs can hold such halves, and no store, terminal or request can. So text goes
     through this once, where it enters toolrail.
     """
-    if text.isascii() or not _HALF_CHARACTER.search(text):
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text

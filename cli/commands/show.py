@@ -14,7 +14,7 @@ from toolrail.documents.decoding import Unreadable
 from toolrail.documents.progress import Progress
 from toolrail.documents.readers.files import read_file, refusal
 from toolrail.graphs.settings import Settings
-from toolrail.retrievers.index.store import metadata_of
+from toolrail.retrievers.preparing import metadata_of
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:

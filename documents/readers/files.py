@@ -1,5 +1,6 @@
 """A file's bytes to sections and tables, by the file's extension."""
 
+import pickle
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -27,6 +28,7 @@ from toolrail.documents.readers.word.document import docx_blocks
 from toolrail.documents.readers.xml_sheets import excel_xml_sections, ods_sections
 from toolrail.documents.splitting import CutSection, Section, cut
 from toolrail.documents.tables.store import Stored, prepare
+from toolrail.documents.tables.table import Table
 from toolrail.text import whole_characters
 
 # Raise this when a file would give other passages than before: every file is then read again.
@@ -113,22 +115,53 @@ def refusal(name: str, size: int) -> str | None:
 
 def read_file(name: str, data: bytes, progress: Progress | None = None) -> Content:
     """All that a file holds. Raises Unreadable with the reason, if it holds nothing of use."""
-    found: list[CutSection] = []
-    tables = []
+    parts = list(read_parts(name, data, progress))
+    tables = [part for part in parts if isinstance(part, Table)]
+    found = [part for part in parts if not isinstance(part, Table)]
+    return Content(found, stored_tables(name, tables))
+
+
+def read_parts(
+    name: str, data: bytes, progress: Progress | None, layers: list[bytes] | None = None
+) -> Iterator[CutSection | Table]:
+    """A file's sections and tables as they are read. `layers` are from `read_pages`."""
     passages = 0
     with _as_unreadable(name):
-        for part in _parts(name, data, progress):
-            if not isinstance(part, Section):
-                tables.append(part)
+        for part in _parts(name, data, progress, layers):
+            if isinstance(part, Table):
+                yield part
                 continue
             for section in cut(_cleaned(part)):
-                found.append(section)
+                yield section
                 passages += len(section.spans)
             if passages > MAX_PASSAGES:
                 raise Unreadable(f"too large: over {MAX_PASSAGES:,} passages; split it")
-        if not passages:
-            raise Unreadable("no text in it")
-        return Content(found, prepare(name, tables))
+    if not passages:
+        raise Unreadable("no text in it")
+
+
+def stored_tables(name: str, tables: list[Table]) -> list[Stored]:
+    with _as_unreadable(name):
+        return prepare(name, tables)
+
+
+def is_pdf(name: str) -> bool:
+    return _kind(name) == "pdf"
+
+
+def count_pages(name: str, data: bytes) -> int:
+    from toolrail.documents.readers.pdf import document
+
+    with _as_unreadable(name):
+        return document.count_pages(data) if data else 0
+
+
+def read_pages(name: str, data: bytes, pages: range) -> bytes:
+    """Some of a PDF's pages, packed, since they only pass through the process that asks."""
+    from toolrail.documents.readers.pdf import document
+
+    with _as_unreadable(name):
+        return pickle.dumps(document.read_layers(data, pages))
 
 
 def _cleaned(section: Section) -> Section:
@@ -138,7 +171,9 @@ def _cleaned(section: Section) -> Section:
     return Section(clean(section.text), clean(section.heading), section.place, section.grid)
 
 
-def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
+def _parts(
+    name: str, data: bytes, progress: Progress | None, layers: list[bytes] | None = None
+) -> Iterator[Part]:
     problem = refusal(name, len(data))
     if problem or not data:
         raise Unreadable(problem or "empty")
@@ -151,7 +186,8 @@ def _parts(name: str, data: bytes, progress: Progress | None) -> Iterator[Part]:
         if kind == "pdf":
             from toolrail.documents.readers.pdf.document import pdf_blocks  # loads PDFium
 
-            yield from sections(pdf_blocks(data, title, progress))
+            read = [pickle.loads(packed) for packed in layers or []]
+            yield from sections(pdf_blocks(data, title, progress, read))
         elif kind in _PICTURES:
             from toolrail.documents.readers.pdf.document import picture_blocks
 

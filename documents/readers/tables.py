@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
+from itertools import compress
+from operator import add, attrgetter
 
 from toolrail.documents.sheet_rows import SheetRow, SheetRows
 from toolrail.documents.splitting import SIZE, Section, room_under
-from toolrail.documents.tables.cells import Row, tidy, written
+from toolrail.documents.tables.cells import Row, tidy, written, written_row
 from toolrail.documents.tables.formulas import odd_by_formula
 from toolrail.documents.tables.headers import figure_columns, filled, names_a_field
 from toolrail.documents.tables.layout import Grid, grids
@@ -67,10 +68,11 @@ def _parts(
         heading = name
     lines = _lines(grid)
     start = length = 0
+    room = room_under(heading)
     for end, line in enumerate(lines, 1):
         length += len(line) + 1
         is_last = end == len(lines)
-        if is_last or length + len(lines[end]) > room_under(heading):
+        if is_last or length + len(lines[end]) > room:
             first, last = grid.rows[start][0], grid.rows[end - 1][0]
             shown = dealer.up_to(saved.rows[-1].number if is_last else last)
             text = "\n".join(lines[start:end])
@@ -128,7 +130,7 @@ def _in_columns(row: SheetRow, columns: range) -> SheetRow:
 
 def _lines(grid: Grid) -> list[str]:
     """Each row as "column: value; column: value"."""
-    rows = [list(map(written, cells)) for _, cells in grid.rows]
+    rows = [written_row(cells) for _, cells in grid.rows]
     if grid.is_form:
         return [_pairs(filled(cells)) for cells in rows]
     if not grid.header:
@@ -136,11 +138,14 @@ def _lines(grid: Grid) -> list[str]:
     if _may_be_form(grid.header, rows):
         first, *others = (" | ".join(filled(cells)) for cells in rows)
         return [f"{' | '.join(grid.header)}\n{first}", *others]
-    no_labels = [""] * len(grid.header)
     unlabelled = {number for number, kind in grid.others.items() if kind != "empty"}
+    leads = [f"{label}: " if label else "" for label in grid.header]
     lines = []
     for (number, _), cells in zip(grid.rows, rows, strict=True):
-        lines.append(_labelled(no_labels if number in unlabelled else grid.header, cells))
+        if number in unlabelled:
+            lines.append("; ".join(filter(None, cells)))
+        else:
+            lines.append("; ".join(compress(map(add, leads, cells), cells)))
     # A column that is yet to be filled in can still be found by its name.
     unused = _unused_labels(grid.header, [cells for n, cells in grid.rows if n not in unlabelled])
     if lines and unused:

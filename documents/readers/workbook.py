@@ -11,7 +11,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -149,7 +149,7 @@ def _add_cell(
 ) -> None:
     kind, style_id = cell.get("t", "n"), int(cell.get("s") or 0)
     style = book.styles[style_id] if style_id < len(book.styles) else Style()
-    children = {child.tag.rpartition("}")[2]: child for child in cell.iterchildren("{*}*")}
+    children = {_local_name(child.tag): child for child in cell}
     text = children["v"].text if "v" in children else None
     formula: Formula = ""
     if "f" in children:
@@ -167,6 +167,12 @@ def _add_cell(
     elif text and kind == "n":
         value = _number(text, style, book.epoch)
     sheet.put(*place, value, style, formula)
+
+
+@lru_cache(maxsize=256)
+def _local_name(tag: object) -> str:
+    """Without its namespace. The tag of a comment is no text."""
+    return str(tag).rpartition("}")[2]
 
 
 def _add_formula(
@@ -208,6 +214,9 @@ def _styles(root: Any) -> list[Style]:
 
 def _text(item: Any) -> str:
     """Plain, or in runs that may be raised or struck out. A reading aid over it is left out."""
+    if len(item) == 1 and _local_name(item[0].tag) == "t":
+        plain = item[0].text or ""
+        return str(unescape(plain)) if "_x" in plain else plain
     pieces = [item.findtext("{*}t") or ""]
     for run in item.iterfind("{*}r"):
         text, font = run.findtext("{*}t") or "", run.find("{*}rPr")

@@ -12,6 +12,8 @@ Formula = Literal["", "sum above", "sum below", "statistic"]
 _STRUCK = re.compile(r"~~.+?~~")
 # After a figure, raised text is a footnote's mark. 10³ is left alone, and so is no number.
 _FOOTNOTE = re.compile(r"(?<=[0-9%])(?<!\b10) ?(?:[⁰¹²³⁴-⁹]+|\^\(\w{1,3}\))$")
+_UNTIDY = re.compile(r"[~=^⁰¹²³⁴-⁹]| [ |]|\| ")  # in cells that are joined by bars
+_ONLY_TEXT = frozenset([str])
 
 
 class Cell(str):
@@ -52,6 +54,24 @@ def tidy(cell: str) -> str:
         tidied.written = tidied.written or text
         tidied.is_struck = not standing
     return tidied
+
+
+def tidy_row(cells: Cells) -> Cells:
+    """Each cell's value. One look at the whole row mostly shows that there is nothing to tidy."""
+    text = "|".join(cells)
+    is_plain = text.isprintable() and not _UNTIDY.search(f"|{text}|") and not has_marks(cells)
+    if is_plain and unicodedata.is_normalized("NFC", text):
+        return list(cells)
+    return list(map(tidy, cells))
+
+
+def has_marks(cells: Cells) -> bool:
+    """Whether any of them is more than its text."""
+    return not _ONLY_TEXT.issuperset(map(type, cells))
+
+
+def written_row(cells: Cells) -> Cells:
+    return list(map(written, cells)) if has_marks(cells) else cells
 
 
 def written(cell: str) -> str:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from functools import cache, partial
+from itertools import filterfalse
+from operator import itemgetter
 from typing import NamedTuple
 
 from toolrail.documents.dates import ORDERS, read_date
@@ -15,6 +17,7 @@ from toolrail.documents.tables.values import (
     BLANK,
     CURRENCY,
     MISSING,
+    PLAIN_NUMBER,
     number_in_cell,
     plain,
     read_hours,
@@ -32,6 +35,7 @@ _SCALE = re.compile(
 )
 _STATED_UNIT = re.compile(r"单位[:：] ?(\S+)|\b(in \w+s)\b")
 _DATE_LABEL = re.compile(r"日期|(?<![a-z])date(?![a-z])", re.IGNORECASE)
+_NO_DATE = re.compile(r"[A-Za-z ]*|[-($]*(?:\d{1,4}|\d{1,3}(?:,\d{3})+(?:\.\d+)?)\)?")  # saves time
 _UNIT_LETTERS = tuple("mghtlL")  # 5m is a length, where 5A is a code
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 _DAY_ZERO = date(1899, 12, 30)
@@ -71,8 +75,8 @@ def readings(
     """How to read each column."""
     columns = []
     for at in range(len(labels)):
-        different = dict.fromkeys(row[at] for row in rows)
-        columns.append([cell for cell in different if not MISSING.fullmatch(cell)])
+        different = dict.fromkeys(map(itemgetter(at), rows))
+        columns.append(list(filterfalse(MISSING.fullmatch, different)))
     usual_marks = _usual_marks(columns, semicolons)
     found = []
     for label, cells in zip(labels, columns, strict=True):
@@ -111,7 +115,11 @@ def _scale_word(label: str, titles: Sequence[str]) -> str:
 
 
 def as_text(cell: str) -> str | None:
-    return None if BLANK.fullmatch(cell) else str(cell.translate(_FULL_WIDTH))
+    return (
+        None
+        if BLANK.fullmatch(cell)
+        else str(cell if cell.isascii() else cell.translate(_FULL_WIDTH))
+    )
 
 
 def dotted_month(text: str) -> str | None:
@@ -121,11 +129,13 @@ def dotted_month(text: str) -> str | None:
 
 def _decimal_marks(cells: Sequence[str]) -> str:
     """Those with which every cell is a number."""
-    return "".join(mark for mark in ".," if all(number_in_cell(cell, mark) for cell in cells))
+    has_points = all(PLAIN_NUMBER.fullmatch(cell) or number_in_cell(cell) for cell in cells)
+    has_commas = all(number_in_cell(cell, ",") for cell in cells)
+    return ("." if has_points else "") + ("," if has_commas else "")
 
 
 def _is_number(cell: str) -> bool:
-    return bool(number_in_cell(cell) or number_in_cell(cell, ","))
+    return bool(PLAIN_NUMBER.fullmatch(cell) or number_in_cell(cell) or number_in_cell(cell, ","))
 
 
 def _numbers(cells: Sequence[str], usual_marks: str, scale_word: str) -> Reading | None:
@@ -133,7 +143,7 @@ def _numbers(cells: Sequence[str], usual_marks: str, scale_word: str) -> Reading
     sample = cells[:_SAMPLE]
     if not cells or 2 * sum(map(_is_number, sample)) < len(sample):
         return None
-    if any(_IDENTIFIER.fullmatch(cell) and not cell.endswith(_UNIT_LETTERS) for cell in cells):
+    if any(not code.endswith(_UNIT_LETTERS) for code in filter(_IDENTIFIER.fullmatch, cells)):
         return None
     code = _section_code(cells)
     if code:
@@ -223,6 +233,8 @@ def _amounts(cells: Sequence[str], point: str, scale_word: str) -> Reading:
 
 def in_scale(text: str, scale: int, point: str = ".") -> float | None:
     """In a column of 万元, 50 and 50万 are both 50, and 5000元 is 0.5."""
+    if point == "." and PLAIN_NUMBER.fullmatch(text):
+        return float(text)
     number = number_in_cell(text, point)
     if not number:
         return None
@@ -276,7 +288,7 @@ def _dates(cells: Sequence[str]) -> Reading | None:
     readers = [cache(partial(read_date, order=order)) for order in ORDERS]
 
     def is_date(cell: str) -> bool:
-        return any(read(cell) for read in readers)
+        return not _NO_DATE.fullmatch(cell) and any(read(cell) for read in readers)
 
     sample = cells[:_SAMPLE]
     if not cells or 2 * sum(map(is_date, sample)) < len(sample):

@@ -20,8 +20,11 @@ def empty_rows(rows: Sequence[Row]) -> list[int]:
     """The rows with no more than the next serial number and zeros, where records have more."""
     empty, records = [], []
     for at, (number, cells) in enumerate(rows):
+        if "" not in cells:
+            records.append(cells)
+            continue
         rest = cells[1:] if at and _follows(cells[0], rows[at - 1][1][0]) else cells
-        if "" in cells and all(map(_says_nothing, rest)):
+        if all(map(_says_nothing, rest)):
             empty.append((number, cells))
         else:
             records.append(cells)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from toolrail.documents.decoding import Unreadable
 from toolrail.documents.tables import boundaries, doubts, groups, headers
-from toolrail.documents.tables.cells import Cells, Merged, Row, cells_of, has_gap, is_lone, tidy
+from toolrail.documents.tables.cells import Cells, Merged, Row, cells_of, has_gap, is_lone, tidy_row
 from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.headers import SAMPLE_ROWS, filled, has_figures
 from toolrail.documents.tables.totals import Totals, find_totals
@@ -55,7 +55,7 @@ class Grid:
 
 def grids(sheet: Iterable[Row]) -> Iterator[Grid]:
     """Every table, whether they stand one under another or side by side."""
-    rows = [(number, list(map(tidy, cells))) for number, cells in sheet]
+    rows = [(number, tidy_row(cells)) for number, cells in sheet]
     for columns, side in boundaries.side_by_side(_padded([row for row in rows if any(row[1])])):
         start = 0
         while start < len(side):

@@ -155,5 +155,8 @@ def _database(content: Typed) -> bytes:
         return db.serialize()
 
 
-def _storable(values: Sequence[Value]) -> list[Value]:
+def _storable(values: Sequence[Value]) -> Sequence[Value]:
+    text = "".join([value for value in values if isinstance(value, str)])
+    if whole_characters(text) is text:
+        return values
     return [whole_characters(value) if isinstance(value, str) else value for value in values]

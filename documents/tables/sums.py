@@ -2,12 +2,11 @@
 
 from array import array
 from collections.abc import Sequence
-from functools import cache
 from math import sqrt
 from typing import NamedTuple
 
 from toolrail.documents.tables.cells import Cells
-from toolrail.documents.tables.values import number_in_cell
+from toolrail.documents.tables.values import PLAIN_NUMBER, number_in_cell
 
 _SAMPLE = 200
 MOST_ROUNDING = 0.02  # of a total
@@ -93,21 +92,26 @@ class Numbers:
 
     def _read(self, at: int, cells: Cells) -> None:
         sample = [cell for cell in cells if cell][:_SAMPLE]
-        counts = {mark: sum(bool(number_in_cell(cell, mark)) for cell in sample) for mark in ".,"}
-        mark = max(counts, key=counts.__getitem__)
-        if 2 * counts[mark] <= len(sample):
+        points = sum(bool(number_in_cell(cell, ".")) for cell in sample)
+        commas = 0 if points == len(sample) else sum(bool(number_in_cell(c, ",")) for c in sample)
+        if 2 * max(points, commas) <= len(sample):
             return
+        mark = "," if commas > points else "."
+        read = {cell: _value_and_step(cell, mark) for cell in dict.fromkeys(cells)}
+        self.columns[at] = array("d", [read[cell][0] for cell in cells])
+        self._steps[at] = array("d", [read[cell][1] for cell in cells])
 
-        @cache
-        def read(cell: str) -> tuple[float, float]:
-            number = number_in_cell(cell, mark)
-            if not number:
-                return 0, 0
-            exponent = max(-12, min(int(number.value.as_tuple().exponent), 12))
-            return float(number.value), 10.0**exponent
 
-        self.columns[at] = array("d", (read(cell)[0] for cell in cells))
-        self._steps[at] = array("d", (read(cell)[1] for cell in cells))
+def _value_and_step(cell: str, mark: str) -> tuple[float, float]:
+    """A cell's number, and what it was rounded to. Both are 0 if it has none."""
+    if mark == "." and PLAIN_NUMBER.fullmatch(cell):
+        decimals = len(cell.partition(".")[2])
+        return float(cell), 10.0 ** -min(decimals, 12)
+    number = number_in_cell(cell, mark)
+    if not number:
+        return 0, 0
+    exponent = max(-12, min(int(number.value.as_tuple().exponent), 12))
+    return float(number.value), 10.0**exponent
 
 
 class Ledger:
@@ -124,6 +128,14 @@ class Ledger:
         for at, values in self._columns.items():
             self._sums[at].append(self._sums[at][-1] + values[row])
             self._terms[at].append(self._terms[at][-1] + bool(values[row]))
+
+    def may_add_up(self, row: int, start: int) -> bool:
+        """Whether any of a row's numbers is even near the sum since a record. This is quick."""
+        for at, values in self._columns.items():
+            value, sums = abs(values[row]), self._sums[at]
+            if value and abs(sums[-1] - sums[start] - values[row]) <= 2 * MOST_ROUNDING * value + 1:
+                return True
+        return False
 
     def since(self, start: int) -> Span:
         """Its `rows` are only the last of them, so that a long list is not copied for each row."""

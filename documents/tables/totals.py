@@ -23,6 +23,7 @@ _WORD = (
 )
 _ASIDE = r" ?(?:[(（].*[)）])? ?[:：]?"
 _HAS_WORD = re.compile(_WORD, re.I)
+_PART_OF_WORD = re.compile("计|計|总|總|total|sum|overall|gesamt")  # ten times as quick to look for
 _LABEL = re.compile(rf".{{0,30}}(?:{_WORD})(?:金额)?{_ASIDE}", re.I)
 _STATISTIC = re.compile(
     r"(?:.{0,6}(?:平均|均值|最[大小高低]|中位|[笔人条个]数).{0,2}|(?:\w+ )?(?:average|avg\.?|mean|"
@@ -140,6 +141,8 @@ class _Search:
 
     def _kind_of(self, at: int, leading: set[int]) -> Literal["record", "total", "remark"]:
         cells = self._rows[at]
+        if at not in leading and self._is_plain_record(at):
+            return "record"
         if at in leading or any(cell.formula == "sum below" for cell in marked(cells)):
             self._found.leading.add(self._file_rows[at])
             return "total"
@@ -150,6 +153,18 @@ class _Search:
                 self._has_extras = True
                 return "total"
         return "total" if self._is_total(at) or self._is_statistic(at) else "record"
+
+    def _is_plain_record(self, at: int) -> bool:
+        """Whether a row has nothing that the other tests look for. Most rows of a list are so."""
+        cells = self._rows[at]
+        if at > self._last - _FOOT_ROWS or "" in cells or marked(cells):
+            return False
+        if self._after_totals[-1] == len(self._records.rows) or _has_word(cells):
+            return False
+        for start in {0, self._starts[-1], self._after_totals[-1]}:
+            if self._records.may_add_up(at, start):
+                return False
+        return True
 
     def _first_adds_up_the_rest(self) -> bool:
         records = self._records.rows
@@ -181,7 +196,7 @@ class _Search:
         has_formula = bool(formulas) and 3 * len(formulas) >= len(own)
         if has_formula and "sum above" not in formulas:
             return True
-        is_labelled = bool(_HAS_WORD.search(" ".join(cells))) and self._is_labelled(at)
+        is_labelled = _has_word(cells) and self._is_labelled(at)
         spans = list(self._spans(many=has_formula or is_labelled))
         weights = [self._weight(at, span) for span in spans] if own else []
         weight = max(weights, default=0)
@@ -372,6 +387,12 @@ def _usual_columns(rows: list[Cells]) -> list[int]:
         if first or 2 * sum(bool(cells[at]) for cells in rows) > len(rows):
             usual.append(at)
     return usual
+
+
+def _has_word(cells: Cells) -> bool:
+    """Whether a row has a word such as "total"."""
+    text = " ".join(cells)
+    return bool(_PART_OF_WORD.search(text.casefold()) and _HAS_WORD.search(text))
 
 
 def _words(cells: Cells) -> list[str]:

@@ -28,7 +28,9 @@ _NUMBER = re.compile(
 _SHORT_SCALE = re.compile(rf"(-?(?:{CURRENCY}) ?[\d.,]+) ?([kKmMB]|bn)")
 _SCALE_NAMES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _IN_BRACKETS = re.compile(r"^([^\d(-]{0,4})\((.+)\)$")  # (200), or $(200)
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?")
+PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?")
+_GROUPED_NUMBER = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,6})?")
+_DIGIT = re.compile("[0-9]")
 _CLOCK = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _SPAN = re.compile(
     r"()(?:(\d+(?:\.\d+)?) ?(?:h|hrs?|hours?|个?小时) ?)?(?:(\d+) ?(?:m|mins?|minutes?|分钟?) ?)?"
@@ -44,8 +46,17 @@ class Number(NamedTuple):
 
 def number_in_cell(text: str, point: str = ".") -> Number | None:
     """`point` is the decimal mark. 3.5万 is 35000, and (200) is -200."""
-    if point == "." and _PLAIN_NUMBER.fullmatch(text):
+    if point == "." and PLAIN_NUMBER.fullmatch(text):
         return Number(Decimal(text), "")
+    return _written_number(text, point)
+
+
+@lru_cache(maxsize=8192)  # a small table's cells are each looked at several times
+def _written_number(text: str, point: str) -> Number | None:
+    if point == "." and _GROUPED_NUMBER.fullmatch(text):
+        return Number(Decimal(text.replace(",", "")), "")
+    if text.isascii() and not _DIGIT.search(text):
+        return None
     if re.search("[0-9][⁰¹²³⁴-⁹]", text):  # NFKC would make 103 of 10³
         return None
     text = _in_usual_spelling(text)

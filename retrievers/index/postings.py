@@ -6,17 +6,21 @@ length; deleting a passage marks it there, and a block is swept once most of it 
 """
 
 import sqlite3
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from toolrail.retrievers.preparing import Terms
+
 LENGTHS = ""
 DELETED = -1
+SKIP = -1  # in place of a row: the passage is in the index already
 _BLOCK_ROWS = 4096
+_PAIR_BYTES = 8
+_TERMS_PER_INSERT = 100  # twice as fast as one at a time
 
 
 def read(db: sqlite3.Connection, term: str) -> NDArray[np.int32]:
@@ -29,21 +33,60 @@ def read(db: sqlite3.Connection, term: str) -> NDArray[np.int32]:
     return _unpack(b"".join(pairs for (pairs,) in blocks))
 
 
-def add(db: sqlite3.Connection, passages: Iterable[tuple[int, list[str]]]) -> None:
-    """Index (row, terms) pairs, whose rows rise and are new."""
-    for block, members in groupby(passages, lambda passage: passage[0] // _BLOCK_ROWS):
-        found: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
-        for row, terms in members:
-            found[LENGTHS].extend((row, len(terms)))
-            for term, count in Counter(terms).items():
-                pairs = found[term]
-                pairs.append(row)
-                pairs.append(count)
-        db.executemany(
-            "INSERT INTO postings VALUES (?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET pairs = CAST(pairs || excluded.pairs AS BLOB)",
-            ((block, term, found[term].tobytes()) for term in sorted(found)),
-        )
+class _Part(NamedTuple):
+    """The passages of one `Terms` that fall into one block."""
+
+    block: int
+    lengths: NDArray[np.int64]  # (row, length) pairs
+    words: list[str]
+    numbers: NDArray[np.int32]  # each term's place in `words`
+    rows: NDArray[np.int64]  # each term's passage
+
+
+def add(db: sqlite3.Connection, passages: Iterable[tuple[Sequence[int], Terms]]) -> None:
+    """Index passages, given as their rows and their terms. Rows rise and are new, or are SKIP."""
+    for block, parts in groupby(_in_blocks(passages), lambda part: part.block):
+        values = list(chain.from_iterable(zip(*_inverted(block, list(parts)), strict=True)))
+        for start in range(0, len(values), 2 * _TERMS_PER_INSERT):
+            some = values[start : start + 2 * _TERMS_PER_INSERT]
+            marks = ", ".join([f"({block}, ?, ?)"] * (len(some) // 2))
+            db.execute(
+                f"INSERT INTO postings VALUES {marks} "
+                "ON CONFLICT DO UPDATE SET pairs = CAST(pairs || excluded.pairs AS BLOB)",
+                some,
+            )
+
+
+def _in_blocks(passages: Iterable[tuple[Sequence[int], Terms]]) -> Iterator[_Part]:
+    for rows, terms in passages:
+        lengths = np.array([rows, terms.lengths], np.int64).T
+        numbers, row_of_each = np.frombuffer(terms.numbers, np.int32), np.repeat(*lengths.T)
+        for block in sorted({row // _BLOCK_ROWS for row in rows if row != SKIP}):
+            own = row_of_each // _BLOCK_ROWS == block
+            own_lengths = lengths[lengths[:, 0] // _BLOCK_ROWS == block]
+            yield _Part(block, own_lengths, terms.words, numbers[own], row_of_each[own])
+
+
+def _inverted(block: int, parts: list[_Part]) -> tuple[list[str], list[bytearray]]:
+    """A block's terms in order, and each one's pairs."""
+    words = sorted(dict.fromkeys(chain.from_iterable(part.words for part in parts)))
+    places = dict(zip(words, count()))
+    keys = []  # one number for a term and a row, so that one sort groups and counts them
+    for part in parts:
+        place_of_word = np.fromiter(map(places.__getitem__, part.words), np.int64)
+        keys.append(place_of_word[part.numbers] * _BLOCK_ROWS + part.rows % _BLOCK_ROWS)
+    different, counts = np.unique(np.concatenate(keys), return_counts=True)
+    place_of_pair, offsets = np.divmod(different, _BLOCK_ROWS)
+    packed = _pack(np.column_stack([offsets + block * _BLOCK_ROWS, counts]))
+    starts = np.flatnonzero(np.diff(place_of_pair, prepend=-1))
+    bounds = [*(starts * _PAIR_BYTES).tolist(), len(packed)]
+    terms = [words[place] for place in place_of_pair[starts].tolist()]
+    pairs = [packed[start:stop] for start, stop in pairwise(bounds)]
+    return [LENGTHS, *terms], [_pack(np.concatenate([part.lengths for part in parts])), *pairs]
+
+
+def _pack(pairs: NDArray[np.int64]) -> bytearray:
+    return bytearray(pairs.astype(np.int32).tobytes())  # sqlite3 binds it faster than bytes
 
 
 def remove(db: sqlite3.Connection, rows: Iterable[int]) -> None:

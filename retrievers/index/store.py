@@ -5,18 +5,19 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from langchain_core.documents import Document
 from numpy.typing import NDArray
 
-from toolrail.documents.splitting import CutSection, Section
+from toolrail.documents.splitting import CutSection
 from toolrail.retrievers import tokenizer
 from toolrail.retrievers.database import Database
 from toolrail.retrievers.folders import Limit, is_visible, limits
 from toolrail.retrievers.index import postings
+from toolrail.retrievers.preparing import Run, Terms, stored_section, terms_in, terms_of
 from toolrail.text import whole_characters
 
 _ADD_SECTION = "INSERT INTO sections (file, lead, metadata, text, grid) VALUES (?, ?, ?, ?, ?)"
@@ -28,6 +29,7 @@ _MOVE_PASSAGE = (
     "UPDATE passages SET id = ?, section = ?, start = ?, stop = ?, text = '', metadata = ''"
     " WHERE row = ?"
 )
+_ADDED_AFTER = "SELECT row, text, file FROM passages WHERE row > ? AND file IS NULL ORDER BY row"
 
 
 class Passage(NamedTuple):
@@ -51,11 +53,6 @@ def document_id(document: Document) -> str:
     return f"{document.metadata.get('source') or 'doc'}#{digest}"
 
 
-def metadata_of(file: str, section: Section) -> dict[str, str | int]:
-    """What each passage of a section has as its metadata."""
-    return {"source": file, "heading": section.heading, **section.place}
-
-
 class Writer:
     """Changes passages inside a write transaction. `finish` brings the postings up to date."""
 
@@ -63,6 +60,7 @@ class Writer:
         self._db = db
         self._last_row = db.execute("SELECT coalesce(max(row), 0) FROM passages").fetchone()[0]
         self._deleted: list[int] = []
+        self._added: list[tuple[list[int], Terms]] = []  # the files' new rows
 
     def put(self, passage: Passage) -> None:
         """Add a passage that is from no file, or replace the one with its id."""
@@ -76,6 +74,11 @@ class Writer:
         self._db.execute("INSERT INTO passages (id, text, metadata) VALUES (?, ?, ?)", passage)
 
     def replace_file(self, file: str, sections: Iterable[CutSection]) -> None:
+        """Like `put_file`, for sections as a reader gives them."""
+        stored = [stored_section(file, section) for section in sections]
+        self.put_file(file, [Run(stored, terms_in(file, stored))])
+
+    def put_file(self, file: str, runs: Iterable[Run]) -> None:
         """Store a file's sections, with its passages as `file#1`, `file#2` and so on.
 
         A passage whose text is as before keeps its row, and so its postings and vectors.
@@ -87,34 +90,34 @@ class Writer:
         self._db.execute("UPDATE passages SET id = char(0) || row WHERE file = ?", (file,))
         self._db.execute("DELETE FROM sections WHERE file = ?", (file,))
         number = 0
-        for section in sections:
-            section_id = self._add_section(file, section)
-            for text, (start, stop) in zip(section.passages(), section.spans, strict=True):
-                number += 1
-                place = (f"{file}#{number}", section_id, start, stop)
-                if old.get(text):
-                    self._db.execute(_MOVE_PASSAGE, (*place, old[text].pop()))
-                else:
-                    self._add_passage(file, place)
+        for run in runs:
+            new_rows = []
+            for section in run.sections:
+                values = (file, section.lead, section.metadata, section.text, section.grid)
+                section_id = self._db.execute(_ADD_SECTION, values).lastrowid
+                for text, (start, stop) in zip(section.passages(), section.spans, strict=True):
+                    number += 1
+                    place = (f"{file}#{number}", section_id, start, stop)
+                    if old and old.get(text):
+                        self._db.execute(_MOVE_PASSAGE, (*place, old[text].pop()))
+                        new_rows.append(postings.SKIP)
+                    else:
+                        new_rows.append(self._add_passage(file, place))
+            self._added.append((new_rows, run.terms))
         for rows in old.values():
             for row in rows:
                 self._delete(row)
 
-    def _add_section(self, file: str, cut: CutSection) -> int | None:
-        section = cut.section
-        grid = section.grid.to_json() if section.grid else None
-        values = (file, cut.lead, json.dumps(metadata_of(file, section)), section.text, grid)
-        return self._db.execute(_ADD_SECTION, values).lastrowid
-
-    def _add_passage(self, file: str, place: tuple[str, int | None, int, int]) -> None:
+    def _add_passage(self, file: str, place: tuple[str, int | None, int, int]) -> int:
         taken = self._db.execute("SELECT row FROM passages WHERE id = ?", place[:1]).fetchone()
         if taken:  # by an added document
             self._delete(taken[0])
-        self._db.execute(_ADD_PASSAGE, (*place, file))
+        return self._db.execute(_ADD_PASSAGE, (*place, file)).lastrowid or 0
 
     def finish(self) -> None:
         postings.remove(self._db, (row for row in self._deleted if row <= self._last_row))
-        postings.add(self._db, _terms_after(self._db, self._last_row))
+        from_no_file = self._db.execute(_ADDED_AFTER, (self._last_row,))
+        postings.add(self._db, chain(self._added, _with_terms(from_no_file)))
         self._db.execute("UPDATE state SET revision = revision + 1")
 
     def _delete(self, row: int) -> None:
@@ -129,7 +132,7 @@ def refresh_postings(database: Database) -> None:
             return
     with database.writing() as db:
         db.execute("DELETE FROM postings")
-        postings.add(db, _terms_after(db, 0))
+        postings.add(db, _with_terms(db.execute("SELECT row, text, file FROM texts ORDER BY row")))
         db.execute("UPDATE state SET revision = revision + 1, tokenizer = ?", (tokenizer.VERSION,))
 
 
@@ -200,18 +203,7 @@ def source_in(metadata: str) -> str:
     return str(json.loads(metadata)["source"])
 
 
-def _terms_after(db: sqlite3.Connection, after: int) -> Iterator[tuple[int, list[str]]]:
-    """A passage's terms, and those of its file's path: often only that says whose lease it is."""
-    query = "SELECT row, text, file FROM texts WHERE row > ? ORDER BY row"
-    for row, text, file in db.execute(query, (after,)):
-        terms = tokenizer.tokenize(text)
-        yield row, terms + [term for term in _path_terms(file or "") if term not in terms]
-
-
-@lru_cache(maxsize=1)
-def _path_terms(file: str) -> list[str]:
-    path = file.rpartition(".")[0]
-    if not any(map(str.isalpha, path)):  # 17.md names nothing
-        return []
-    # Words only: a single character would tie every passage of the file to too many queries.
-    return [term for term in tokenizer.tokenize(path) if len(term) > 1]
+def _with_terms(passages: sqlite3.Cursor) -> Iterator[tuple[list[int], Terms]]:
+    """The rows and the terms of (row, text, file) records, some at a time."""
+    for some in iter(lambda: passages.fetchmany(1000), []):
+        yield [row for row, _, _ in some], terms_of((text, file) for _, text, file in some)

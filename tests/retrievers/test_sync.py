@@ -109,7 +109,7 @@ def test_new_readers_and_a_new_tokeniser_take_effect(kb, folder, monkeypatch):
     kb.sync(folder)
     kb.add_documents([Document("hotel", id="own")])
     monkeypatch.setattr(tokenizer, "VERSION", tokenizer.VERSION + 1)
-    monkeypatch.setattr(tokenizer, "_stem", lambda word: word[0])
+    monkeypatch.setattr(tokenizer, "_remembered_terms", lambda word: word[0])
     monkeypatch.setattr(readers, "VERSION", readers.VERSION + 1)
     with KnowledgeBase(kb.path) as reopened:
         assert ids(reopened, "hat") == ["own"]

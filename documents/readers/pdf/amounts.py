@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from toolrail.documents.readers.pdf.geometry import Row, Word, is_amount, joined, unwrapped
@@ -70,11 +71,11 @@ def header_of(lines: list[Row], words: list[Row], spans: list[Span]) -> list[str
 def with_periods_parted(cells: Row, words: Row) -> Row:
     """A row's phrases, with a last one such as "May 31, 2025 May 31, 2024" cut in two."""
     last = cells[-1]
-    if not (has_year(last.text) or _PERIOD.search(last.text)):
+    groups = _repeats([word for word in words if word.left >= last.left])
+    if len(groups) < 2 or not (has_year(last.text) or _PERIOD.search(last.text)):
         return cells
-    own = [word for word in words if word.left >= last.left]
-    labels = [joined(group) for group in _repeats(own)]
-    if len(labels) > 1 and all(has_year(one.text) or _PERIOD.search(one.text) for one in labels):
+    labels = [joined(group) for group in groups]
+    if all(has_year(one.text) or _PERIOD.search(one.text) for one in labels):
         return cells[:-1] + labels
     return cells
 
@@ -101,13 +102,18 @@ def _parted(phrase: Word, words: Row, spans: list[Span]) -> Row:
 
 def _repeats(words: Row) -> list[Row]:
     """The words in runs that are alike but for digits and months, if they are made of such."""
-    shapes = [re.sub(r"[A-Z][a-z]+\.?", "A", re.sub(r"\d+", "0", word.text)) for word in words]
-    if not any("0" in shape for shape in shapes):
+    shapes = [_shape_of(word.text) for word in words]
+    if "0" not in "".join(shapes):
         shapes = [word.text for word in words]
     for size in range(1, len(words) // 2 + 1):
-        if shapes[size:] == shapes[:-size] and len(words) % size == 0:
+        if len(words) % size == 0 and shapes[size:] == shapes[:-size]:
             return [words[at : at + size] for at in range(0, len(words), size)]
     return [words]
+
+
+@lru_cache(maxsize=4096)
+def _shape_of(word: str) -> str:
+    return re.sub(r"[A-Z][a-z]+\.?", "A", re.sub(r"\d+", "0", word))
 
 
 def _columns_under(cell: Word, line: Row, spans: list[Span], below: list[str]) -> range:

@@ -4,19 +4,18 @@ import io
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pypdfium2
-from PIL import Image, ImageOps, ImageSequence
 
 from toolrail.documents.decoding import Unreadable
 from toolrail.documents.progress import Progress
 from toolrail.documents.readers.outline import Block, Heading
 from toolrail.documents.readers.pdf import ocr
-from toolrail.documents.readers.pdf.drawings import drawings
+from toolrail.documents.readers.pdf.drawings import drawings, objects_on
 from toolrail.documents.readers.pdf.flow import blocks_of
 from toolrail.documents.readers.pdf.fonts import keep_glyphless_text
 from toolrail.documents.readers.pdf.geometry import Item
@@ -36,9 +35,41 @@ logger = logging.getLogger(__name__)
 _pdfium_lock = threading.Lock()  # PDFium must not be called from two threads
 
 
-def pdf_blocks(data: bytes, title: str, progress: Progress | None) -> Iterator[Block]:
+@dataclass
+class Layers:
+    """What the text layers of a run of pages hold.
+
+    Attributes:
+        scans: The indexes of the pages that need OCR.
+        ends_in_contents: The last page lists the contents, and the next may go on with that.
+    """
+
+    indexes: range
+    pages: list[list[Item]] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    scans: list[int] = field(default_factory=list)
+    ends_in_contents: bool = False
+
+
+def count_pages(data: bytes) -> int:
     with _pdfium_lock, closing(_open(data)) as pdf:
-        pages, frames, scans = _text_layers(pdf)
+        _check_length(len(pdf))
+        return len(pdf)
+
+
+def read_layers(data: bytes, indexes: range) -> Layers:
+    with _pdfium_lock, closing(_open(data)) as pdf:
+        return _text_layers(pdf, indexes, in_contents=False)
+
+
+def pdf_blocks(
+    data: bytes, title: str, progress: Progress | None, read: Sequence[Layers] = ()
+) -> Iterator[Block]:
+    """`read` has all the pages in runs, if other processes have been through them."""
+    with _pdfium_lock, closing(_open(data)) as pdf:
+        _check_length(len(pdf))
+        whole = _joined(pdf, read) if read else _text_layers(pdf, range(len(pdf)), False)
+        pages, frames, scans = whole.pages, whole.frames, whole.scans
         bookmarks = _bookmarks(pdf)
         if ocr.is_installed():
             for done, at in enumerate(scans):
@@ -55,6 +86,8 @@ def pdf_blocks(data: bytes, title: str, progress: Progress | None) -> Iterator[B
 
 
 def picture_blocks(data: bytes, progress: Progress | None) -> Iterator[Block]:
+    from PIL import Image, ImageOps, ImageSequence
+
     pages, frames = [], []
     with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "TIFF", "BMP", "WEBP"]) as file:
         total = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
@@ -102,20 +135,31 @@ def _check_length(pages: int) -> None:
         raise Unreadable(f"too large: over {MAX_PAGES} pages; split it")
 
 
-def _text_layers(pdf: Any) -> tuple[list[list[Item]], list[Frame], list[int]]:
-    """Each page's lines and tables, its frame, and the indexes of the pages that need OCR."""
-    _check_length(len(pdf))
+def _joined(pdf: Any, runs: Sequence[Layers]) -> Layers:
+    whole = Layers(range(len(pdf)))
+    for run in runs:
+        if whole.ends_in_contents:  # which its reader could not know
+            run = _text_layers(pdf, run.indexes, in_contents=True)
+        whole.pages += run.pages
+        whole.frames += run.frames
+        whole.scans += run.scans
+        whole.ends_in_contents = run.ends_in_contents
+    return whole
+
+
+def _text_layers(pdf: Any, indexes: range, in_contents: bool) -> Layers:
+    """`in_contents` says that the page before these lists the contents."""
     pages, frames, scans = [], [], []
-    in_contents = False
-    for at in range(len(pdf)):
+    for at in indexes:
         if pdf.get_formtype():
             with closing(pdf[at]) as page:  # what was typed into the form becomes its text
                 pypdfium2.raw.FPDFPage_Flatten(page.raw, pypdfium2.raw.FLAT_NORMALDISPLAY)
         with closing(pdf[at]) as page:
-            keep_glyphless_text(page)
+            objects = objects_on(page)
+            keep_glyphless_text(objects)
             textpage = page.get_textpage()  # closes with the page
             layer = TextLayer(textpage)
-            words, drawn = layer.words(), drawings(page, layer.upright)
+            words, drawn = layer.words(), drawings(objects, layer.upright)
             left, bottom, right, top = page.get_bbox()
             ys = layer.upright(left, top)[1], layer.upright(right, bottom)[1]
             frames.append((min(ys), max(ys)))
@@ -130,7 +174,7 @@ def _text_layers(pdf: Any) -> tuple[list[list[Item]], list[Frame], list[int]]:
             in_contents = bool(listed)
             del rows[listed.start : listed.stop]
             pages.append(items_of(rows, tables, layer.is_bold))
-    return pages, frames, scans
+    return Layers(indexes, pages, frames, scans, in_contents)
 
 
 def _bookmarks(pdf: Any) -> dict[int, list[Heading]]:
@@ -152,6 +196,8 @@ def _recognised(picture: Any) -> tuple[list[Item], Frame]:
 
 def _strips(picture: Any) -> Iterator[Any]:
     """Shrunk whole, a long screenshot would be illegible. It is cut where it is blankest."""
+    import numpy as np
+
     top, step = 0, max(int(_STRIP * picture.width), ocr.LONG_SIDE)
     while picture.height - top > 1.2 * step:
         band = np.asarray(

@@ -7,15 +7,23 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
-from pypdfium2 import PdfMatrix
 
+from toolrail.documents.readers.pdf.calls import unchecked
 from toolrail.documents.readers.pdf.geometry import Rule
 
 Point = tuple[float, float]
+Matrix = tuple[float, float, float, float, float, float]
+Drawn = tuple[int, Any, Matrix]  # its kind, the object, and the matrix of the form that it is in
 
 _THIN = 3.0  # points; Word draws a rule as a thin, filled box
 _MAX_POINTS = 30_000  # on a page; more is a map or a plot
 _MAX_DEPTH = 10
+
+_get_object = unchecked(pdfium.FPDFPage_GetObject)
+_get_kind = unchecked(pdfium.FPDFPageObj_GetType)
+_get_segment = unchecked(pdfium.FPDFPath_GetPathSegment)
+_get_point = unchecked(pdfium.FPDFPathSegment_GetPoint)
+_get_segment_kind = unchecked(pdfium.FPDFPathSegment_GetType)
 
 
 @dataclass
@@ -45,23 +53,24 @@ class _Box(NamedTuple):
         return round(self.start[1]), round(self.end[1]), self.colour
 
 
-def drawings(page: Any, upright: Callable[[float, float], Point]) -> Drawings:
+def drawings(objects: list[Drawn], upright: Callable[[float, float], Point]) -> Drawings:
     found = Drawings()
     boxes = []
-    for kind, shape, matrix in objects_on(page):
-        if kind == pdfium.FPDF_PAGEOBJ_TEXT:
+    fill, stroke, own = ctypes.c_int(), ctypes.c_int(), pdfium.FS_MATRIX()
+    for kind, shape, outer in objects:
+        if kind == pdfium.FPDF_PAGEOBJ_TEXT or not pdfium.FPDFPageObj_GetMatrix(shape, own):
             continue
+        a, b, c, d, e, f = _product(own, outer)
         if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
-            found.picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
+            found.picture_area += abs(a * d - b * c)
             continue
         points = pdfium.FPDFPath_CountSegments(shape)
         found.points += points
         if found.points > _MAX_POINTS:
             continue
-        fill, stroke = ctypes.c_int(), ctypes.c_int()
         pdfium.FPDFPath_GetDrawMode(shape, fill, stroke)
         for run in _straight_runs(shape, points):
-            corners = [upright(*matrix.on_point(*point)) for point in run]
+            corners = [upright(a * x + c * y + e, b * x + d * y + f) for x, y in run]
             if stroke.value:
                 for start, end in pairwise(corners):
                     found.add_line(start, end)
@@ -88,36 +97,48 @@ def _fill_colour(shape: Any) -> tuple[int, ...]:
     return tuple(channel.value for channel in channels)
 
 
-def objects_on(page: Any) -> Iterator[tuple[int, Any, Any]]:
-    """Each object, also inside forms. A path or picture has the matrix that puts it on the page."""
+def objects_on(page: Any) -> list[Drawn]:
+    """Each object, also inside forms."""
     count = pdfium.FPDFPage_CountObjects(page.raw)
-    return _shapes((pdfium.FPDFPage_GetObject(page.raw, at) for at in range(count)), PdfMatrix(), 0)
+    objects = [_get_object(page.raw, at) for at in range(count)]
+    return _unfolded(objects, (1, 0, 0, 1, 0, 0), 0)
 
 
-def _shapes(objects: Iterator[Any], outer: Any, depth: int) -> Iterator[tuple[int, Any, Any]]:
-    raw = pdfium.FS_MATRIX()
+def _unfolded(objects: list[Any], outer: Matrix, depth: int) -> list[Drawn]:
+    found: list[Drawn] = []
+    own = pdfium.FS_MATRIX()
     for shape in objects:
-        kind = pdfium.FPDFPageObj_GetType(shape)
-        if kind == pdfium.FPDF_PAGEOBJ_TEXT:
-            yield kind, shape, None
-        if kind == pdfium.FPDF_PAGEOBJ_TEXT or not pdfium.FPDFPageObj_GetMatrix(shape, raw):
-            continue
-        matrix = PdfMatrix.from_raw(raw).multiply(outer)
+        kind = _get_kind(shape)
         if kind != pdfium.FPDF_PAGEOBJ_FORM:
-            yield kind, shape, matrix
-        elif depth < _MAX_DEPTH:
+            found.append((kind, shape, outer))
+        elif depth < _MAX_DEPTH and pdfium.FPDFPageObj_GetMatrix(shape, own):
             count = pdfium.FPDFFormObj_CountObjects(shape)
-            inner = (pdfium.FPDFFormObj_GetObject(shape, at) for at in range(count))
-            yield from _shapes(inner, matrix, depth + 1)
+            inner = [pdfium.FPDFFormObj_GetObject(shape, at) for at in range(count)]
+            found += _unfolded(inner, _product(own, outer), depth + 1)
+    return found
+
+
+def _product(own: Any, outer: Matrix) -> Matrix:
+    """An object's own matrix, and then that of the form around it."""
+    a, b, c, d, e, f = outer
+    return (
+        own.a * a + own.b * c,
+        own.a * b + own.b * d,
+        own.c * a + own.d * c,
+        own.c * b + own.d * d,
+        own.e * a + own.f * c + e,
+        own.e * b + own.f * d + f,
+    )
 
 
 def _straight_runs(path: Any, points: int) -> Iterator[list[Point]]:
     x, y = ctypes.c_float(), ctypes.c_float()
+    to_x, to_y = ctypes.byref(x), ctypes.byref(y)
     run: list[Point] = []
     for at in range(points):
-        segment = pdfium.FPDFPath_GetPathSegment(path, at)
-        pdfium.FPDFPathSegment_GetPoint(segment, x, y)
-        if pdfium.FPDFPathSegment_GetType(segment) != pdfium.FPDF_SEGMENT_LINETO:
+        segment = _get_segment(path, at)
+        _get_point(segment, to_x, to_y)
+        if _get_segment_kind(segment) != pdfium.FPDF_SEGMENT_LINETO:
             if len(run) > 1:
                 yield run
             run = []

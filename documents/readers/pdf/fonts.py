@@ -1,21 +1,20 @@
 """Keeping the machine's fonts out of what is read."""
 
 import ctypes
-from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from toolrail.documents.readers.pdf.drawings import objects_on
+from toolrail.documents.readers.pdf.drawings import Drawn
 
 _NO_WIDTH = 0.01  # points; PDFium leaves narrower text out
 
 
-def keep_glyphless_text(page: Any) -> None:
+def keep_glyphless_text(objects: list[Drawn]) -> None:
     """For a font that is not embedded, PDFium borrows an installed one, and drops text that has
     no glyph there: with Droid Sans Fallback, each cell of one digit. A stroke gives it a width.
     """
     left, right, other = (ctypes.c_float() for _ in range(3))
-    for kind, text, _ in objects_on(page):
+    for kind, text, _ in objects:
         if kind != pdfium.FPDF_PAGEOBJ_TEXT:
             continue
         pdfium.FPDFPageObj_GetBounds(text, left, other, right, other)

@@ -108,17 +108,24 @@ def phrases(row: Sequence[Word]) -> list[Word]:
     amounts_start = len(words)
     while amounts_start and _is_part_of_amount(words[amounts_start - 1].text):
         amounts_start -= 1
-    groups = [[words[0]]]
+    cells = []
+    start = 0
     for at, (before, word) in enumerate(pairwise(words)):
-        if _parts_cells(before, word, among_amounts=at >= amounts_start):
-            groups.append([word])
-        else:
-            groups[-1].append(word)
-    return [joined(group) for group in groups]
+        among_amounts = at >= amounts_start
+        is_near = word.left - before.right <= _TIGHT_GAP * 0.99 * before.size
+        if is_near and not among_amounts and before.text not in CURRENCY_SIGNS:
+            continue  # as nearly every word is
+        if _parts_cells(before, word, among_amounts):
+            cells.append(joined(words[start : at + 1]))
+            start = at + 1
+    return [*cells, joined(words[start:])]
 
 
 def joined(words: Sequence[Word]) -> Word:
-    return words[0]._replace(text=text_of(words), right=words[-1].right)
+    first = words[0]
+    if len(words) == 1:
+        return first
+    return Word(text_of(words), first.left, words[-1].right, *first[3:])
 
 
 def _without_leaders(row: Sequence[Word]) -> Sequence[Word]:
@@ -149,7 +156,7 @@ def _is_part_of_amount(text: str) -> bool:
 
 def _parts_cells(before: Word, word: Word, among_amounts: bool) -> bool:
     """Whether a cell ends between two words. Among the amounts that end a row, less gap will do."""
-    gap = (word.left - before.right) / before.size
+    gap = _gap(before, word)
     if before.text in CURRENCY_SIGNS:
         return word.text in CURRENCY_SIGNS
     if word.text in CLOSING_SIGNS and is_amount(before.text) and gap < 2.2:
@@ -166,19 +173,30 @@ def _parts_cells(before: Word, word: Word, among_amounts: bool) -> bool:
 
 def text_of(row: Sequence[Word]) -> str:
     """The words of one row. 资 产 and T I T L E are spaced for looks, and are closed up."""
-    gaps = [(word.left - before.right) / before.size for before, word in pairwise(row)]
     is_tracked = len(row) > 3 and all(len(w.text) == 1 and w.text.isalpha() for w in row)
-    tight = max(0.1, 1.3 * min(gaps)) if is_tracked else 0.1
+    tight = max(0.1, 1.3 * min(map(_gap, row, row[1:]))) if is_tracked else 0.1
     text = row[0].text
-    for (before, word), gap in zip(pairwise(row), gaps, strict=True):
-        touches = -0.3 < gap < tight and (is_tracked or not _has_space_between(before, word))
-        is_close = word.is_close and gap < 0.4 and word.text[0] not in MARKS
-        closes_amount = word.text in CLOSING_SIGNS and word.text != "%" and is_amount(before.text)
-        if touches or is_close or closes_amount or _spaced(before, word):
-            text += word.text
-        else:
+    for before, word in pairwise(row):
+        is_apart = word.left - before.right > 1.01 * tight * before.size and not word.is_close
+        is_plain = is_apart and word.text.isascii() and word.text.isalnum()  # as most words are
+        if is_plain or not _is_closed_up(before, word, tight, is_tracked):
             text += " " + word.text
+        else:
+            text += word.text
     return text
+
+
+def _gap(before: Word, word: Word) -> float:
+    """In ems."""
+    return (word.left - before.right) / before.size
+
+
+def _is_closed_up(before: Word, word: Word, tight: float, is_tracked: bool) -> bool:
+    gap = _gap(before, word)
+    touches = -0.3 < gap < tight and (is_tracked or not _has_space_between(before, word))
+    is_close = word.is_close and gap < 0.4 and word.text[0] not in MARKS
+    closes_amount = word.text in CLOSING_SIGNS and word.text != "%" and is_amount(before.text)
+    return touches or is_close or closes_amount or _spaced(before, word)
 
 
 def _has_space_between(before: Word, word: Word) -> bool:

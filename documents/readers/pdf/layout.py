@@ -7,9 +7,11 @@ Only what was drawn apart and belongs on one line, such as a label and its value
 import math
 import re
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from statistics import median
+from typing import NamedTuple
 
 from toolrail.documents.readers.outline import superscript
 from toolrail.documents.readers.pdf.geometry import (
@@ -36,27 +38,38 @@ _SHORT = 100  # characters; only a line this short may be a heading
 _LEADER = re.compile(r"(?:[.·…‥．] ?){5,}+")
 
 
+class _Shape(NamedTuple):
+    is_tabular: bool
+    is_prose: bool
+    has_figures: bool
+
+
 class _Column:
     """Lines that were drawn one under another."""
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
         self.left, self.right = min(r[0].left for r in rows), max(r[-1].right for r in rows)
-        cut = [_cells_of(row) for row in rows]
+
+    @cached_property
+    def shape(self) -> _Shape:
+        """Needed only if another column stands beside it."""
+        cut = [_cells_of(row) for row in self.rows]
         widths = [max(cell.right - cell.left for cell in row) / row[0].size for row in cut]
-        self.is_tabular = 2 * sum(len(row) > 1 for row in cut) > len(rows)
-        self.is_prose = len(rows) > 1 and median(widths) > _PROSE * 0.85 and not self.is_tabular
-        self.has_figures = 2 * sum(bool(FIGURE.fullmatch(row[0].text)) for row in cut) > len(rows)
+        is_tabular = 2 * sum(len(row) > 1 for row in cut) > len(cut)
+        is_prose = len(cut) > 1 and median(widths) > _PROSE * 0.85 and not is_tabular
+        has_figures = 2 * sum(bool(FIGURE.fullmatch(row[0].text)) for row in cut) > len(cut)
+        return _Shape(is_tabular, is_prose, has_figures)
 
     def shares_lines_with(self, other: "_Column") -> bool:
         left, right = sorted((self, other), key=lambda column: column.left)
-        if right.has_figures or (right.right <= left.right and not right.is_prose):
+        if right.shape.has_figures or (right.right <= left.right and not right.shape.is_prose):
             return True
         are_lists = min(len(self.rows), len(other.rows)) > _LONG_LIST and not (
-            left.is_tabular or right.is_tabular
+            left.shape.is_tabular or right.shape.is_tabular
         )
         is_label = all(row[-1].text.endswith((":", "：")) for row in left.rows)
-        return is_label or not (self.is_prose or other.is_prose or are_lists)
+        return is_label or not (self.shape.is_prose or other.shape.is_prose or are_lists)
 
 
 def _cells_of(row: Row) -> Row:
@@ -123,9 +136,12 @@ def items_of(
 def _as_drawn(words: list[Word]) -> list[Row]:
     rows: list[Row] = []
     for word in words:
-        before = rows[-1][-1] if rows else None
-        size = max(word.size, before.size) if before else 0
-        if not before or abs(word.y - before.y) > 0.6 * size or word.left < before.right - size:
+        if not rows:
+            rows.append([word])
+            continue
+        before = rows[-1][-1]
+        size = word.size if word.size > before.size else before.size
+        if abs(word.y - before.y) > 0.6 * size or word.left < before.right - size:
             rows.append([word])
             continue
         is_raised = before.y - word.y > 0.2 * size and word.left - before.right < 0.2 * size
@@ -174,12 +190,12 @@ def _fits(row: Row, host: Row) -> bool:
 
 def _line(row: Row, is_bold: Callable[[Word], bool]) -> Line:
     text = _LEADER.sub(" … ", text_of(row))
-    sizes: Counter[float] = Counter()
+    sizes: dict[float, int] = defaultdict(int)
     for word in row:
         sizes[word.size] += len(word.text)
     size = round(max(sizes, key=sizes.__getitem__), 1)
-    last = row[-1]._replace(at=row[-1].at + len(row[-1].text) - 1)
-    bold = len(text) <= _SHORT and is_bold(last) and is_bold(row[0])
+    bold = len(text) <= _SHORT and is_bold(row[0])
+    bold = bold and is_bold(row[-1]._replace(at=row[-1].at + len(row[-1].text) - 1))
     line = Line(text, row[0].left, row[-1].right, row[0].y, size, bold)
     if is_amount(row[-1].text) or row[-1].text in CLOSING_SIGNS:
         line.cells = [cell.text for cell in phrases(row)]
@@ -192,13 +208,13 @@ def _mark_full(lines: list[Line], rows: list[Row]) -> None:
     for at, (line, row) in enumerate(zip(lines, rows, strict=True)):
         word = rows[at + 1][0] if at + 1 < len(rows) else None
         near = lines[max(at - 3, 0) : at + 4]
-        margin = max(o.right for o in [line, *near] if o is line or o.left <= line.right)
+        margin = max([line.right, *[other.right for other in near if other.left <= line.right]])
         others = bisect(ends, margin + 1) - bisect(ends, margin - 2.5 * line.size)
         is_margin = others > 2 or margin > ends[-1] - 2 * line.size
         needs = word.right - word.left if word and not WIDE.search(word.text) else 0
-        is_wide = sum(w.right - w.left for w in row) > 0.85 * _PROSE * line.size
         has_room = margin - line.right >= needs + 1.6 * line.size
-        line.is_full = is_wide and is_margin and not has_room and not line.is_record
+        if is_margin and not has_room and not line.is_record:
+            line.is_full = sum(w.right - w.left for w in row) > 0.85 * _PROSE * line.size
 
 
 def _position(table: PlacedTable, items: list[Item]) -> int:

@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"(?<![\d.,])\d{1,4}(?![\d.,])")
 _ROMAN = re.compile(r"(?:^| )[ivx]{1,6}$|^[ivx]{1,6} ")
 _PAGE_WORDS = re.compile(r"(?:[\W\d第页頁共]|page|of)*+", re.IGNORECASE)
 _BY_PAGE_NUMBER = re.compile(r"[页頁/|—–-]|page", re.IGNORECASE)
+_ANY_PAGE_NUMBER = re.compile(r"第 ?\d+ ?页.{0,9}|[ivx]{1,6}")
 _MARGIN = 0.15  # of a page's height
 _MARGIN_LINES = 3
 _BOOK = 10  # pages
@@ -68,6 +69,8 @@ def _page_numbers(rows: list[Row]) -> tuple[dict[int, int], dict[int, int]]:
     """By row, the number that it ends in. Then the same for the rows where dots lead up to it."""
     numbers, dotted = {}, {}
     for at, row in enumerate(rows):
+        if row[-1].text.isalpha():
+            continue
         tail = " ".join(word.text for word in row[-8:])[-30:]
         entry = _ENTRY.search(tail)
         if entry:
@@ -109,8 +112,9 @@ def without_running_lines(pages: list[list[Item]], frames: list[Frame], body: fl
 
 
 def _is_page_number(place: _Place) -> bool:
-    forms = rf"[-—– ]*{place.page}[-—– ]*|第 ?\d+ ?页.{{0,9}}|[ivx]{{1,6}}"
-    return place.is_apart and bool(re.fullmatch(forms, place.line.text))
+    text = place.line.text
+    is_own_number = text.strip("-—– ") == str(place.page)
+    return place.is_apart and (is_own_number or bool(_ANY_PAGE_NUMBER.fullmatch(text)))
 
 
 def _running_titles(large: list[_Place], pages: int) -> tuple[list[_Place], list[str]]:

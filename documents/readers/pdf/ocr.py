@@ -8,8 +8,6 @@ from importlib.util import find_spec
 from statistics import median
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from toolrail.documents.extras import install_hint
 from toolrail.documents.readers.pdf.geometry import Rule, Word, by_baseline
 
@@ -64,6 +62,8 @@ def pieces(line: Word) -> list[Word]:
 
 def _upright(picture: Any) -> tuple[Any, list[tuple[str, Any]]]:
     """The picture the way up in which it reads best, with each line's text and corners."""
+    import numpy as np
+
     tried = []
     for angle in (0, 180, 90, 270):
         turned = picture.rotate(angle, expand=True)
@@ -84,6 +84,7 @@ def _upright(picture: Any) -> tuple[Any, list[tuple[str, Any]]]:
 def _rules(picture: Any, slope: float, line: int, scale: float) -> tuple[list[Rule], list[Rule]]:
     """Strokes that are longer than any character's. `line` is a line's height in pixels."""
     import cv2
+    import numpy as np
 
     grey = np.asarray(picture.convert("L"))
     ink = cv2.adaptiveThreshold(

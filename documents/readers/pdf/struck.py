@@ -28,6 +28,8 @@ def with_strikes(
         if left - hit[0].size < rule.start and rule.end < right + hit[0].size:
             for word in hit:
                 strikes.setdefault(word, []).append(rule)
+    if not strikes:
+        return words
     return [
         word._replace(text="".join(_marked(characters(word), strikes[word])))
         if word in strikes

@@ -4,22 +4,28 @@ only a word's ends are looked up, unless they show that something is odd between
 import ctypes
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 import pypdfium2.raw as pdfium
 
 from toolrail.documents.readers.outline import superscript
+from toolrail.documents.readers.pdf.calls import unchecked
 from toolrail.documents.readers.pdf.geometry import SOFT_HYPHEN, WIDE, Word
 from toolrail.documents.readers.symbols import MARKS, symbol
 from toolrail.text import whole_characters
 
 _WORD = re.compile(f"[^\\s{SOFT_HYPHEN}]+{SOFT_HYPHEN}?")
-_NEXT_CURRENCY = re.compile(r"(?<=[\d)—])[$€£¥](?= *[\d(—])")  # of the next cell, as in 210$ 44
-_MAY_BE_SYMBOL = re.compile(r"[\uf020-\uf0ff¨ûüýþ]|(?<![!-~])[nopqrxOPQRST£](?![!-~])")
-_DIGITS = re.compile(r"(?<=.)\d+")  # that may be a power, or a footnote's mark
+# A pattern that starts with its rare character, and only then looks back, is found much faster.
+_LINE_END_HYPHEN = re.compile(r"[\x02\ufffe](?<=\w.)(?=\w)")
+_NEXT_CURRENCY = re.compile(r"[$€£¥](?<=[\d)—].)(?= *[\d(—])")  # of the next cell, as in 210$ 44
+_MAY_BE_SYMBOL = re.compile(
+    r"[\uf020-\uf0ff¨ûüýþnopqrxOPQRST£](?:(?<=[\uf020-\uf0ff¨ûüýþ])|(?![!-~])(?<![!-~].))"
+)
+_DIGITS = re.compile(r"\d+")  # that may be a power, or a footnote's mark
 _NO_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _GLYPH_NAMES = re.compile(r"(?:/[A-Za-z]{1,5}[0-9A-F]{2,5}){3}|\(cid:\d+\)")
 _LEGIBLE = re.compile(r"\W?(?:[A-Z]?[a-z]*[aeiouy][a-z]*|\d[\d,.]*)\W{0,2}")
@@ -27,19 +33,22 @@ _BOLD = re.compile(r"bold|black|heavy|demi|medi\b|simhei|cmbx|sfbx", re.IGNORECA
 _STROKED = 2  # the render mode with which Word makes a Chinese font bold
 _SAMPLES = 25
 
+_get_origin = unchecked(pdfium.FPDFText_GetCharOrigin)
+_get_box = unchecked(pdfium.FPDFText_GetLooseCharBox)
+
 
 class TextLayer:
     def __init__(self, textpage: Any) -> None:
         self._page = textpage.raw
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._box, self._matrix = pdfium.FS_RECTF(), pdfium.FS_MATRIX()
+        self._to_x, self._to_y, self._to_box = map(ctypes.byref, (self._x, self._y, self._box))
         count = textpage.count_chars()
         text = textpage.get_text_range(errors="replace") if count > 0 else ""
         if len(text) != count:  # it has left out or merged some, so positions would be off
             codes = (pdfium.FPDFText_GetUnicode(self._page, at) for at in range(count))
             text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
-        self._text = re.sub("(?<=[\\w])[\x02\ufffe](?=\\w)", SOFT_HYPHEN, text)
-        self._text = _MAY_BE_SYMBOL.sub(self._as_drawn, self._text)
+        self._text = _MAY_BE_SYMBOL.sub(self._as_drawn, _LINE_END_HYPHEN.sub(SOFT_HYPHEN, text))
         self._spans = _spans_of_words(self._text)
         self._sample = [start for start, _ in self._spans[:: len(self._spans) // _SAMPLES + 1]]
         turns = Counter(turn for at in self._sample if (turn := self._type(at)[1]) is not None)
@@ -53,14 +62,20 @@ class TextLayer:
     def words(self) -> list[Word]:
         """In the order of drawing, without overprinted repeats, watermarks and garbage."""
         found: list[Word] = []
-        printed: dict[str, list[Word]] = defaultdict(list)
+        printed: dict[str, list[Word]] = {}
         for word in self._placed(self._legible_spans()):
-            near = 0.2 * word.size
-            twins = printed[word.text][-200:]
-            if not any(abs(t.y - word.y) < near > abs(t.left - word.left) for t in twins):
-                printed[word.text].append(word)
+            twins = printed.get(word.text)
+            if twins is None:
+                printed[word.text] = [word]
+            elif _is_overprinted(word, twins):
+                continue
+            else:
+                twins.append(word)
+            if not word.text.isprintable():
+                word = _cleaned(word)
+            if word.text:
                 found.append(word)
-        return [word for word in map(_cleaned, found) if word.text]
+        return found
 
     def characters(self, word: Word) -> list[Word]:
         """Where each character of a word is, to cut it where a table's rule runs through it."""
@@ -71,7 +86,7 @@ class TextLayer:
     def is_bold(self, word: Word) -> bool:
         drawn = pdfium.FPDFText_GetTextObject(self._page, word.at)
         is_stroked = pdfium.FPDFTextObj_GetTextRenderMode(drawn) == _STROKED
-        return bool(is_stroked or _BOLD.search(self._font(word.at)))
+        return bool(is_stroked or _is_bold_font(self._font(word.at)))
 
     def _font(self, at: int) -> str:
         name = ctypes.create_string_buffer(200)
@@ -95,8 +110,13 @@ class TextLayer:
             unmapped = [(at, end) for at, end in unmapped if text[at] not in MARKS]
         legible = sum(end - at for at, end in unmapped if _LEGIBLE.fullmatch(text, at, end))
         garbage = set(unmapped) if 2 * legible < sum(end - at for at, end in unmapped) else set()
-        if _GLYPH_NAMES.search(text) or _NO_CHARACTER.search(re.sub(r"\s", "", text)):
+        may_name_glyphs = "/" in text or "(cid:" in text
+        if (may_name_glyphs and _GLYPH_NAMES.search(text)) or _NO_CHARACTER.search(
+            "".join(text.split())
+        ):
             garbage |= {(at, end) for at, end in spans if _is_garbage(text[at:end])}
+        if not garbage:
+            return spans
         lost = sum(end - at for at, end in garbage)
         self.is_garbled = lost > 0.3 * sum(end - at for at, end in spans)
         return [span for span in spans if span not in garbage]
@@ -104,13 +124,16 @@ class TextLayer:
     def _placed(self, spans: list[tuple[int, int]]) -> Iterator[Word]:
         height, size, turn = -1.0, 1.0, None
         last_start, last_end = -1, 0
+        whole, origin_of, end_of = self._text, self._origin, self._end
+        has_wide = bool(WIDE.search(whole))
         for start, end in spans:
-            text = self._text[start:end]
-            between = self._text[last_end:start]
-            follows = last_start if between and not between.strip(" \xa0") else -1
+            text = whole[start:end]
+            between = whole[last_end:start]
+            is_spaced = between == " " or (between and not between.strip(" \xa0"))
+            follows = last_start if is_spaced else -1
             last_start, last_end = start, end
-            left, y = self._origin(start)
-            right, own_height = self._end(end - 1)
+            left, y = origin_of(start)
+            right, own_height = end_of(end - 1)
             if abs(own_height - height) > 0.01:
                 height, (size, turn) = own_height, self._type(start)
                 is_flat = 0 < height < size and abs(right - left - size) < 0.1 * size  # as 一 is
@@ -118,12 +141,13 @@ class TextLayer:
                     size = max(height, 1)
             if turn is None:  # a slanting watermark
                 continue
-            word = Word(text, left, right, y, size, start, self._is_close(start), follows)
-            ems = len(text) / 2 if text.isascii() else (len(text) + len(WIDE.findall(text))) / 2
+            is_close = has_wide and self._is_close(start)
+            word = Word._make((text, left, right, y, size, start, is_close, follows))
+            ems = (end - start + (len(WIDE.findall(text)) if has_wide else 0)) / 2
             is_even = 0.6 * ems < (right - left) / size < 1.4 * ems + 1
             if turn != self._turn:
                 yield word._replace(right=left + size)
-            elif len(text) < 2 or (is_even and not self._has_power(word)):
+            elif (is_even and (text.isalpha() or not self._has_power(word))) or len(text) < 2:
                 yield word
             else:
                 yield from self._one_by_one(word)
@@ -134,8 +158,11 @@ class TextLayer:
         return bool(is_by_chinese and pdfium.FPDFText_IsGenerated(self._page, start - 1))
 
     def _has_power(self, word: Word) -> bool:
-        ends = (word.at + digits.end() - 1 for digits in _DIGITS.finditer(word.text))
-        return any(word.y - self._origin(at)[1] > 0.2 * word.size for at in ends)
+        for digits in _DIGITS.finditer(word.text, 1):
+            _, y = self._origin(word.at + digits.end() - 1)
+            if word.y - y > 0.2 * word.size:
+                return True
+        return False
 
     def _one_by_one(self, whole: Word) -> Iterator[Word]:
         """The words in a run of characters that overprint, leap, or rise to a power."""
@@ -166,13 +193,15 @@ class TextLayer:
         return Word(self._text[at], left, self._end(at)[0], y, size, at)
 
     def _origin(self, at: int) -> tuple[float, float]:
-        pdfium.FPDFText_GetCharOrigin(self._page, at, self._x, self._y)
+        _get_origin(self._page, at, self._to_x, self._to_y)
+        if not self._turn:
+            return self._x.value, -self._y.value
         return self.upright(self._x.value, self._y.value)
 
     def _end(self, at: int) -> tuple[float, float]:
         """A character's right edge, and its font's height."""
         box = self._box
-        pdfium.FPDFText_GetLooseCharBox(self._page, at, box)
+        _get_box(self._page, at, self._to_box)
         if self._turn % 2:
             return box.top if self._turn == 1 else -box.bottom, box.right - box.left
         return -box.left if self._turn else box.right, box.top - box.bottom
@@ -189,21 +218,34 @@ class TextLayer:
 def _spans_of_words(text: str) -> list[tuple[int, int]]:
     """Where each word starts and ends. A currency sign that touches the amount before is apart."""
     cuts = {found.start() for found in _NEXT_CURRENCY.finditer(text)}
+    if not cuts:
+        return list(map(re.Match.span, _WORD.finditer(text)))
     spans: list[tuple[int, int]] = []
     for word in _WORD.finditer(text):
         start, end = word.span()
-        inside = sorted(cuts.intersection(range(start + 1, end))) if cuts else []
+        inside = sorted(cuts.intersection(range(start + 1, end)))
         spans += pairwise([start, *inside, end])
     return spans
+
+
+@lru_cache(maxsize=256)
+def _is_bold_font(name: str) -> bool:
+    return bool(_BOLD.search(name))
 
 
 def _is_garbage(word: str) -> bool:
     return bool(_GLYPH_NAMES.search(word)) or 2 * len(_NO_CHARACTER.findall(word)) > len(word) > 1
 
 
+def _is_overprinted(word: Word, twins: list[Word]) -> bool:
+    near, left, y = 0.2 * word.size, word.left, word.y
+    for twin in twins[-200:]:
+        if -near < twin.y - y < near and -near < twin.left - left < near:
+            return True
+    return False
+
+
 def _cleaned(word: Word) -> Word:
-    if word.text.isprintable():
-        return word
     # Where a character takes two UTF-16 units, they come one at a time.
     text = whole_characters(word.text)
     return word._replace(text=_NO_CHARACTER.sub("", text))
