@@ -26,7 +26,7 @@ def main() -> None:
         for tool in domain.tools:
             tools.append(read_offer(convert_to_openai_tool(tool)["function"], tool.metadata or {}))
     turn = read_turn([HumanMessage("What do 14 desks cost at 385 each?")])
-    prompt = guided_prompts.prompt(turn, tools, [], "Next tool:")
+    prompt = guided_prompts.for_choice(turn, tools, [], "Next tool:")
     ways: dict[str, Any] = {
         "without": {},
         "with": {"response_format": choice(tools, [NO_TOOL])},

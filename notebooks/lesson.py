@@ -50,6 +50,8 @@ class _Recorder(BaseCallbackHandler):
         reply = response.generations[0][0].message
         recordings = json.loads(RECORDINGS.read_text("utf-8"))
         kept = {"content": reply.text, "tool_calls": reply.tool_calls}
+        if "working" in reply.response_metadata:
+            kept["response_metadata"] = {"working": reply.response_metadata["working"]}
         recordings.setdefault(self.name, []).append(kept)
         text = json.dumps(recordings, ensure_ascii=False, indent=1, sort_keys=True)
         RECORDINGS.write_text(text + "\n", "utf-8")
@@ -76,6 +78,8 @@ def trace(messages):
     for message in messages:
         if thought := message.additional_kwargs.get("reasoning_content"):
             lines.append(("thought", thought))
+        steps = message.response_metadata.get("working", {}).get("steps", [])
+        lines += [("step", step) for step in steps]
         if message.text:
             failed = getattr(message, "status", "") == "error"
             names = {"human": "user", "ai": "model", "tool": "error" if failed else "result"}

@@ -16,7 +16,7 @@ from langchain_core.tools import BaseTool
 from toolrail.models.chunks import chat_result, last_chunk, text_chunk
 from toolrail.models.driver.base import Driver
 from toolrail.models.driver.guided_calls import Caller
-from toolrail.models.driver.guided_prompts import prompt
+from toolrail.models.driver.guided_prompts import first_facts, for_working
 from toolrail.models.driver.guided_schema import MARKS, Offer, Schema, read_offer
 from toolrail.models.driver.guided_turn import Transcript, read_turn
 from toolrail.models.driver.guided_warnings import warnings_for
@@ -94,7 +94,8 @@ def _call_or_answer(
     if call:
         return call
     search = caller.first_search()
-    draft = yield from write_working(writer, prompt(turn, tools, turn.steps), search is None)
+    prompt, facts = for_working(turn, tools), first_facts(turn)
+    draft = yield from write_working(writer, prompt, facts, show_unknown=search is None)
     if draft.is_unknown and search:
         return search
     answer = AIMessage(draft.cited_answer(turn.ids()))

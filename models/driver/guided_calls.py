@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage
 
-from toolrail.models.driver.guided_prompts import prompt
+from toolrail.models.driver.guided_prompts import for_choice
 from toolrail.models.driver.guided_schema import NO_TOOL, Offer, choice, translation
 from toolrail.models.driver.guided_turn import Step, Transcript
 from toolrail.models.driver.guided_writer import Writer
@@ -62,7 +62,8 @@ class Caller:
         language = self._turn.last_search().get("search_in")
         if not language or len(self._searched) != 1:
             return {}
-        messages = prompt(self._turn, self._tools, [], f"Translate the question into {language}.")
+        request = f"Translate the question into {language}."
+        messages = for_choice(self._turn, self._tools, [], request)
         query = self._writer.fields(messages, translation()).get("translation")
         return {"tool": self._searched[0].tool, "arguments": {"query": query}} if query else {}
 
@@ -104,16 +105,27 @@ class Caller:
         others = [NO_TOOL, *(tool.name for tool in self._tools if tool not in tools)]
         steps = [step for step in self._turn.steps if step not in self._searched]
         chosen = self._choose(tools, others, steps)
+        search = {"arguments": {"query": self._turn.question}}
         if chosen.get("tool") in self._untried:
-            return chosen | {"arguments": {"query": self._turn.question}}
-        if self._passages and _is_made_up(chosen.get("arguments", {}), self._turn, steps):
-            return {}
-        return chosen
+            return chosen | search
+        shown = self._turn.seen(steps)
+        needs_figures = any(t.name == chosen["tool"] and t.marks.get("offer_when") for t in tools)
+        if self._untried and needs_figures and any(_unseen(r"\d+", chosen, shown)):
+            return {"tool": self._untried[0]} | search  # it made up what the documents may state
+        unseen = _unseen(r"[\w-]+", chosen, shown)
+        is_made_up = bool(unseen) and all(unseen)
+        return {} if is_made_up and self._passages else chosen
 
     def _choose(self, tools: list[Offer], others: list[str], steps: Sequence[Step]) -> Choice:
         """A call of one of the `tools`, or one of the `others` by its name alone."""
-        sheets = f"Tables found: {', '.join(self._sheets())}\n" if self._sheets() else ""
-        messages = prompt(self._turn, self._tools, steps, f"{sheets}Next tool:")
+        request = "Next tool:"
+        if self._sheets():
+            request = f"Tables found: {', '.join(self._sheets())}\n{request}"
+        missing = self._turn.last_search().get("missing_words", [])
+        names = [word for word in missing if word != word.lower()]
+        if names and not any(step.is_own for step in steps):
+            request = f"Not in the documents, so look it up: {', '.join(names)}\n{request}"
+        messages = for_choice(self._turn, self._tools, steps, request)
         chosen = self._writer.fields(messages, choice(tools, others))
         is_call = "tool" in chosen and isinstance(chosen.get("arguments"), dict)
         return chosen if is_call else {"tool": chosen.get("tool")}
@@ -128,9 +140,7 @@ def _call_id() -> str:
     return f"call_{uuid4().hex[:12]}"
 
 
-def _is_made_up(arguments: dict[str, Any], turn: Transcript, steps: Sequence[Step]) -> bool:
-    """Whether there are arguments, and no word of them is in what the model was shown."""
-    shown = [turn.question, *map(" ".join, turn.earlier), *(step.result for step in steps)]
-    known = "\n".join(shown).casefold()
-    words = re.findall(r"[\w-]+", " ".join(map(str, arguments.values())).casefold())
-    return bool(words) and not any(word in known for word in words)
+def _unseen(pattern: str, chosen: Choice, shown: str) -> list[bool]:
+    """For each word or number in a call's arguments, whether the model was never shown it."""
+    arguments = " ".join(map(str, chosen.get("arguments", {}).values()))
+    return [word.casefold() not in shown.casefold() for word in re.findall(pattern, arguments)]

@@ -46,6 +46,13 @@ Fact: A ticket is valid for 40 days. [ferry.md#2]
 Step: Last day: 2024-03-05 + 40 days = 2024-04-14
 Answer: On 2024-04-14.
 
+Result of boat_info(B4): 90 seats, captain Ida
+Question: What does B4 take in when it is full of adults?
+Fact: Result of boat_info(B4): 90 seats, captain Ida
+Fact: An adult costs 11. [ferry.md#1]
+Step: Takings: 90 * 11 = 990
+Answer: It takes in 990.
+
 Question: What does a dog cost?
 Fact: Nothing above mentions dogs.
 Unknown: The documents do not say what a dog costs.
@@ -90,6 +97,13 @@ Question: 2024年3月5日买的票，哪天到期？
 Fact: 船票 40 天内有效。[渡轮.md#2]
 Step: 到期日: 2024-03-05 + 40 天 = 2024-04-14
 Answer: 2024-04-14 到期。
+
+Result of boat_info(B4): 90 座，船长王平
+Question: B4 坐满成人能收多少钱？
+Fact: Result of boat_info(B4): 90 座，船长王平
+Fact: 成人每位 11 元。[渡轮.md#1]
+Step: 收入: 90 * 11 = 990
+Answer: 能收 990 元。
 
 Question: 带狗多少钱？
 Fact: 上文没有提到狗。

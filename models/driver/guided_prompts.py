@@ -20,24 +20,43 @@ TOOLS_BYTES = 6000
 EARLIER_BYTES = 400  # for each earlier question, and for each answer
 EARLIER_TURNS = 3
 _ARGUMENTS_BYTES = 200
+_FACT_BYTES = 300
 _FEW = 4
 
 
-def prompt(
-    turn: Transcript, tools: Sequence[Offer], steps: Sequence[Step], request: str = ""
+def for_choice(
+    turn: Transcript, tools: Sequence[Offer], steps: Sequence[Step], request: str
 ) -> list[BaseMessage]:
-    """The instructions, then the question between the passages and the model's own calls."""
-    lines = [step.result + "\n" for step in steps if _comes_first(step)]
+    """The question between what was found for the model and the results of its own calls."""
+    found = [f"{step.result}\n" for step in steps if not step.is_own]
+    own = [_result(step) for step in steps if step.is_own]
+    lines = [*found, *_questions(turn), *own, request]
+    return [_fixed(turn, tools), HumanMessage("\n".join(lines))]
+
+
+def for_working(turn: Transcript, tools: Sequence[Offer]) -> list[BaseMessage]:
+    """All results, and last the question. With anything after that, it answers an example."""
+    found = [f"{step.result}\n" for step in turn.steps if not step.is_own]
+    own = [_result(step) for step in turn.steps if step.is_own]
+    return [_fixed(turn, tools), HumanMessage("\n".join([*found, *own, *_questions(turn)]))]
+
+
+def first_facts(turn: Transcript) -> list[str]:
+    """The short results of its own calls, and a refusal. Beside passages, it overlooks them."""
+    facts = []
+    for step in turn.steps:
+        is_short = len(step.result.encode()) <= _FACT_BYTES
+        if step.is_own and is_short and (not step.failed or step.is_refused):
+            facts.append(" ".join(_result(step).split()))
+    return facts
+
+
+def _questions(turn: Transcript) -> list[str]:
+    lines = []
     for question, answer in turn.earlier[-EARLIER_TURNS:]:
         lines.append(f"Earlier question: {shorten(question, EARLIER_BYTES)}")
         lines.append(f"Earlier answer: {shorten(answer, EARLIER_BYTES)}")
-    lines.append(f"Question: {in_digits(turn.question)}")
-    lines += [_result(step) for step in steps if not _comes_first(step)]
-    return [_fixed(turn, tools), HumanMessage("\n".join([*lines, request]).strip())]
-
-
-def _comes_first(step: Step) -> bool:
-    return step.is_prefetched or bool(step.search)
+    return [*lines, f"Question: {in_digits(turn.question)}"]
 
 
 def _fixed(turn: Transcript, tools: Sequence[Offer]) -> SystemMessage:

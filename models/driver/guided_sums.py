@@ -1,11 +1,10 @@
 """Redoing the sums in a line of a small model's working. They are parsed, never run as code.
 
-It reads what the examples teach: digits with + - * / ^ and %, a comparison, and dates with the year
-first. Units are passed over. Whatever it cannot read whole is left as it was written.
+It reads what the examples teach: digits with + - * / ^ and %, a comparison, and whole dates.
+Units are passed over. Whatever it cannot read whole is left as it was written.
 """
 
 import ast
-import calendar
 import operator
 import re
 from collections.abc import Callable
@@ -21,6 +20,13 @@ _UNITS = {"万": 10**4, "million": 10**6, "billion": 10**9}
 _SCALED = re.compile(
     r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
 )
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_MONTH = rf"\b(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+_DAY = r"\b(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_NAMED_DATES = [
+    re.compile(rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})\b"),
+    re.compile(rf"{_DAY} {_MONTH},? (?P<year>\d{{4}})\b"),
+]
 _DATE = r"\d{4}[-年]\d\d?[-月]\d\d?"
 _NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
 _TOKEN = re.compile(rf"{_DATE}|{_NUMBER} ?%?|[-+*/^()]")
@@ -31,7 +37,7 @@ _CLAUSE_END = re.compile(r"[：，；。;]|[:,.] ")
 _UNREAD = re.compile(r"[a-z]\(|\d[kKM]\b|[‰√²³亿万千百折!]|\b(?:thousand|plus|minus|times|half)\b")
 # 200 + 10% may mean 220.
 _PLUS_A_SHARE = re.compile(r"(?:\d\d|[2-9])[^\d*/(%]*[-+] ?[\d.]+ ?%(?! ?(?:[*×]|of))")
-_NAMED_MONTH = re.compile("|".join([*calendar.month_abbr[1:], r"\d ?月"]))
+_NAMED_MONTH = re.compile("|".join([*_MONTHS, r"\d ?月"]))
 _NOT_DAYS = re.compile(
     r"week|month|year|hour|business|working|[周月年时]|星期|工作日", re.IGNORECASE
 )
@@ -45,15 +51,22 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
 
 
 def in_digits(text: str) -> str:
-    """The text with 50 万 as 500000, since a small model miscounts the zeros."""
+    """The text with 50 万 as 500000 and 5 March 2024 as 2024-03-05, so that sums can be redone."""
+    for form in _NAMED_DATES:
+        text = form.sub(_year_first, text)
     return _SCALED.sub(lambda found: _shown(Decimal(found[1]) * _UNITS[found[2]]), text)
+
+
+def _year_first(found: re.Match[str]) -> str:
+    month = _MONTHS.index(found["month"][:3]) + 1
+    return f"{found['year']}-{month:02}-{int(found['day']):02}"
 
 
 def put_right(line: str) -> str:
     """The line as it is if its sums hold. Otherwise it ends at the first wrong one, corrected."""
     if len(line) > _LONGEST:
         return line
-    parts = re.split("([=<>]+)", line)
+    parts = re.split("([=<>]+)", in_digits(line))
     for at in range(1, len(parts), 2):
         before, sign = "".join(parts[:at]), parts[at]
         left = _CLAUSE_END.split(parts[at - 1])[-1]
@@ -98,7 +111,7 @@ def _shown(value: Value) -> str:
 def _tokens(text: str) -> list[str]:
     for sign, plain in _SIGNS.items():
         text = text.replace(sign, plain)
-    return _TOKEN.findall(_PER_UNIT.sub("", in_digits(text)))
+    return _TOKEN.findall(_PER_UNIT.sub("", text))
 
 
 def _is_plain(text: str) -> bool:
@@ -111,7 +124,7 @@ def _is_plain(text: str) -> bool:
 
 def _value_of(text: str) -> Value | None:
     """The value of a number, a date or a sum. None if the text is anything else."""
-    if not _is_plain(in_digits(text)):
+    if not _is_plain(text):
         return None
     values: list[Value] = [Decimal(0)]  # a minus sign takes its number from this first one
     source = []

@@ -6,13 +6,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from toolrail.models.driver.guided_sums import in_digits
 from toolrail.models.metadata import SearchFacts, metadata
 
 # In UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 RESULTS_BYTES = 7500
 _LEAST_BYTES = 400  # for a result that comes when that room is used up
 _MOST_SETBACKS = 3
-_MENDABLE = ("ok", "error", "invalid")  # any other status comes from a person, a limit or a check
+_SENT_BACK = "unsupported"  # the status of a result that says what is wrong with a draft
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,15 @@ class Step:
     args: dict[str, Any]
     result: str
     failed: bool
+    is_refused: bool  # by a person or a limit
     is_prefetched: bool
     sources: list[dict[str, Any]]
     search: SearchFacts
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the model chose the call, and it is no search of the documents."""
+        return not (self.is_prefetched or self.search)
 
 
 @dataclass
@@ -35,7 +42,7 @@ class Transcript:
     question: str = ""
     steps: list[Step] = field(default_factory=list)
     is_cut: bool = False  # the model is shown only a part of some result
-    is_held: bool = False  # some call was refused, so no other may be tried in its place
+    is_held: bool = False  # a call was refused or a draft sent back, so no call may follow
     must_call: list[str] = field(default_factory=list)  # the last result asks for one of these
 
     def add(self, tool: str, args: dict[str, Any], result: ToolMessage, prefetched: bool) -> None:
@@ -49,9 +56,11 @@ class Transcript:
         text = shorten(whole, max(RESULTS_BYTES - used, _LEAST_BYTES))
         sources = [source for source in notes.get("sources", []) if source["id"] in text]
         failed = result.status == "error"
-        self.steps.append(Step(tool, args, text, failed, prefetched, sources, search))
+        status = notes.get("status", "ok")
+        is_refused = status not in ("ok", "error", "invalid", _SENT_BACK)
+        self.steps.append(Step(tool, args, text, failed, is_refused, prefetched, sources, search))
         self.is_cut |= len(text) < len(whole)
-        self.is_held |= notes.get("status", "ok") not in _MENDABLE
+        self.is_held |= is_refused or status == _SENT_BACK
         self.must_call = notes.get("must_call", [])
 
     def ids(self) -> list[str]:
@@ -66,8 +75,8 @@ class Transcript:
         return searches[-1] if searches else {}
 
     def unread_files(self) -> int:
-        """How many closely matching files the search left out, unless another tool read them."""
-        if any(step.sources and not step.search for step in self.steps):
+        """How many closely matching files the search left out, unless another tool has answered."""
+        if any(step.is_own and not step.failed for step in self.steps):
             return 0
         return self.last_search().get("unread_files", 0)
 
@@ -76,6 +85,11 @@ class Transcript:
         results = [step.result for step in self.steps]
         setbacks = [s for at, s in enumerate(self.steps) if s.failed or s.result in results[:at]]
         return len(setbacks) >= _MOST_SETBACKS
+
+    def seen(self, steps: Sequence[Step]) -> str:
+        """The conversation as the model is shown it, with the results of these steps."""
+        texts = [in_digits(self.question), self.question, *map(" ".join, self.earlier)]
+        return "\n".join([*texts, *(step.result for step in steps)])
 
     def has_made(self, tool: str, args: dict[str, Any]) -> bool:
         return any((step.tool, step.args) == (tool, args) for step in self.steps)

@@ -47,7 +47,8 @@ def warnings_for(turn: Transcript, answer: str, is_unknown: bool, is_stuck: bool
 
 def _absent_words(turn: Transcript, answer: str) -> list[str]:
     """The question's words that the answer uses, though no document and no other tool has them."""
-    found = [f"{s.args} {s.result}" for s in turn.steps if not s.search and not s.failed]
+    found = [step.tool for step in turn.steps]
+    found += [f"{s.args} {s.result}" for s in turn.steps if not s.search and not s.failed]
     known, said = "\n".join(found).casefold(), answer.casefold()
     missing = turn.last_search().get("missing_words", [])
     return [word for word in missing if word.casefold() in said and word.casefold() not in known]

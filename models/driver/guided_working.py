@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage
 
 from toolrail.models import activity
+from toolrail.models.driver.guided_examples import CHINESE, ENGLISH
 from toolrail.models.driver.guided_sums import put_right
 from toolrail.models.driver.guided_writer import Writer
 from toolrail.models.metadata import Working
 
 FACT, STEP, ANSWER, UNKNOWN = "Fact:", "Step:", "Answer:", "Unknown:"
 _MOST_LINES = 12
+_EXAMPLES = (ENGLISH + CHINESE).splitlines()
 _ENDING = re.compile(rf"^\W{{0,4}}({ANSWER}|{UNKNOWN})\**", re.MULTILINE)
 
 
@@ -29,7 +31,8 @@ class Draft:
         """The text to go on from, if a line after the first `checked` is wrong or one too many."""
         for at, line in enumerate(self.lines[checked:], checked):
             earlier = self.lines[:at]
-            if line in earlier or at >= _MOST_LINES:
+            is_from_example = line.startswith(FACT) and line.endswith("]") and line in _EXAMPLES
+            if line in earlier or is_from_example or at >= _MOST_LINES:
                 return "\n".join([*earlier, ANSWER])
             if not line.startswith(FACT) and put_right(line) != line:
                 return "\n".join([*earlier, put_right(line), ""])
@@ -56,14 +59,14 @@ class Draft:
 
 
 def write_working(
-    writer: Writer, prompt: list[BaseMessage], show_unknown: bool
+    writer: Writer, prompt: list[BaseMessage], facts: list[str], show_unknown: bool
 ) -> Generator[str, None, Draft]:
     """Yields the answer's text as it grows, and returns the whole draft.
 
     Each request ends with the start of the reply, which the model goes on from. So a wrong sum is
     put right in place, before a later step can use it.
     """
-    start = FACT
+    start = "".join(f"{FACT} {fact}\n" for fact in facts) or FACT
     while True:
         checked = len(read_draft(start).lines)
         with closing(writer.stream([*prompt, AIMessage(start)], stop=["\nQuestion:"])) as stream:

@@ -288,10 +288,23 @@ def test_a_look_up_of_a_made_up_name_is_not_run(harbour):
     assert made(state) == [("search_documents_port", "Forklift hire?")]
 
 
+def test_a_sum_on_made_up_figures_gives_way_to_a_search(harbour):
+    replies = call("calculator", expression="1500*0.8"), NONE, UNKNOWN
+    state, _ = play(harbour, "What does winter wrapping come to?", *replies)
+    assert [step[0] for step in made(state)] == ["search_documents_port"]
+
+
+def test_a_fact_from_the_examples_is_dropped():
+    copied = " Boats land at the old lighthouse. [ferry.md#1]\nAnswer: At the old lighthouse."
+    reply = guided(NONE, copied, " Noon.").bind_tools(TOOLS).invoke("Time?")
+    assert (reply.text, reply.response_metadata["working"]["quotes"]) == ("Noon.", [])
+
+
 def test_an_action_beside_documents_is_called_and_not_tried_again_once_refused(harbour):
     replies = call("sell_boat", name="Forklift"), answer("It was not sold.")
     state, _ = play(harbour, "Sell the hire forklift.", *replies)
     assert [(s["tool"], s["status"]) for s in state["steps"][1:]] == [("sell_boat", "rejected")]
+    assert "sell_boat(Forklift)" in state["messages"][-1].response_metadata["working"]["quotes"][0]
 
 
 def test_before_it_gives_up_it_searches_the_documents(harbour):

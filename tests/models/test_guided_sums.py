@@ -13,7 +13,7 @@ from toolrail.models.driver.guided_sums import put_right
     [
         ("Step: Berth: 35 * 2.40 * 6 ", "= 514", "= 504"),
         ("Step: 35 feet × $2.40/foot × 6 nights ", "= $1,504 in all", "= 504"),
-        ("Step: 违约金：50万 * 0.05% * 60 ", "= 1500 元", "= 15000"),
+        ("Step: 违约金：500000 * 0.05% * 60 ", "= 1500 元", "= 15000"),
         ("Step: 15% of 2,400 ", "= 340", "= 360"),
         ("Step: 35 * 6 + 9 * 6 ", "= 200 + 54 = 254", "= 264"),
         ("Step: 2 * 3 = 6, and 6 - 10 ", "= 4", "= -4"),
@@ -40,6 +40,7 @@ def test_a_wrong_result_is_replaced(start, wrong, right):
         "Step: 2026-01-31 + 3 months = 2026-04-30",
         "Step: 2026-01-05 + 10 个工作日 = 2026-01-19",
         "Step: March 5, 2026 + 30 days = April 4, 2026",
+        "Step: 50万 * 0.05% * 60 = 1.5万",
         "Step: 5 March + 30 days = 4 April",
         "Step: sqrt(16) + 1 = 5",
         "Step: max(3, 4) * 2 = 8",
@@ -53,6 +54,11 @@ def test_a_wrong_result_is_replaced(start, wrong, right):
 )
 def test_what_is_right_or_cannot_be_read_whole_stays(line):
     assert put_right(line) == line
+
+
+@pytest.mark.parametrize("start", ["September 14, 2026", "14 Sept 2026", "14th September, 2026"])
+def test_a_date_may_name_its_month(start):
+    assert put_right(f"Step: {start} + 75 days = October 12, 2026").endswith("= 2026-11-28")
 
 
 def test_random_sums_and_dates_come_out_right():
