@@ -88,12 +88,14 @@ class GuidedModel(Driver):
 def _call_or_answer(
     writer: Writer, turn: Transcript, tools: list[Offer]
 ) -> Generator[str, None, AIMessage]:
-    """The next call, or else the answer. It does not give up before it has searched."""
+    """The next call, or else the answer. It searches before it guesses or gives up."""
     caller = Caller(writer, turn, tools)
     call = caller.next_call()
     if call:
         return call
     search = caller.first_search()
+    if search and all(step.failed for step in turn.steps):
+        return search  # with nothing in sight, it would answer from the examples
     prompt, facts = for_working(turn, tools), first_facts(turn)
     draft = yield from write_working(writer, prompt, facts, show_unknown=search is None)
     if draft.is_unknown and search:

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage
 
 from toolrail.models import activity
-from toolrail.models.driver.guided_examples import CHINESE, ENGLISH
+from toolrail.models.driver.guided_examples import FILES
 from toolrail.models.driver.guided_sums import put_right
 from toolrail.models.driver.guided_writer import Writer
 from toolrail.models.metadata import Working
 
 FACT, STEP, ANSWER, UNKNOWN = "Fact:", "Step:", "Answer:", "Unknown:"
 _MOST_LINES = 12
-_EXAMPLES = (ENGLISH + CHINESE).splitlines()
 _ENDING = re.compile(rf"^\W{{0,4}}({ANSWER}|{UNKNOWN})\**", re.MULTILINE)
 
 
@@ -27,12 +26,13 @@ class Draft:
     answer: str | None = None
     is_unknown: bool = False
 
-    def mended(self, checked: int) -> str | None:
+    def mended(self, checked: int, shown: str) -> str | None:
         """The text to go on from, if a line after the first `checked` is wrong or one too many."""
         for at, line in enumerate(self.lines[checked:], checked):
             earlier = self.lines[:at]
-            is_from_example = line.startswith(FACT) and line.endswith("]") and line in _EXAMPLES
-            if line in earlier or is_from_example or at >= _MOST_LINES:
+            if any(file in line and file not in shown for file in FILES):  # it quotes an example
+                return "\n".join([*earlier, ANSWER if earlier else UNKNOWN])
+            if line in earlier or at >= _MOST_LINES:
                 return "\n".join([*earlier, ANSWER])
             if not line.startswith(FACT) and put_right(line) != line:
                 return "\n".join([*earlier, put_right(line), ""])
@@ -67,12 +67,13 @@ def write_working(
     put right in place, before a later step can use it.
     """
     start = "".join(f"{FACT} {fact}\n" for fact in facts) or FACT
+    shown = prompt[-1].text
     while True:
         checked = len(read_draft(start).lines)
         with closing(writer.stream([*prompt, AIMessage(start)], stop=["\nQuestion:"])) as stream:
             for text in stream:
                 draft = read_draft(start + text)
-                if draft.mended(checked):
+                if draft.mended(checked, shown):
                     break
                 if draft.answer is None:
                     activity.report(f"working: {(start + text).strip().splitlines()[-1]}")
@@ -80,7 +81,7 @@ def write_working(
                     yield draft.answer
             else:
                 draft = read_draft(f"{start}{writer.text}\n")
-        mended = draft.mended(checked)
+        mended = draft.mended(checked, shown)
         if not mended and draft.answer is not None:
             return draft
         start = mended or "\n".join([*draft.lines, ANSWER])

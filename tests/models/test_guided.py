@@ -296,8 +296,9 @@ def test_a_sum_on_made_up_figures_gives_way_to_a_search(harbour):
 
 def test_a_fact_from_the_examples_is_dropped():
     copied = " Boats land at the old lighthouse. [ferry.md#1]\nAnswer: At the old lighthouse."
-    reply = guided(NONE, copied, " Noon.").bind_tools(TOOLS).invoke("Time?")
-    assert (reply.text, reply.response_metadata["working"]["quotes"]) == ("Noon.", [])
+    reply = guided(NONE, copied, " I cannot tell.").bind_tools(TOOLS).invoke("Time?")
+    assert (reply.text, reply.response_metadata["working"]["quotes"]) == ("I cannot tell.", [])
+    assert "can miss an answer" in reply.response_metadata["warnings"][0]
 
 
 def test_an_action_beside_documents_is_called_and_not_tried_again_once_refused(harbour):
@@ -307,9 +308,10 @@ def test_an_action_beside_documents_is_called_and_not_tried_again_once_refused(h
     assert "sell_boat(Forklift)" in state["messages"][-1].response_metadata["working"]["quotes"][0]
 
 
-def test_before_it_gives_up_it_searches_the_documents(harbour):
-    state, _ = play(harbour, "Who is Ida?", NONE, UNKNOWN, NONE, UNKNOWN)
-    assert made(state) == [("search_documents_port", "Who is Ida?")]
+@pytest.mark.parametrize("first", [[NONE], [call("find_boat", name="Ida"), NONE, UNKNOWN]])
+def test_before_it_guesses_or_gives_up_it_searches_the_documents(harbour, first):
+    state, _ = play(harbour, "Who is Ida?", *first, NONE, UNKNOWN)
+    assert made(state)[-1] == ("search_documents_port", "Who is Ida?")
     assert "can miss an answer" in state["warnings"][0]
 
 
