@@ -148,7 +148,12 @@ class PassingFiles:
         self._index.put(attached_folder(self._conversation) + name, digest, None, read)
 
     def close(self) -> None:
-        self._index.erase([attached_folder(self._conversation) + name for name in self._files])
+        """Erase them, and any that a killed process has left."""
+        gone = [attached_folder(self._conversation) + name for name in self._files]
+        for file in self._index.under():
+            if not file.thread and file.added < time.time() - SECONDS_UNCLAIMED:
+                gone.append(file.name)
+        self._index.erase(gone)
 
 
 def check_room(threads: ThreadStore, thread: str, name: str, size: int, owner: str | None) -> None:

@@ -209,8 +209,8 @@ class Settings(Declared):
         """Take a deleted thread's text out of the indexes and the run log, even one that is off."""
         from toolrail.retrievers.attached import erase_from_indexes
 
-        erase_from_indexes((self.home / "indexes").glob("*.db"), thread)
         self.stored_runs().forget(thread)
+        erase_from_indexes((self.home / "indexes").glob("*.db"), thread)
 
     def threads(self) -> "ThreadStore":
         from toolrail.graphs.threads import open_threads

@@ -19,7 +19,7 @@ const WORDS = {
   not_a_file: ["Not attached: it is a folder, or cannot be opened.", "未添加：这是文件夹，或者无法打开。"],
   // The server's own words are English, and say more.
   file_type: ["{}", "未添加：无法读取这种文件，请另存为 PDF、Word、Excel 或文本文件。"],
-  file_unreadable: ["{}", "未添加：文件已损坏、有密码，或其中没有文字。（{}）"],
+  file_unreadable: ["{}", "未添加：文件已损坏、有密码，或其中没有文字。"],
   file_too_slow: ["{}", "未添加：读取时间过长，请拆分后再试。"],
   conversation_full: ["{}", "未添加：本对话的附件已达上限，请移除一些或新建对话。"],
   person_full: ["{}", "未添加：你的附件总量已达上限，请删除一些带附件的对话。"],
@@ -148,8 +148,11 @@ function sizeOf(bytes) {
 }
 
 export function showAttachments(attachments) {
-  fill(byId("attachments"), attachments.items.map((item) => chipOf(item, attachments)));
-  byId("attachments").ariaLabel = say("attached");
+  const list = byId("attachments");
+  const height = list.scrollHeight;
+  fill(list, attachments.items.map((item) => chipOf(item, attachments)));
+  if (list.scrollHeight > height) list.scrollTop = list.scrollHeight; // the newest stays in view
+  list.ariaLabel = say("attached");
   byId("attach").ariaLabel = byId("attach").title = say("attach");
   byId("drop").textContent = say("drop");
   byId("held").textContent = attachments.holdsQuestion ? say("thenAsks") : "";

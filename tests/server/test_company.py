@@ -102,6 +102,9 @@ def test_a_forbidden_folder_shows_nowhere(tmp_path, model, graph, seed):
         company.config.write_text(text.replace('approves = ["refund"]', ""))
         questions = questions[:6]
     with served("--graph", graph, config=company.config) as url:
+        attached = f"name,salary,hotel limit\n{marker},48200,1\nBo,2,3\n"
+        person(url, "bo").attach("staff.csv", attached, "c0").raise_for_status()
+        person(url, "sam").attach(f"{marker}.csv", attached, "elsewhere").raise_for_status()
         seen = seen_by(person(url, "sam"), ["The hotel limit?", *questions])
         seen += json.dumps(model.requests)
         assert "650" in seen

@@ -60,18 +60,18 @@ def test_text_arrives_while_the_model_still_writes(serve):
 
 def test_a_doubtful_figure_is_flagged_and_stays_so_when_it_comes_back(serve):
     look_up, wrong = Reply(calls=[call("calculator", expression="1+1")]), "It costs 98765 yuan."
-    model = serve([look_up, "It costs 4321 yuan.", wrong, look_up, wrong, wrong])
+    model = serve([look_up, "It costs 2 + 2 = 4321 yuan.", wrong, look_up, wrong])
     with served() as url:
         chunks = list(complete(url, "What does it cost?", stream=True))
         draft, withdrawal, _, answer, note = text_of(chunks).split("\n\n")
-        assert (draft, answer) == ("It costs 4321 yuan.", "It costs 98765 yuan.")
+        assert (draft, answer) == ("It costs 2 + 2 = 4321 yuan.", "It costs 98765 yuan.")
         assert "corrected answer follows" in withdrawal
         assert note == f"> ⚠ {chunks[-1].warnings[0]}"
         earlier = {"role": "assistant", "content": text_of(chunks)}
         again = complete(url, "What does it cost?", earlier, "Sure?")
     assert model.requests[3]["messages"][2]["content"] == answer
     assert again.choices[0].message.content == f"{answer}\n\n{note}"
-    assert again.usage.total_tokens == 54
+    assert again.usage.total_tokens == 36
 
 
 def test_a_call_that_needs_approval_does_not_run(workshop):
