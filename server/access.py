@@ -101,7 +101,7 @@ class Access:
             sql = "SELECT count FROM toolrail_sign_outs WHERE browser = ?"
             try:
                 request.state.sign_outs = sum(
-                    await in_thread(self._threads.execute, sql, _browser(secret))
+                    await in_thread(self._threads.execute, sql, self._counted_as(secret))
                 )
             except OSError:
                 raise Refusal(503, "offline", "The conversations' store is down.") from None
@@ -137,7 +137,7 @@ class Access:
                 "INSERT INTO toolrail_sign_outs VALUES (?, 1)"
                 " ON CONFLICT (browser) DO UPDATE SET count = toolrail_sign_outs.count + 1"
             )
-            await in_thread(self._threads.execute, sql, _browser(secret))
+            await in_thread(self._threads.execute, sql, self._counted_as(secret))
         return _with_cookie(JSONResponse({}), request, f"{secret}.")
 
     def _cookie(self, request: Request) -> str:
@@ -158,6 +158,10 @@ class Access:
             return False
         expected = self._signed(secret, request.state.sign_outs)
         return not self._key or hmac.compare_digest(cookie.encode(), expected.encode())
+
+    def _counted_as(self, secret: str) -> str:
+        """Sign-outs are counted for each key, since servers with other keys may share the store."""
+        return _browser(self._signed(secret, 0))
 
     def _signed(self, secret: str, sign_outs: int) -> str:
         signed = f"{secret} {sign_outs}" if sign_outs else secret
