@@ -77,6 +77,8 @@ def _add_asking(commands: Commands) -> None:
 
     for talk in (ask, chat):
         talk.add_argument("--thread", type=_name, metavar="ID", help="keep or continue a thread")
+        help_ = "a file for this conversation alone; may be repeated"
+        talk.add_argument("--attach", action="append", type=_path, metavar="FILE", help=help_)
 
     _command(commands, "serve", (*_AGENT, "server"), "Serve a chat page, and an API for chat apps.")
 

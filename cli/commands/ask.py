@@ -15,16 +15,17 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise ValueError('The question is empty. Try: toolrail ask "What is 2^10?"')
     from langgraph.checkpoint.memory import InMemorySaver
 
-    from toolrail.cli.agent import build_agent
+    from toolrail.cli.attaching import agent_with_files
     from toolrail.cli.conversation import Conversation
 
     # Even a question that is not kept needs checkpoints, to pause for an approval.
-    with settings.threads() if args.thread else nullcontext(InMemorySaver()) as checkpointer:
-        graph = build_agent(settings, checkpointer).graph
+    thread = args.thread or "ask"
+    with (
+        settings.threads() if args.thread else nullcontext(InMemorySaver()) as checkpointer,
+        agent_with_files(settings, checkpointer, thread, args.attach or []) as agent,
+    ):
         approver = decide if sys.stdin and sys.stdin.isatty() else refuse
-        conversation = Conversation(
-            graph, args.thread or "ask", approver, args.json, settings.figures
-        )
+        conversation = Conversation(agent.graph, thread, approver, args.json, settings.figures)
         try:
             result = conversation.ask(args.question)
         except EOFError:

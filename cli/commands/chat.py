@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from rich.console import Console
@@ -18,6 +19,9 @@ from toolrail.graphs.outcomes import status_of
 from toolrail.graphs.settings import Settings
 from toolrail.graphs.threads.store import ThreadStore
 from toolrail.graphs.turn.history import questions, split_turns
+
+if TYPE_CHECKING:
+    from toolrail.cli.agent import Agent
 
 _TURNS_RECALLED = 3
 
@@ -36,20 +40,21 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             settings.forget(args.delete)
             err.print(f"Deleted the thread {one_line(args.delete)}.")
         else:
-            return _chat(args, settings, store)
+            from toolrail.cli.attaching import agent_with_files
+
+            thread = args.thread or secrets.token_hex(4)
+            with agent_with_files(settings, store, thread, args.attach or []) as agent:
+                return _chat(args, settings, agent, thread)
     return 0
 
 
-def _chat(args: argparse.Namespace, settings: Settings, store: ThreadStore) -> int:
-    from toolrail.cli.agent import build_agent
+def _chat(args: argparse.Namespace, settings: Settings, agent: "Agent", thread: str) -> int:
     from toolrail.cli.conversation import Conversation
 
-    thread = args.thread or secrets.token_hex(4)
-    agent = build_agent(settings, store)
     conversation = Conversation(agent.graph, thread, decide, args.json, settings.figures)
 
     def ask(question: str) -> None:
-        if agent.documents:
+        if settings.docs and agent.documents:
             agent.documents.refresh()
         conversation.ask(question)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
+from toolrail.retrievers.folders import is_attached
+
 # Each character folds to one character, so that places stay the same.
 _FOLD = {code: ord(chr(code - 0xFEE0).lower()) for code in range(0xFF01, 0xFF5F)}
 _FOLD |= str.maketrans(f"【】〔〕、{ascii_uppercase}", f"[][],{ascii_lowercase}")
@@ -36,6 +38,8 @@ def find_citations(text: str, names: Iterable[str]) -> list[Citation]:
     real_names = {}
     for name in names:
         real_names[folded(name)] = real_names[folded(unicodedata.normalize("NFC", name))] = name
+        if is_attached(name):  # a model may well leave out that meaningless folder
+            real_names.setdefault(folded(name.partition("/")[2]), name)
     masked = folded(text)
     for name in sorted(real_names, key=len, reverse=True):  # it may hold brackets or commas itself
         masked = masked.replace(name, re.sub(r"[][(),; ]", _MASK, name))

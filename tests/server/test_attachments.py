@@ -1,6 +1,7 @@
 """A file attached to a conversation: who finds it, how long it lasts, and what is refused."""
 
 import base64
+import io
 import json
 import os
 import sys
@@ -14,9 +15,12 @@ from company import obey, person
 from processes import wait_for
 from web import Visitor, served
 
+from toolrail.cli.main import main
 from toolrail.graphs import attachments
 from toolrail.retrievers import KnowledgeBase
+from toolrail.retrievers.folders import attached_folder
 from toolrail.server import assistant
+from toolrail.server.markup import render
 
 SECRET = "wombatzq"
 CONTRACT = f"# Contract\n\nThe {SECRET} hotel costs 900 a night. The law of Ruritania governs it."
@@ -247,6 +251,34 @@ def test_a_file_part_lasts_for_its_request(obedient_model):
             refused = complete(url, [asked[0], {"type": "file", "file": file}, asked[1]])
             assert refused.status_code == 400 and cause in refused.text
         wait_for(lambda: not [name for name in holding(SECRET) if "attachments" in name])
+
+
+def test_the_terminal_attaches_for_one_question_or_for_a_thread(
+    obedient_model, tmp_path, capsys, monkeypatch
+):
+    (deal := tmp_path / "deal.md").write_text(CONTRACT)
+
+    def run(*words, status=0):
+        assert main(list(map(str, words))) == status
+        return "".join(capsys.readouterr())
+
+    assert SECRET in run("ask", "--offline", "--attach", deal, "Summarise this")
+    assert not [name for name in holding(SECRET) if "attachments" in name]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("What is this?\n"))
+    assert SECRET in run("chat", "--offline", "--attach", deal, "--thread", "t")
+    assert SECRET in run("ask", "--offline", "--thread", "t", "Summarise this")
+    assert SECRET not in run("ask", "--offline", "--thread", "u", "Summarise deal.md")
+    run("chat", "--delete", "t")
+    assert not [name for name in holding(SECRET) if "attachments" in name or "threads" in name]
+    assert "no file" in run("ask", "--attach", tmp_path / "none.md", "Hi", status=1)
+    assert "--docs" in run("ask", "--attach", tmp_path, "Hi", status=1)
+
+
+def test_a_citation_may_leave_out_the_folder_unless_that_names_another_file():
+    attached = attached_folder("a") + "deal.md#1"
+    assert render("So [deal.md#1].", [attached])[1] == [attached]
+    assert render("So [deal.md#1].", ["deal.md#1", attached])[1] == ["deal.md#1"]
+    assert render("So [deal.md#1].", ["old/deal.md#1"])[1] == []
 
 
 def test_docs_may_be_one_file(company, obedient_model):
