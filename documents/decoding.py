@@ -1,9 +1,8 @@
 """Bytes to text, in the encodings that Chinese and Western computers save."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
-
-import chardet
 
 # With few candidates, a few characters are enough to tell GBK from Big5.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -19,6 +18,12 @@ class Unreadable(ValueError):
 
 def decode(data: bytes) -> str:
     """The text, with \\n for every line end. Raises Unreadable if it is not text."""
+    with suppress(UnicodeDecodeError):
+        text = data.decode("utf-8-sig")
+        if not _INVISIBLE.search(text):  # UTF-16 and binary data have such characters
+            return _LINE_ENDS.sub("\n", text)
+    import chardet  # its models take 35 MB in each worker
+
     encoding = chardet.detect(
         data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding="utf-8"
     )["encoding"]

@@ -25,6 +25,8 @@ Tell = Callable[[Any], None]
 
 # Its arguments are this process's module path, which a notebook may have added to.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_READY = b"\0ready\n"
+_SECONDS_TO_START = 120
 
 
 class Stopped(Unreadable):
@@ -109,7 +111,8 @@ class _Worker:
         self, function: object, args: object, seconds: float, listen: Tell | None
     ) -> tuple[bool, Any]:
         """Whether the function failed, and its exception or its result."""
-        self._wait_until_ready()
+        if not self._is_ready:
+            self._wait_until_ready()
         heard = time.monotonic()
         with suppress(OSError):  # it has ended, which the reading below finds too
             _send(self._input, pickle.dumps((function, args, seconds, listen is not None)))
@@ -133,14 +136,17 @@ class _Worker:
 
     def _wait_until_ready(self) -> None:
         """Skip what Python printed as it started. A worker that cannot start is no file's fault."""
-        while not self._is_ready:
-            line = self._output.readline()
-            if not line:
-                raise OSError(
-                    f"Cannot start {sys.executable} to read files (exit status"
-                    f" {self.process.wait()}). Check that it can import toolrail."
-                )
-            self._is_ready = line.endswith(b"\0ready\n")
+        timer = threading.Timer(_SECONDS_TO_START, self.process.kill)
+        timer.start()
+        try:
+            self._is_ready = any(line.endswith(_READY) for line in self._output)
+        finally:
+            timer.cancel()
+        if not self._is_ready:
+            raise OSError(
+                f"Cannot start {sys.executable} to read files (exit status"
+                f" {self.process.wait()}). Check that it can import toolrail."
+            )
 
     def _why_it_ended(self, silence: float, seconds: float) -> Stopped:
         if silence >= seconds:
@@ -154,7 +160,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a parser prints is no part of an answer
-    output.write(b"\0ready\n")
+    output.write(_READY)
     output.flush()
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(calls,), daemon=True).start()

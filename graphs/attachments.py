@@ -13,7 +13,8 @@ from pathlib import PurePosixPath
 
 from toolrail.documents.decoding import Unreadable
 from toolrail.documents.readers import files as readers
-from toolrail.documents.readers.process import Read, TooSlow, read_in_process
+from toolrail.documents.readers.process import Read, read_in_process
+from toolrail.documents.workers import TooSlow
 from toolrail.graphs.threads.store import StoredFile, ThreadStore
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.folders import attached_folder

@@ -9,6 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from toolrail.documents.logged import collecting_warnings
+from toolrail.documents.progress import Progress
 from toolrail.documents.readers import files as readers
 from toolrail.documents.splitting import CutSection, Section
 from toolrail.documents.tables.store import Stored
@@ -82,6 +83,28 @@ def prepare_file(name: str, data: bytes, layers: list[bytes] | None, tell: Tell)
             tell(sections)
         runs = [] if is_long else [Run(sections, terms_in(name, sections))]
         return Prepared(runs, readers.stored_tables(name, tables), warnings)
+
+
+def prepare_small_files(files: list[tuple[str, bytes]]) -> list[Prepared | ValueError]:
+    """For each name and content, what it holds or why it is of no use."""
+    return [prepare_whole(name, data, None) for name, data in files]
+
+
+def prepare_whole(name: str, data: bytes, progress: Progress | None) -> Prepared | ValueError:
+    """All that a file holds, with no help from another process, or why it is of no use."""
+    runs = []
+
+    def listen(told: Step | list[StoredSection]) -> None:
+        if not isinstance(told, Step):
+            runs.append(Run(told, terms_in(name, told)))
+        elif progress:
+            progress(*told)
+
+    try:
+        prepared = prepare_file(name, data, None, listen)
+    except ValueError as error:
+        return error
+    return prepared._replace(runs=runs + prepared.runs)
 
 
 def stored_section(file: str, cut: CutSection) -> StoredSection:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from queue import SimpleQueue
 
@@ -18,6 +18,8 @@ from toolrail.retrievers.preparing import (
     StoredSection,
     Terms,
     prepare_file,
+    prepare_small_files,
+    prepare_whole,
     terms_in,
 )
 
@@ -27,6 +29,9 @@ _MOST_WORKERS = 8  # one process writes the index, and more would only wait for 
 _MEMORY_PER_WORKER = 2**30  # with OCR, or a table near the size limit
 _SECONDS, _SECONDS_PER_MB = 60, 15  # for which a reader may be silent
 _PAGES_PER_CALL = 50
+_SMALL_FILE, _SMALL_FILES_PER_CALL = 8192, 32
+
+_Group = dict[Future[Prepared], tuple[str, bytes]]
 
 _logger = logging.getLogger("toolrail.documents.readers")
 
@@ -44,20 +49,8 @@ class OwnReader:
         self._progress = progress
 
     def start(self, name: str, data: bytes) -> Future[Prepared]:
-        runs = []
-
-        def listen(told: Step | list[StoredSection]) -> None:
-            if not isinstance(told, Step):
-                runs.append(Run(told, terms_in(name, told)))
-            elif self._progress:
-                self._progress(*told)
-
         reading: Future[Prepared] = Future()
-        try:
-            prepared = prepare_file(name, data, None, listen)
-            reading.set_result(prepared._replace(runs=runs + prepared.runs))
-        except ValueError as error:
-            reading.set_exception(error)
+        _settle(reading, prepare_whole(name, data, self._progress))
         return reading
 
     def result(self, reading: Future[Prepared]) -> Prepared:
@@ -79,17 +72,26 @@ class ParallelReader:
         self._files = ThreadPoolExecutor(self._workers.count)
         self._pieces = ThreadPoolExecutor(self._workers.count)
         self._steps: dict[Future[Prepared], SimpleQueue[Step]] = {}
+        self._small: _Group = {}  # that no worker has been given yet
 
     def start(self, name: str, data: bytes) -> Future[Prepared]:
         steps: SimpleQueue[Step] = SimpleQueue()
-        reading = self._files.submit(self._read, name, data, steps)
+        if len(data) > _SMALL_FILE:
+            reading = self._files.submit(self._read, name, data, steps)
+        else:
+            reading = Future()
+            self._small[reading] = name, data
+            if len(self._small) == _SMALL_FILES_PER_CALL:
+                self._send_small()
         self._steps[reading] = steps
         return reading
 
     def result(self, reading: Future[Prepared]) -> Prepared:
+        if reading in self._small:
+            self._send_small()
         steps, is_done = self._steps.pop(reading), False
         while not is_done:
-            is_done = bool(wait([reading], timeout=0.1).done)
+            is_done = reading.done() or bool(wait([reading], timeout=0.1).done)
             while self._progress and not steps.empty():
                 self._progress(*steps.get())
         prepared = reading.result()
@@ -101,6 +103,29 @@ class ParallelReader:
         self._files.shutdown(wait=False, cancel_futures=True)
         self._pieces.shutdown(wait=False, cancel_futures=True)
         self._workers.close()
+
+    def _send_small(self) -> None:
+        self._files.submit(self._read_small, self._small)
+        self._small = {}
+
+    def _read_small(self, group: _Group) -> None:
+        """In one call, since a call costs more than such a file. If it fails, one at a time."""
+        files = list(group.values())
+        outcomes: Sequence[Prepared | Exception]
+        try:
+            outcomes = self._workers.call(prepare_small_files, files, seconds=_SECONDS)
+        except Stopped:
+            outcomes = [self._read_alone(name, data) for name, data in files]
+        except Exception as error:
+            outcomes = [error] * len(files)
+        for reading, outcome in zip(group, outcomes, strict=True):
+            _settle(reading, outcome)
+
+    def _read_alone(self, name: str, data: bytes) -> Prepared | Exception:
+        try:
+            return self._read_once(name, data, SimpleQueue())
+        except Exception as error:
+            return error
 
     def _read(self, name: str, data: bytes, steps: SimpleQueue[Step]) -> Prepared:
         try:
@@ -147,6 +172,13 @@ class ParallelReader:
         finally:
             for layer in layers:
                 layer.cancel()
+
+
+def _settle(reading: Future[Prepared], outcome: Prepared | Exception) -> None:
+    if isinstance(outcome, Exception):
+        reading.set_exception(outcome)
+    else:
+        reading.set_result(outcome)
 
 
 def _worker_count() -> int:

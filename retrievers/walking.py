@@ -67,9 +67,10 @@ def walk(roots: dict[str, Path], index: Path) -> Listing:
 def _visit(root: Path, folder: str, prefix: str, own_files: set[str], listing: Listing) -> None:
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not entry.name.startswith(_HIDDEN)]
-    journals = {entry.path + ending for entry in entries for ending in _JOURNALS}
+    names = {entry.name for entry in entries}
     for entry in sorted(entries, key=lambda entry: entry.name):
-        if entry.path in own_files or entry.path in journals:
+        is_journal = entry.name.endswith(_JOURNALS) and entry.name.rpartition("-")[0] in names
+        if entry.path in own_files or is_journal:
             continue
         name = prefix + _printable(entry.name)
         try:
@@ -89,7 +90,7 @@ def _visit(root: Path, folder: str, prefix: str, own_files: set[str], listing: L
 
 
 def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _is_junction(entry: os.DirEntry[str]) -> bool:

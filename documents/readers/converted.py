@@ -1,9 +1,13 @@
 """DOC, PPT, RTF, ODT and ODP files, which the anydoc library parses on this machine."""
 
+import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
 from toolrail.documents.decoding import Unreadable
+from toolrail.documents.readers.looks import marked_open_document, marked_rtf, with_superscripts
+from toolrail.documents.readers.office import OLE_MARK
 from toolrail.documents.readers.outline import Block, Cells, Heading, struck
 from toolrail.documents.readers.word.document import Bold, with_unstyled_headings
 from toolrail.documents.tables.cells import Merged
@@ -13,24 +17,41 @@ if TYPE_CHECKING:
 
 _ROMAN = [(100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv")]
 
+logger = logging.getLogger(__name__)
 
-def converted_blocks(data: bytes) -> Iterator[Block]:
+
+def converted_blocks(data: bytes, title: str) -> Iterator[Block]:
     """The format is told by the content, since many a .doc is really RTF."""
     import anydoc
 
     try:
-        document = anydoc.to_document(data)  # unlike to_markdown, it has no hosted service
+        document = anydoc.to_document(_marked(data))  # unlike to_markdown, it has no hosted service
     except anydoc.EncryptedError:
         raise Unreadable("encrypted; save a copy without a password") from None
     except anydoc.ResourceLimitError:
         raise Unreadable("too large, or too deeply nested; split it") from None
-    except anydoc.ConvertError:
+    except (anydoc.ConvertError, BadZipFile):
         raise Unreadable(
             "damaged, or in another format; open it and save it as DOCX or PPTX"
         ) from None
+    if data.startswith(OLE_MARK):
+        _warn_of_looks(data, title)
     yield from with_unstyled_headings(list(_blocks(document.blocks)))
     for note in document.notes:
         yield from _blocks(note.blocks)
+
+
+def _marked(data: bytes) -> bytes:
+    if data.startswith(b"PK"):
+        return marked_open_document(data)
+    return marked_rtf(data) if b"{\\rtf" in data[:100] else data
+
+
+def _warn_of_looks(data: bytes, title: str) -> None:
+    from toolrail.documents.readers.binary_looks import misread  # loads xlrd
+
+    for what in misread(data):
+        logger.warning("%r has %s. Save it as DOCX or PPTX to put that right.", title, what)
 
 
 def _blocks(blocks: "list[anydoc.Block]") -> Iterator[Block]:
@@ -47,7 +68,7 @@ def _blocks(blocks: "list[anydoc.Block]") -> Iterator[Block]:
         elif block.blocks:
             yield from _blocks(block.blocks)
         elif block.text:
-            yield block.text
+            yield with_superscripts(block.text)
 
 
 def _text(inlines: "list[anydoc.Inline]") -> str:
@@ -60,10 +81,10 @@ def _text(inlines: "list[anydoc.Inline]") -> str:
         elif inline.kind == "link":
             text += _link(inline)
         elif inline.style and inline.style.strike:
-            text += struck(inline.text or "")
+            text += struck(with_superscripts(inline.text or ""))
         else:
             text += inline.text or ""
-    return text
+    return with_superscripts(text)
 
 
 def _link(link: "anydoc.Inline") -> str:
@@ -82,7 +103,7 @@ def _items(items: "anydoc.List") -> Iterator[Block]:
     """A list's items, each after its number as the file shows it."""
     for number, item in enumerate(items.items, items.start):
         blocks = list(_blocks(item.blocks))
-        label = item.marker_label or _label(items.marker, number)
+        label = with_superscripts(item.marker_label or "") or _label(items.marker, number)
         if label and blocks and isinstance(blocks[0], str):
             blocks[0] = f"{label} {blocks[0]}"
         yield from blocks

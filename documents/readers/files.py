@@ -32,13 +32,13 @@ from toolrail.documents.tables.table import Table
 from toolrail.text import whole_characters
 
 # Raise this when a file would give other passages than before: every file is then read again.
-VERSION = 12
+VERSION = 13
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGES = 200_000
 
 
 def _converted(data: bytes, title: str) -> Iterator[Part]:
-    return sections(converted_blocks(data))
+    return sections(converted_blocks(data, title))
 
 
 # Each takes the content and the file's name without its extension, which heads a table.
@@ -98,15 +98,16 @@ def version(name: str) -> str:
 
 def refusal(name: str, size: int) -> str | None:
     """Why a file is not worth opening, if it is not."""
-    if _kind(name) in _CONVERTIBLE:
-        modern = _CONVERTIBLE[_kind(name)]
+    kind = _kind(name)
+    if kind in _CONVERTIBLE:
+        modern = _CONVERTIBLE[kind]
         return (
             f"not a supported type; save it as {modern.upper()} in Office or WPS,"
             f" or convert it with `soffice --headless --convert-to {modern} FILE`"
         )
-    if _kind(name) not in _KINDS:
+    if kind not in _KINDS:
         return f"not a supported type; save it as one of {', '.join(_KINDS)}"
-    if _kind(name) in _PICTURES and not ocr.is_installed():
+    if kind in _PICTURES and not ocr.is_installed():
         return f"a picture; to read its text, {ocr.INSTALL}"
     if size > MAX_FILE_BYTES:
         return f"too large: over {MAX_FILE_BYTES >> 20} MB; split it"

@@ -5,9 +5,9 @@ import math
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from langchain_core.documents import Document
@@ -26,10 +26,11 @@ WEAK = 0.4  # a passage that scores under this share of the best is no match
 _CLOSE = 0.8  # the same share for a match by meaning, since nearly every text is a little similar
 _MAX_TERMS = 62  # of a query, one for each bit
 _MAX_LOOKALIKES = 200  # each has to be read for its date
+_NOT_LETTERS = bytes(code for code in range(256) if not bytes([code]).isalpha())
 _NUMBER = re.compile(r"\d[\d,.]*")
 
 
-@dataclass
+@dataclass(slots=True)
 class Hit:
     row: int
     id: str
@@ -42,10 +43,37 @@ class Hit:
 
 
 def copy_key(file: str, text: str) -> str:
-    """Equal for copies of a passage. That of a sheet starts with its file's name."""
+    """Equal for copies of a passage."""
+    return " ".join(_untitled(file, text).split())
+
+
+def _untitled(file: str, text: str) -> str:
+    """A passage without its file's name, with which that of a sheet starts."""
+    titles = _titles(file)
+    return text[len(titles[0]) - 1 :] if text.startswith(titles) else text
+
+
+@lru_cache(maxsize=1024)
+def _titles(file: str) -> tuple[str, str]:
     stem = file.rpartition("/")[2].rpartition(".")[0]
-    is_titled = text.startswith((f"{stem}\n", f"{stem} > "))
-    return " ".join(text[len(stem) * is_titled :].split())
+    return f"{stem}\n", f"{stem} > "
+
+
+def _in_several_files(hits: list[Hit], key: Callable[[Hit], Hashable]) -> list[int]:
+    """The places of the files' hits whose key is also that of a hit from another file."""
+    keys = [key(hit) if hit.is_synced else None for hit in hits]
+    first_file: dict[Hashable, str] = {}
+    shared = set()
+    for own, hit in zip(keys, hits, strict=True):
+        if first_file.setdefault(own, hit.file) != hit.file:
+            shared.add(own)
+    shared.discard(None)
+    return [at for at, own in enumerate(keys) if own in shared] if shared else []
+
+
+def _letters(text: str) -> bytes:
+    """Equal for texts that differ only in figures or spaces. It is quick, and rules most out."""
+    return text.encode().translate(None, _NOT_LETTERS)
 
 
 class Ranking:
@@ -81,18 +109,23 @@ class Ranking:
             (json.dumps(rows.tolist()),),
         )
         hits = [
-            Hit(row, id_, text, file or store.source_in(added), bool(file), float(scores[row]))
+            Hit(row, id_, text, file or store.source_in(added), bool(file), scores.item(row))
             for row, id_, text, file, added in found
         ]
         # Ties go by id, not by row, so that the order in which files arrived does not matter.
         hits.sort(key=lambda hit: (-hit.score, hit.id))
+        if len({hit.file for hit in hits}) < 2:
+            return hits
         self._order_editions(hits)
         hits = _without_copies(hits)
         self._order_lookalikes(hits)
         return hits
 
     def _order_editions(self, hits: list[Hit]) -> None:
-        for places, editions in self._equals(hits, lambda hit: document_of(hit.file)):
+        def document(hit: Hit) -> str:
+            return document_of(hit.file)
+
+        for places, editions in self._equals(hits, _in_several_files(hits, document), document):
             ordered = self._newest_first(hits, places, editions)
             for hit in ordered[1:]:
                 edition = editions[hit.file]
@@ -101,18 +134,18 @@ class Ranking:
 
     def _order_lookalikes(self, hits: list[Hit]) -> None:
         """Passages that differ only in their figures may be editions, whatever the files' names."""
-        groups = self._equals(hits, lambda hit: without_figures(hit.text), _MAX_LOOKALIKES)
+        among = _in_several_files(hits, lambda hit: _letters(hit.text))
+        groups = self._equals(hits, among, lambda hit: without_figures(hit.text), _MAX_LOOKALIKES)
         for places, editions in groups:
             self._newest_first(hits, [at for at in places if not hits[at].is_older], editions)
 
     def _equals(
-        self, hits: list[Hit], key: Callable[[Hit], str], most: float = math.inf
+        self, hits: list[Hit], among: list[int], key: Callable[[Hit], str], most: float = math.inf
     ) -> Iterator[tuple[list[int], dict[str, Edition]]]:
         """The places of hits from several files that have one key and hold the same words."""
         alike = defaultdict(list)
-        for at, hit in enumerate(hits):
-            if hit.is_synced:
-                alike[key(hit)].append(at)
+        for at in among:
+            alike[key(hits[at])].append(at)
         for places in alike.values():
             names = sorted({hits[at].file for at in places})
             if len(names) > most or not (editions := self._files.dated(names)):
@@ -194,9 +227,15 @@ def _without_copies(hits: list[Hit]) -> list[Hit]:
     """Within a file, a text that comes twice may be two records. Those stay."""
     kept: list[Hit] = []
     places: dict[str, int] = {}
-    for hit in hits:
-        at = places.setdefault(copy_key(hit.file, hit.text), len(kept)) if hit.is_synced else None
-        if at is None or at == len(kept) or (first := kept[at]).file == hit.file:
+    may_be_copies = set(
+        _in_several_files(hits, lambda hit: _letters(_untitled(hit.file, hit.text)))
+    )
+    for place, hit in enumerate(hits):
+        at = len(kept)
+        if place in may_be_copies:
+            at = places.setdefault(copy_key(hit.file, hit.text), at)
+        first = kept[at] if at < len(kept) else hit
+        if first.file == hit.file:
             kept.append(hit)
         elif _is_original(hit, first):
             kept[at] = replace(hit, score=first.score, copies=[*first.copies, first])

@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import os
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -201,20 +200,23 @@ def test_limits_and_names(obedient_model, monkeypatch):
         assert Visitor(url).attach("more.md", "x" * 60).is_success
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the stand-in for Python is a shell script")
+@pytest.mark.skipif(os.name == "nt", reason="it has no signal 9")
 @pytest.mark.parametrize(
-    ("script", "code"), [("exec sleep 60", "file_too_slow"), ("kill -9 $$", "file_unreadable")]
+    ("script", "code"),
+    [("time.sleep(600)", "file_too_slow"), ("os.kill(os.getpid(), 9)", "file_unreadable")],
 )
 def test_a_reader_that_hangs_or_dies_costs_only_its_upload(
     obedient_model, tmp_path, monkeypatch, script, code
 ):
-    (tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
-    (tmp_path / "python").chmod(0o700)
+    (tmp_path / "sitecustomize.py").write_text(  # Python runs it as it starts
+        "import os, time\nfrom toolrail.documents.readers import files\n"
+        f"files.read_parts = lambda *_: {script}\n"
+    )
     monkeypatch.setattr(attachments, "SECONDS_TO_READ", 3)
     with served("--offline") as url, ThreadPoolExecutor() as pool:
         visitor, other = Visitor(url), Visitor(url)
         other.ask("Hello")
-        monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
         started = time.monotonic()
         upload = pool.submit(visitor.attach, "deal.md", CONTRACT)
         assert other.ask("Hello")["ending"] == "answered"

@@ -282,7 +282,8 @@ def _rest_note(hits: list[Hit], shown: list[Document], start: int) -> str:
 def _with_copies(hits: list[Hit]) -> list[Hit]:
     every = []
     for hit in hits:
-        every += [hit, *hit.copies]
+        every.append(hit)
+        every += hit.copies
     return every
 
 
