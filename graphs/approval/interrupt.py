@@ -105,11 +105,24 @@ def _one_decision(answer: Any, check: Any) -> Any:
         if not isinstance(answer["decisions"], list) or len(answer["decisions"]) != 1:
             raise ValueError('this interrupt is about one call, so "decisions" must list one')
         [answer] = answer["decisions"]
-    if isinstance(checked := check(answer), BaseModel):  # an edit
+    checked = check(answer)
+    if isinstance(checked, BaseModel):  # an edit
+        given = answer["edited_action"]["args"]
         for name, value in checked.model_dump()["edited_action"]["args"].items():
             if not _is_finite(value):  # NaN passes any check such as `amount > limit`
                 raise ValueError(f"{name} must be a finite number")
+            if _became_a_number(given.get(name), value):
+                raise ValueError(f"{name} must be a number, not true or false")
     return answer  # as it was sent, since the tool converts its arguments itself
+
+
+def _became_a_number(given: Any, checked: Any) -> bool:
+    """Whether pydantic has read a true or a false as 1 or 0."""
+    if isinstance(given, dict) and isinstance(checked, dict):
+        return any(_became_a_number(item, checked.get(key)) for key, item in given.items())
+    if isinstance(given, list) and isinstance(checked, list | tuple):
+        return any(map(_became_a_number, given, checked))
+    return isinstance(given, bool) and type(checked) in (int, float)
 
 
 def _is_finite(value: Any) -> bool:

@@ -25,9 +25,7 @@ class Parameters:
 
     def fault(self, call: ToolCall) -> str | None:
         """Why the call may not run, in words for the model."""
-        faults = [
-            f"unknown argument {name!r}" for name in self._unknown(call["args"], self._schema)
-        ]
+        faults = self._faults(call["args"], self._schema, "")
         required = self._schema.get("required") or []
         faults += [f"missing argument {name!r}" for name in required if name not in call["args"]]
         if not faults:
@@ -35,19 +33,24 @@ class Parameters:
         takes = ", ".join(self._schema.get("properties", [])) or "no arguments"
         return f"{call['name']} did not run: {'; '.join(faults)}. It takes: {takes}."
 
-    def _unknown(self, value: Any, schema: Any) -> list[str]:
-        """The paths in a value that the schema, in its most fitting form, does not allow."""
+    def _faults(self, value: Any, schema: Any, path: str) -> list[str]:
+        """What the schema, in its most fitting form, does not allow in a value."""
         options = [option for option in alternatives(schema, {}) if option.get("type") != "null"]
-        return min((list(self._paths(value, option)) for option in options), key=len, default=[])
+        found = [list(self._faults_under(value, option, path)) for option in options]
+        return min(found, key=len, default=[])
 
-    def _paths(self, value: Any, schema: dict[str, Any]) -> Iterator[str]:
-        if isinstance(value, list) and "items" in schema:
+    def _faults_under(self, value: Any, schema: dict[str, Any], path: str) -> Iterator[str]:
+        declared = schema.get("properties")
+        if isinstance(value, bool) and schema.get("type") in ("number", "integer"):
+            yield f"{path!r} must be a number, not {str(value).lower()}"  # pydantic would take 1
+        elif isinstance(value, list) and "items" in schema:
             for item in value:
-                yield from self._unknown(item, schema["items"])
-        elif isinstance(value, dict) and isinstance(declared := schema.get("properties"), dict):
+                yield from self._faults(item, schema["items"], path)
+        elif isinstance(value, dict) and isinstance(declared, dict):
             closed = schema.get("additionalProperties", self._allows_more) is False
             for key, item in value.items():
+                inner = f"{path}.{key}" if path else key
                 if key in declared:
-                    yield from (f"{key}.{path}" for path in self._unknown(item, declared[key]))
+                    yield from self._faults(item, declared[key], inner)
                 elif closed and "patternProperties" not in schema:
-                    yield key
+                    yield f"unknown argument {inner!r}"
