@@ -10,7 +10,7 @@ from langchain_core.tools import ToolException, tool
 from toolrail.documents.tables import hints, query
 from toolrail.documents.tables.checks import Check
 from toolrail.documents.tables.combined import combined
-from toolrail.documents.tables.results import cited
+from toolrail.documents.tables.results import MAX_ROWS, ROWS_BEHIND, Result, cited
 from toolrail.documents.tables.statements import QueryError
 from toolrail.retrievers import KnowledgeBase
 from toolrail.retrievers.tokenizer import tokenize
@@ -44,7 +44,11 @@ class TableTool:
         def query_tables(sql: Annotated[str, "One SQLite SELECT."]) -> tuple[str, list[Document]]:
             return self._answer(sql)
 
-        query_tables.metadata = {"offer_when": "sheet"}
+        def fetch_rows(sql: str, most: int, behind: bool) -> Result:
+            """Up to `most` rows of a query's result, or of those `behind` it, for a person."""
+            return self._rows_behind(sql, most) if behind else self._run(sql, most).result
+
+        query_tables.metadata = {"offer_when": "sheet", "fetch_rows": fetch_rows}
         self.tool = query_tables
 
     def idle(self) -> list[str]:
@@ -86,13 +90,22 @@ class TableTool:
         return f" Or use {self.tool.name}. {tables}" if entries else ""
 
     def _answer(self, sql: str) -> tuple[str, list[Document]]:
-        with self._kb.tables(named_in=sql) as entries:
-            try:
-                result, places, behind = query.run(entries, sql)
-            except QueryError as error:
-                raise ToolException(str(error)) from error
+        result, places, behind = self._run(sql)
         checks = [self._with_reader(check) for check in result.checks]
         return cited(sql, result._replace(checks=checks), places, behind)
+
+    def _rows_behind(self, sql: str, most: int) -> Result:
+        answer = self._run(sql, behind=most)
+        if not answer.behind:
+            raise ToolException("The rows behind this result cannot be listed.")
+        return answer.behind._replace(checks=answer.result.checks)
+
+    def _run(self, sql: str, rows: int = MAX_ROWS + 1, behind: int = ROWS_BEHIND) -> query.Answer:
+        with self._kb.tables(named_in=sql) as entries:
+            try:
+                return query.run(entries, sql, rows, behind)
+            except QueryError as error:
+                raise ToolException(str(error)) from error
 
     def _with_reader(self, check: Check) -> Check:
         """A check whose advice names this domain's own tool for reading."""

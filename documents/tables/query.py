@@ -26,6 +26,7 @@ from toolrail.documents.tables.statements import QueryError
 MAX_SECONDS = 10
 _MAX_SQL = 10_000  # characters
 _MAX_TEXT = 2**20  # bytes of one value
+_KEPT_TEXT = 10_000  # characters of one cell of a result
 _MAX_TABLES = 100
 _READING = {
     sqlite3.SQLITE_SELECT,
@@ -41,14 +42,17 @@ class Answer(NamedTuple):
     behind: Result | None
 
 
-def run(entries: list[CatalogEntry], sql: str) -> Answer:
+def run(
+    entries: list[CatalogEntry], sql: str, rows: int = MAX_ROWS + 1, behind: int = ROWS_BEHIND
+) -> Answer:
+    """A query's first `rows`, and the first of the rows `behind` them."""
     if not entries:
         raise QueryError("The documents hold no table. Answer from their text.")
     if len(sql) > _MAX_SQL:
         raise QueryError(f"The query is too long: the limit is {_MAX_SQL} characters.")
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         try:
-            return _Run(db, entries, statements.tokens_of(sql)).answer()
+            return _Run(db, entries, statements.tokens_of(sql)).answer(rows, behind)
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             raise QueryError("The query could not be checked. Write it more simply.") from error
 
@@ -67,14 +71,14 @@ class _Run:
         self._deadline = time.monotonic() + MAX_SECONDS
         add_functions(db, self._refused)
 
-    def answer(self) -> Answer:
+    def answer(self, most_rows: int, most_behind: int) -> Answer:
         sql = self._prepared()
         query = Query(sqlglot.parse_one(sql, read="sqlite"), self._loaded)
         totals = admit_named_totals(self._db, query)
         with self._reading():
             try:
                 sql = exact_sql(query) or sql
-                result = self._fetch(sql, MAX_ROWS + 1)
+                result = self._fetch(sql, most_rows)
                 is_empty = not result.rows or (len(result.rows) == 1 and not any(result.rows[0]))
                 filters = hints.about_filters(self._db, query, is_empty)
             except (sqlite3.Error, UnicodeError) as error:
@@ -88,19 +92,19 @@ class _Run:
                 *coverage.checks(),
                 *join_checks(query.tree, "sqlite", self._known, self._ask),
             ]
-            behind = self._behind(query, coverage)
+            behind = self._behind(query, coverage, most_behind)
         places = []
         for entry in self._loaded.values():
             places += entry.places()
         return Answer(result._replace(notes=notes, checks=checks, sql=sql), places, behind)
 
-    def _behind(self, query: Query, coverage: Coverage) -> Result | None:
+    def _behind(self, query: Query, coverage: Coverage, most: int) -> Result | None:
         """The first rows that a count or a sum covers, and their number."""
         rows = rows_behind(query.tree)
         if not rows:
             return None
         with suppress(sqlite3.Error):
-            first = self._fetch(rows.limit(ROWS_BEHIND).sql("sqlite"), ROWS_BEHIND)
+            first = self._fetch(rows.limit(most).sql("sqlite"), most)
             return first._replace(row_count=coverage.count(rows))
         return None
 
@@ -216,4 +220,6 @@ def _authorize(action: int, table: str | None, function: str | None, *_: str | N
 
 
 def _bounded(cell: Cell) -> Cell:
-    return cell[:10_000] if isinstance(cell, str | bytes) else cell
+    if isinstance(cell, str) and len(cell) > _KEPT_TEXT:
+        return cell[:_KEPT_TEXT] + "…"
+    return cell[:_KEPT_TEXT] if isinstance(cell, bytes) else cell

@@ -101,17 +101,18 @@ def _as_data(sql: str, result: Result, behind: Result | None) -> dict[str, Any]:
     """A result as JSON can hold it, so that a page can draw a table or a chart from it."""
     rows_behind = None
     if behind:
-        rows_behind = {**_table(behind, ROWS_BEHIND), "count": behind.row_count}
+        rows_behind = {**as_table(behind, ROWS_BEHIND), "count": behind.row_count}
     return {
         "sql": result.sql or sql,
-        **_table(result, MAX_ROWS),
+        **as_table(result, MAX_ROWS),
         "is_cut": len(result.rows) > MAX_ROWS,
         "behind": rows_behind,
         "checks": [check.as_data() for check in result.checks],
     }
 
 
-def _table(result: Result, most_rows: int) -> dict[str, Any]:
+def as_table(result: Result, most_rows: int) -> dict[str, Any]:
+    """The columns and the first rows, as JSON can hold them."""
     rows = [list(map(_plain_value, row)) for row in result.rows[:most_rows]]
     return {"columns": list(result.columns), "rows": rows}
 

@@ -8,6 +8,7 @@ from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import InjectedToolArg, tool
 
+from toolrail.documents.tables.results import Result
 from toolrail.retrievers.conversation import Asked
 from toolrail.tools.domain import Domain
 from toolrail.tools.effects import READS
@@ -94,8 +95,11 @@ def database_domain(
     ) -> tuple[str, list[Document]]:
         return queries.answer(sql, seconds(config))
 
+    def fetch_rows(sql: str, most: int, behind: bool) -> Result:
+        return queries.fetch_rows(sql, most, behind, timeout)
+
     describe.metadata = READS | {"private": True, "prefetch": "always", "schema": True}
-    ask.metadata = READS | {"private": True}
+    ask.metadata = READS | {"private": True, "fetch_rows": fetch_rows}
     return DatabaseDomain(
         database.name,
         about,

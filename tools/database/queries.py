@@ -18,7 +18,7 @@ from toolrail.tools.database import doubts, hints
 from toolrail.tools.database.connection import LiveDatabase, Session, StatementError
 from toolrail.tools.database.guard import Guard
 from toolrail.tools.database.ranking import TableIndex
-from toolrail.tools.database.schema import Exposure, read_tables
+from toolrail.tools.database.schema import Exposure, LiveTable, read_tables
 from toolrail.tools.database.showing import overview
 from toolrail.tools.database.statement import Statement
 
@@ -66,26 +66,46 @@ class DatabaseQueries:
         """A query's result, with its notes and doubts, and its citation."""
         statement = Statement(sql, self.database.backend.dialect)
         with self._session(seconds) as session:
-            started = time.monotonic()
-            result = self._result(session, statement)
-            warnings = session.warnings
-            ask = partial(self._ask, session, _CHECK_SECONDS + 2 * (time.monotonic() - started))
-            tables = [table for table in statement.tables(self.index.tables).values() if table]
-            checks = doubts.checks(statement, tables, result, warnings, ask)
+            result = self._checked(session, statement, MAX_ROWS + 1)
+            tables = self._tables_of(statement)
             rows = result.rows
             is_empty = not rows or (len(rows) == 1 and not any(rows[0]))
             notes = hints.about_nothing(session, statement, tables) if is_empty else []
             notes += hints.about_secrets(statement, tables)
             behind = None if is_empty else self._behind(session, statement)
         place = {"source": self.database.name, "heading": ", ".join(t.name for t in tables)}
-        return cited(sql, result._replace(notes=notes, checks=checks), [place], behind)
+        return cited(sql, result._replace(notes=notes), [place], behind)
 
-    def _result(self, session: Session, statement: Statement) -> Result:
+    def fetch_rows(self, sql: str, most: int, behind: bool, seconds: float) -> Result:
+        """Up to `most` rows of a query's result, or of those `behind` it, for a person."""
+        statement = Statement(sql, self.database.backend.dialect)
+        if behind:
+            select = rows_behind(statement.tree) if statement.tree else None
+            if not select:
+                raise ToolException("The rows behind this result cannot be listed.")
+            statement = Statement(statement.dialect.generate(select), self.database.backend.dialect)
+        with self._session(seconds) as session:
+            return self._checked(session, statement, most)
+
+    def _checked(self, session: Session, statement: Statement, most: int) -> Result:
+        """A query's first rows, with the doubts about them."""
+        started = time.monotonic()
+        result = self._result(session, statement, most)
+        warnings = session.warnings
+        ask = partial(self._ask, session, _CHECK_SECONDS + 2 * (time.monotonic() - started))
+        first = result._replace(rows=result.rows[: MAX_ROWS + 1])  # as many as `ask` gives
+        checks = doubts.checks(statement, self._tables_of(statement), first, warnings, ask)
+        return result._replace(checks=checks)
+
+    def _tables_of(self, statement: Statement) -> list[LiveTable]:
+        return [table for table in statement.tables(self.index.tables).values() if table]
+
+    def _result(self, session: Session, statement: Statement, most: int) -> Result:
         try:
             if None in statement.tables(self.index.tables).values():
                 self._refresh(session)  # the table may be new
             admitted = self._guard.admitted(statement, self.index.tables)
-            columns, rows = session.fetch(admitted)
+            columns, rows = session.fetch(admitted, most)
             if not columns:  # PostgreSQL allows that
                 raise StatementError("The query selects no column")
         except StatementError as error:
