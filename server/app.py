@@ -31,6 +31,7 @@ from toolrail.server.inbox import Inbox
 from toolrail.server.page import Page
 from toolrail.server.rights import Rights
 from toolrail.server.runs import Runs, as_refusal
+from toolrail.server.tables import Tables
 from toolrail.server.uploads import Uploads, refusal_of
 
 # Resolved, since an editable install links to each file, and StaticFiles follows no link.
@@ -56,6 +57,7 @@ def create_app(assistant: Assistant, settings: Settings) -> Starlette:
             *Page(access, runs, conversations, log).routes(),
             *Inbox(access, runs, conversations).routes(),
             *uploads.routes(),
+            *Tables(access, runs, conversations).routes(),
             *documents.routes(access, assistant, rights, settings.folders),
             *completions.routes(access, runs, uploads),
         ],
@@ -110,6 +112,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         error = Refusal(error.status_code, "no_route", message)
     elif isinstance(error, NotAttached):
         error = refusal_of(error)
+    elif isinstance(error, Refusal) and documents.is_missed_in_a_tab(request, error):
+        return documents.gone_in_words()
     elif isinstance(error, ClientDisconnect):
         return Response(status_code=499)
     return (error if isinstance(error, Refusal) else as_refusal(error)).response()

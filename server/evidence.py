@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from langchain_core.documents import Document
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from toolrail.graphs.outcomes import status_of
 from toolrail.graphs.passages import Spans, spans_in, texts_of
+from toolrail.graphs.tables import queries_in
 from toolrail.graphs.turn.history import split_turns
 from toolrail.models.metadata import metadata
 from toolrail.server.cards import calls_in, fields
@@ -34,6 +36,23 @@ def passages_in(
                 found = sources[source["id"]]
                 found["text"] = texts.get(source["id"]) or found["text"] or step["result"]
     return sources
+
+
+def with_queries(sources: dict[str, Source], messages: Sequence[AnyMessage]) -> dict[str, Source]:
+    """The sources, where each result of a query has its SQL, and its rows if those were kept."""
+    kept = {}
+    for message in messages:
+        artifact = getattr(message, "artifact", None)
+        for document in artifact if isinstance(artifact, list) else []:
+            # A checkpointer gives each back as a dict.
+            own = dict(document) if isinstance(document, Document | dict) else {}
+            if own.get("type") == "Document":
+                kept[own["id"]] = own["metadata"].get("result")
+    shown = dict(sources)
+    for query in queries_in(messages):
+        for id_ in query.sources:
+            shown[id_] = sources[id_] | {"query": kept.get(id_) or {"sql": query.sql}}
+    return shown
 
 
 def _texts(result: str, spans: Spans) -> dict[str, str]:
@@ -65,4 +84,6 @@ def behind(figures: Sequence[dict[str, Any]], sources: dict[str, Source]) -> Ite
         if figure["origin"] in ("passage", "tool") and (source := sources.get(figure["source"])):
             yield source["id"]
             yield from (id_ for call in source.get("calls", []) for id_ in call["sources"])
+        if figure.get("found_in") in sources:
+            yield figure["found_in"]
         yield from behind(figure["inputs"], sources)

@@ -161,16 +161,23 @@ class Page:
     def _asked(self, request: Request) -> tuple[Person, str]:
         """Who asks, and about which of their threads."""
         person = self._access.person(request)
-        if not re.fullmatch("[0-9a-z]{1,32}", request.path_params["id"]):
-            raise _unknown()
-        return person, person.prefix + request.path_params["id"]
+        return person, thread_named(request, person)
 
     def _shown(self, view: View, lost: bool) -> View:
-        view = self._rights.with_approvers(withheld(view) if lost else view)
+        if lost:
+            view = withheld(view) | {"working": None, "reviews": {}}
+        view = self._rights.with_approvers(view)
         return view | {"feedback": _UNRATED} if self._log else view
 
     def _stream(self, views: AsyncIterator[View], lost: bool = False) -> Response:
         return _stream(self._shown(view, lost) async for view in views)
+
+
+def thread_named(request: Request, person: Person) -> str:
+    """The thread of this person's that a route's `id` names."""
+    if not re.fullmatch("[0-9a-z]{1,32}", request.path_params["id"]):
+        raise _unknown()
+    return person.prefix + str(request.path_params["id"])
 
 
 def _stream(views: AsyncIterator[View]) -> Response:

@@ -9,11 +9,12 @@ from langchain_core.messages import AnyMessage
 from toolrail.graphs.approval import PausedCall
 from toolrail.graphs.figures.report import beyond_marks, is_unaided
 from toolrail.graphs.outcomes import status_of
+from toolrail.graphs.tables import reviews_in
 from toolrail.graphs.turn.finish import answer_of
 from toolrail.graphs.turn.history import questions, split_turns
 from toolrail.models.metadata import metadata
 from toolrail.server.cards import calls_in, cards_of, fields
-from toolrail.server.evidence import behind, passages_in, tools_in
+from toolrail.server.evidence import behind, passages_in, tools_in, with_queries
 from toolrail.server.markup import render
 
 View = dict[str, Any]
@@ -58,6 +59,7 @@ def turn_view(shown: TurnState, running: bool = False) -> View:
     unaided = is_unaided({"steps": steps, "warnings": warnings, "figures": figures})
     sources = tools_in(state["messages"])
     sources |= passages_in(state["messages"], record.get("sources", []), steps)
+    sources = with_queries(sources, state["messages"])
     marks = [figure | {"supported": True} for figure in figures] if unaided else figures
     html, cited = render(answer, list(sources), marks)
     found = [source["id"] for source in record.get("sources", [])]
@@ -69,6 +71,8 @@ def turn_view(shown: TurnState, running: bool = False) -> View:
         "question": questions(turn)[-1],
         "domains": record.get("domains"),
         "steps": [step | {"args": fields(step["args"])} for step in steps],
+        "working": metadata(turn[-1]).get("working"),
+        "reviews": shown.reviews | dict.fromkeys(reviews_in(turn)),  # None: all rows are done
         "html": html,
         "text": "" if running else answer,
         "unchecked": bool(answer) and not answered,

@@ -3,17 +3,21 @@
 import { Card, argumentList } from "./approval.js";
 import { button, copy, el, fill, guarded, patch } from "./dom.js";
 import { Feedback } from "./feedback.js";
-import { originOf, placeOf, showFigure, showSources } from "./panels.js";
+import { fileName, originOf, placeOf, showFigure, showSources, withoutRepeats } from "./panels.js";
+import { Review } from "./review.js";
+import { downloads } from "./tables.js";
 import { language, say, sayError } from "./words.js";
 
-const EMPTY = { steps: [], html: "", sources: [], figures: [], warnings: [], cards: [], approvals: [] };
+const EMPTY = { steps: [], html: "", sources: [], figures: [], warnings: [], cards: [], approvals: [], reviews: {} };
 
 export class Turn {
   #question = el("p.question");
   #route = el("summary");
   #steps = el("ol");
-  #trace = el("details.trace", this.#route, this.#steps);
+  #working = el("div.worked");
+  #trace = el("details.trace", this.#route, this.#steps, this.#working);
   #cards = el("div");
+  #reviews = el("div");
   #answer = el("div.answer", { onclick: (event) => this.#press(event.target.closest("button")) });
   #sources = el("div.sources", { onclick: (event) => this.#press(event.target.closest("button")) });
   #notes = el("div.notes");
@@ -21,11 +25,12 @@ export class Turn {
   #actions = el("div.turn-actions");
   element = el(
     "article",
-    [this.#question, this.#trace, this.#cards],
+    [this.#question, this.#trace, this.#cards, this.#reviews],
     el("div", { ariaLive: "polite" }, this.#answer, this.#sources, this.#notes),
     [this.#status, this.#actions],
   );
   #cardsByKey = new Map();
+  #reviewsByName = new Map();
   #drawn = new Map();
   #feedback;
   #since;
@@ -49,12 +54,13 @@ export class Turn {
       this.#drawn.set(part, drawn);
     };
     const { running, ending, error, approvals } = view;
-    draw(this.#drawTrace, view.question, view.domains, view.steps);
-    draw(this.#drawAnswer, view.html, view.figures, view.unaided);
+    draw(this.#drawTrace, view.question, view.domains, view.steps, view.working);
+    draw(this.#drawAnswer, view.html, view.figures, view.unaided, running);
     draw(this.#drawSources, view.sources);
     draw(this.#drawNotes, running, ending, error, approvals.length, view.warnings, view.figures, view.index, view.unchecked, view.unaided, view.steps);
-    draw(this.#drawActions, running, ending, view.text, view.warnings, approvals.length);
+    draw(this.#drawActions, running, ending, view.text, approvals.length);
     this.#drawCards(view);
+    this.#drawReviews(view);
     this.#feedback.update(view);
     if (!running || !this.#since || view.activity !== activity) {
       this.#since = running && Date.now() - 1000 * (view.activity?.seconds ?? 0);
@@ -67,12 +73,14 @@ export class Turn {
     this.show({ ...this.view, ...changes });
   }
 
-  #drawTrace({ question, domains, steps }) {
+  #drawTrace({ question, domains, steps, working }) {
     this.#question.textContent = question;
     this.#trace.hidden = !domains;
     const calls = steps.length && say(steps.length === 1 ? "oneCall" : "calls", steps.length);
     const route = say("route", domains?.join(", ") || say("noTools"));
-    this.#route.textContent = [route, calls].filter(Boolean).join(" · ");
+    const lines = [...(working?.quotes ?? []), ...(working?.steps ?? [])];
+    this.#route.textContent = [route, calls, lines.length && say("worked")].filter(Boolean).join(" · ");
+    fill(this.#working, lines.length && [el("p.muted", say("workedHow")), el("pre", { tabIndex: 0 }, lines.join("\n"))]);
     const item = ({ tool, args, status, result }) =>
       el(
         "li",
@@ -93,31 +101,50 @@ export class Turn {
     fill(this.#cards, cards.map(draw));
   }
 
-  #drawAnswer({ html, figures }) {
+  #drawReviews({ reviews, running, question }) {
+    const draw = ([name, done]) => {
+      if (!this.#reviewsByName.has(name)) this.#reviewsByName.set(name, new Review(this.conversation.path, name, question));
+      return this.#reviewsByName.get(name).update(done, Boolean(running));
+    };
+    fill(this.#reviews, Object.entries(reviews).map(draw));
+  }
+
+  #drawAnswer({ html, figures, running, question }) {
     const model = el("div", { innerHTML: html }); // made by markup.py, which escapes all foreign text
     for (const mark of model.querySelectorAll(".figure")) {
-      mark.title = mark.matches(".unsupported") ? say("unsupported") : originOf(figures[mark.dataset.figure]);
+      const figure = figures[mark.dataset.figure];
+      const isExplained = !mark.matches(".unsupported") || figure.found_in || figure.opposite;
+      mark.title = [isExplained ? originOf(figure) : say("unsupported"), ...(figure.doubts ?? [])].join("\n");
+      mark.classList.toggle("doubted", Boolean(figure.doubts));
     }
+    for (const citation of model.querySelectorAll(".citation")) citation.title = fileName(citation.title);
+    model.querySelectorAll(".table").forEach((table, number) => {
+      const route = () => `${this.conversation.path}/answers/${this.view.id}/tables/${number}`;
+      if (!running) table.after(downloads(route, question));
+    });
     for (const copier of model.querySelectorAll(".copy")) [copier.textContent, copier.ariaLabel] = [say("copy"), say("copyCode")];
     patch(this.#answer, model);
   }
 
   #drawSources({ sources }) {
     const cited = sources.filter((source) => source.cited);
-    const others = sources.filter((source) => source.found && !source.cited);
+    const queries = withoutRepeats(sources).filter((source) => source.query && source.found && !source.cited);
+    const others = otherPassages(sources);
     const chip = (source, index) => {
-      const made = el("button.source", el("b", `${index + 1}`), el("span", source.source), el("span.muted", placeOf(source)));
+      const place = source.query ? say("queryResult") : placeOf(source);
+      const made = el("button.source", source.cited && el("b", `${index + 1}`), el("span", fileName(source.source)), el("span.muted", place));
       made.dataset.source = source.id;
       return made;
     };
     const more = others.length && el("button.source.muted", say(cited.length ? "alsoFound" : "found", others.length));
-    patch(this.#sources, el("div", cited.map(chip), more));
+    patch(this.#sources, el("div", cited.map(chip), queries.map(chip), more));
   }
 
   #drawNotes({ running, ending, error, warnings, figures, cards, approvals, index, unchecked, unaided, steps }) {
     const withdrawn = cards.some((card) => ["withdrawn", "void"].includes(card.outcome)); // which its card says
     const stopped = !ending && !running && (error ? error.code === "stopped" : !approvals.length && !withdrawn);
-    const doubted = [...new Set(figures.filter((figure) => !figure.supported && !unaided).map(({ text }) => text))];
+    const isUnexplained = (figure) => !(figure.supported || unaided || figure.found_in || figure.opposite); // by a warning
+    const doubted = [...new Set(figures.filter(isUnexplained).map(({ text }) => text))];
     const cautions = [
       doubted.length && say("unsupportedFigures", new Intl.ListFormat(language).format(doubted)),
       ...warnings,
@@ -137,9 +164,9 @@ export class Turn {
     );
   }
 
-  #drawActions({ running, ending, text, warnings, approvals }) {
-    const failed = ending ? ["model_timeout", "empty_reply"].includes(ending) : !approvals.length;
-    const copier = button("", say("copy"), () => copyWith(copier, [text, ...warnings].join("\n\n")));
+  #drawActions({ running, ending, text, approvals }) {
+    const failed = ending ? ["model_timeout", "empty_reply", "cut_off"].includes(ending) : !approvals.length;
+    const copier = button("", say("copy"), () => copyWith(copier, asSeen(this.#answer, this.#notes)));
     const retry = failed && guarded(".outlined.retry", say("retry"), () => this.conversation.retry(this));
     fill(this.#actions, !running && [retry, text && copier, ending && this.#feedback.thumbs]);
   }
@@ -158,14 +185,44 @@ export class Turn {
   }
 
   #press(pressed) {
-    const { sources, figures, unaided } = this.view;
+    const { sources, figures } = this.view;
     if (!pressed) return;
     const { source, figure } = pressed.dataset;
-    if (source) showSources([sources.find(({ id }) => id === source)], sources);
-    else if (figure) showFigure(figures[figure], sources, unaided);
+    const turn = { ...this.view, path: this.conversation.path };
+    if (source) showSources([sources.find(({ id }) => id === source)], turn);
+    else if (figure) showFigure(figures[figure], turn);
     else if (pressed.matches(".copy")) copyWith(pressed, pressed.previousSibling.textContent.replace(/\n$/, ""));
-    else showSources(sources.filter((each) => each.found && !each.cited), sources);
+    else if (pressed.matches(".source")) showSources(otherPassages(sources), turn);
   }
+}
+
+function otherPassages(sources) {
+  return sources.filter((source) => source.found && !source.cited && !source.query);
+}
+
+/** The answer's text and its warnings. A table has tabs between its cells, so a spreadsheet takes it. */
+function asSeen(answer, notes) {
+  const text = el("div.unseen", [...answer.childNodes, ...notes.querySelectorAll(".warning")].map((node) => node.cloneNode(true)));
+  for (const citation of text.querySelectorAll(".citation")) {
+    const before = citation.previousSibling;
+    if (before instanceof Text) before.data = before.data.trimEnd();
+    citation.remove();
+  }
+  for (const control of text.querySelectorAll(".copy, .tools")) control.remove();
+  for (const figure of text.querySelectorAll(".figure")) figure.replaceWith(figure.textContent);
+  for (const link of text.querySelectorAll("a[href]")) {
+    if (!link.title.endsWith(link.textContent)) link.append(` (${link.title})`);
+  }
+  for (const list of text.querySelectorAll("ol, ul")) {
+    [...list.children].forEach((item, index) => {
+      const start = item.querySelector(":scope > p") ?? item;
+      start.prepend(list.matches("ol") ? `${list.start + index}. ` : "• ");
+    });
+  }
+  document.body.append(text); // only what is laid out has its line breaks
+  const seen = text.innerText.trim();
+  text.remove();
+  return seen;
 }
 
 async function copyWith(copier, text) {

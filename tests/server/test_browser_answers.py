@@ -123,11 +123,11 @@ def test_an_answer_says_that_the_index_could_not_be_updated(page, office):
     away = office.docs.rename(office.docs.with_name("away"))
     try:
         ask(page, office.question("What is the hotel limit?", "It is 650 [travel.md#1]."))
-        expect(page.locator(".warning")).to_contain_text("could not be updated")
+        expect(page.locator(".notes").last).to_contain_text("could not be updated")
     finally:
         away.rename(office.docs)
     page.reload()
-    expect(page.locator(".warning")).to_contain_text("could not be updated")
+    expect(page.locator(".notes").last).to_contain_text("could not be updated")
 
 
 def test_a_figure_leads_to_its_formula_its_query_and_their_inputs(page, office):
@@ -146,9 +146,8 @@ def test_a_figure_leads_to_its_formula_its_query_and_their_inputs(page, office):
     expect(panel).to_contain_text("650 yuan a night")
     press(panel, "Close")
     press(answer, "1545")
-    expect(panel).to_contain_text(sql)
-    panel.get_by_role("button", name="orders.csv").click()
-    expect(panel.locator(".passage")).to_contain_text("Birch | 345")
+    expect(panel.locator(".sql")).to_contain_text("(amount) FROM orders")
+    expect(panel.locator("tr", has_text="Birch").locator("td")).to_have_text(["Birch", "345"])
     press(panel, "Close")
     answer.locator(".citation").last.click()
     expect(page.get_by_role("dialog", name="calculator")).to_contain_text("650*3 = 1950")
@@ -181,7 +180,7 @@ def test_copying(page, office):
         return page.evaluate("board.readText()")
 
     press(page, "Copy")
-    assert copied() == text
+    assert copied() == f"It is 650.\n\n{code}"
     answer.locator("p").select_text()
     page.keyboard.press("Control+C")
     assert copied().strip() == "It is 650[1]."
