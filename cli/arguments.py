@@ -68,6 +68,7 @@ def _options_of(name: str, flag: Flag) -> dict[str, Any]:
 def _add_asking(commands: Commands) -> None:
     ask = _command(commands, "ask", (*_AGENT, "terminal"), "Answer one question.")
     ask.add_argument("question", type=_text)
+    ask.add_argument("--out", type=_path, metavar="FILE", help="save its table as .xlsx or .csv")
 
     chat = _command(commands, "chat", (*_AGENT, "terminal"), "Hold a conversation, and keep it.")
     stored = chat.add_mutually_exclusive_group()
