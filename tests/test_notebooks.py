@@ -47,7 +47,7 @@ CLAIMS = {
         r"model calls: 0, sources: \[\]",
         r"shown: +\['alder.md', 'birch.md', 'cedar.md'\]\n.*\nwarnings: \[\]",
         r"(?s)6 files:.*rolls over.*whole file.*Four of six.*warnings: \[\]",
-        r"(?s)--- RAG.*warning 以下数字没有找到来源：50,000.*--- agent.*step .*= 15000.*违约金为 15000",
+        r"(?s)--- RAG.*warning 以下数字没有找到来源：50,000.*--- agent.*= 15000.*超过公司",
         r"with prefetch.*\n.*\n +model calls: 1",
         r"model calls in a line: 1",
         r"thought It is wet.\ncall +get_attraction.*\nresult +The city museum",
