@@ -147,6 +147,8 @@ class ParallelReader:
                 terms = self._pieces.submit(call, terms_in, name, told, seconds=seconds)
                 pieces.append((told, terms))
 
+        if len(data) > _WORTH_WORKERS:  # so that a second worker is up when the pieces come
+            self._pieces.submit(call, terms_in, name, [], seconds=seconds)
         layers = self._text_layers(name, data, seconds) if readers.is_pdf(name) else None
         prepared = call(prepare_file, name, data, layers, seconds=seconds, listen=listen)
         runs = [Run(sections, terms.result()) for sections, terms in pieces]

@@ -63,7 +63,7 @@ def _terms(word: str) -> tuple[str, ...]:
     return tuple(terms)
 
 
-_remembered_terms = lru_cache(maxsize=30_000)(_terms)
+_remembered_terms = lru_cache(maxsize=20_000)(_terms)
 
 
 def _chinese_terms(run: str) -> list[str]:

@@ -7,7 +7,7 @@ length; deleting a passage marks it there, and a block is swept once most of it 
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, groupby, pairwise
+from itertools import chain, count, groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,18 +37,17 @@ class _Part(NamedTuple):
     """The passages of one `Terms` that fall into one block."""
 
     block: int
-    lengths: NDArray[np.int64]  # (row, length) pairs
+    lengths: NDArray[np.int32]  # (row, length) pairs
     words: list[str]
     numbers: NDArray[np.int32]  # each term's place in `words`
-    rows: NDArray[np.int64]  # each term's passage
+    rows: NDArray[np.int32]  # each term's passage
 
 
 def add(db: sqlite3.Connection, passages: Iterable[tuple[Sequence[int], Terms]]) -> None:
     """Index passages, given as their rows and their terms. Rows rise and are new, or are SKIP."""
     for block, parts in groupby(_in_blocks(passages), lambda part: part.block):
-        values = list(chain.from_iterable(zip(*_inverted(block, list(parts)), strict=True)))
-        for start in range(0, len(values), 2 * _TERMS_PER_INSERT):
-            some = values[start : start + 2 * _TERMS_PER_INSERT]
+        values = chain.from_iterable(_inverted(block, list(parts)))
+        while some := list(islice(values, 2 * _TERMS_PER_INSERT)):
             marks = ", ".join([f"({block}, ?, ?)"] * (len(some) // 2))
             db.execute(
                 f"INSERT INTO postings VALUES {marks} "
@@ -59,7 +58,7 @@ def add(db: sqlite3.Connection, passages: Iterable[tuple[Sequence[int], Terms]])
 
 def _in_blocks(passages: Iterable[tuple[Sequence[int], Terms]]) -> Iterator[_Part]:
     for rows, terms in passages:
-        lengths = np.array([rows, terms.lengths], np.int64).T
+        lengths = np.array([rows, terms.lengths], np.int32).T
         numbers, row_of_each = np.frombuffer(terms.numbers, np.int32), np.repeat(*lengths.T)
         for block in sorted({row // _BLOCK_ROWS for row in rows if row != SKIP}):
             own = row_of_each // _BLOCK_ROWS == block
@@ -67,26 +66,33 @@ def _in_blocks(passages: Iterable[tuple[Sequence[int], Terms]]) -> Iterator[_Par
             yield _Part(block, own_lengths, terms.words, numbers[own], row_of_each[own])
 
 
-def _inverted(block: int, parts: list[_Part]) -> tuple[list[str], list[bytearray]]:
-    """A block's terms in order, and each one's pairs."""
+def _inverted(block: int, parts: list[_Part]) -> Iterator[tuple[str, bytearray]]:
+    """A block's terms in order, each with its pairs."""
     words = sorted(dict.fromkeys(chain.from_iterable(part.words for part in parts)))
+    keys, counts = np.unique(_keys(words, parts), return_counts=True)
+    places = keys // _BLOCK_ROWS
+    packed = _pack(keys % _BLOCK_ROWS + block * _BLOCK_ROWS, counts)
+    starts = np.flatnonzero(np.diff(places, prepend=-1))
+    bounds = pairwise([*(starts * _PAIR_BYTES).tolist(), len(packed)])
+    terms = map(words.__getitem__, places[starts].tolist())
+    pairs = (packed[start:stop] for start, stop in bounds)
+    lengths = _pack(*np.concatenate([part.lengths for part in parts]).T)
+    return chain([(LENGTHS, lengths)], zip(terms, pairs, strict=True))
+
+
+def _keys(words: list[str], parts: list[_Part]) -> NDArray[np.int64]:
+    """One number for each term and its row, so that one sort groups and counts them."""
     places = dict(zip(words, count()))
-    keys = []  # one number for a term and a row, so that one sort groups and counts them
+    keys = []
     for part in parts:
         place_of_word = np.fromiter(map(places.__getitem__, part.words), np.int64)
         keys.append(place_of_word[part.numbers] * _BLOCK_ROWS + part.rows % _BLOCK_ROWS)
-    different, counts = np.unique(np.concatenate(keys), return_counts=True)
-    place_of_pair, offsets = np.divmod(different, _BLOCK_ROWS)
-    packed = _pack(np.column_stack([offsets + block * _BLOCK_ROWS, counts]))
-    starts = np.flatnonzero(np.diff(place_of_pair, prepend=-1))
-    bounds = [*(starts * _PAIR_BYTES).tolist(), len(packed)]
-    terms = [words[place] for place in place_of_pair[starts].tolist()]
-    pairs = [packed[start:stop] for start, stop in pairwise(bounds)]
-    return [LENGTHS, *terms], [_pack(np.concatenate([part.lengths for part in parts])), *pairs]
+    return np.concatenate(keys)
 
 
-def _pack(pairs: NDArray[np.int64]) -> bytearray:
-    return bytearray(pairs.astype(np.int32).tobytes())  # sqlite3 binds it faster than bytes
+def _pack(rows: NDArray[np.int64], counts: NDArray[np.int64]) -> bytearray:
+    pairs = np.stack([rows, counts], axis=1, dtype=np.int32)
+    return bytearray(pairs.data)  # sqlite3 binds it faster than bytes
 
 
 def remove(db: sqlite3.Connection, rows: Iterable[int]) -> None:
