@@ -8,6 +8,7 @@ Each sync runs in a new process. Memory is the sum of its own and its workers' r
 
 import argparse
 import csv
+import os
 import random
 import subprocess
 import sys
@@ -145,6 +146,20 @@ def measure(python, folder):
     return float(seconds), peak / 2**20, int(passages)
 
 
+def compile_modules(pythons, folder):
+    """Read one small file of each kind, so that no timed run has to compile what it imports."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / ".bytecode")
+    rng = random.Random(0)
+    write_pdf(folder / "a.pdf", rng, 6)
+    write_workbook(folder / "a.xlsx", rng, 5)
+    write_csv(folder / "a.csv", rng, 5)
+    write_word(folder / "a.docx", rng, chinese=True)
+    (folder / "a.md").write_text("# Notes\nNone yet.")
+    for python in pythons:
+        measure(python, folder)
+
+
 def report(case, folder, other):
     started = time.perf_counter()
     for path in folder.iterdir():
@@ -174,10 +189,12 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", choices=CASES)
     args = parser.parse_args()
-    for case in [args.only] if args.only else CASES:
-        with tempfile.TemporaryDirectory() as folder:
-            CASES[case](Path(folder), random.Random(args.seed))
-            report(case, Path(folder), args.python)
+    with tempfile.TemporaryDirectory() as samples:
+        compile_modules(filter(None, [sys.executable, args.python]), Path(samples))
+        for case in [args.only] if args.only else CASES:
+            with tempfile.TemporaryDirectory() as folder:
+                CASES[case](Path(folder), random.Random(args.seed))
+                report(case, Path(folder), args.python)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The entry point: it picks a command, and turns any failure into one line."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -63,6 +65,10 @@ def settings_of(args: argparse.Namespace, **overrides: Any) -> Settings:
 
 
 def _run(args: argparse.Namespace) -> int:
+    if args.module not in _FOR_OTHERS:
+        # Or else a third of a short run goes to looking for garbage among the imported modules.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     settings = settings_of(args)
     if args.module in ("ask", "chat"):
         from toolrail.models.providers import preload

@@ -1,10 +1,15 @@
 """One read-only query, run in a database in memory that holds only the tables that it names."""
 
+import math
+import os
 import re
 import sqlite3
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from contextvars import copy_context
+from functools import cache
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -28,6 +33,8 @@ _MAX_SQL = 10_000  # characters
 _MAX_TEXT = 2**20  # bytes of one value
 _KEPT_TEXT = 10_000  # characters of one cell of a result
 _MAX_TABLES = 100
+_MANY_ROWS = 20_000
+_LARGE_QUERIES = 3  # at once
 _READING = {
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -50,9 +57,32 @@ def run(
         raise QueryError("The documents hold no table. Answer from their text.")
     if len(sql) > _MAX_SQL:
         raise QueryError(f"The query is too long: the limit is {_MAX_SQL} characters.")
+    try:
+        return _answer(entries, sql, rows, behind, _MANY_ROWS)
+    except _TooManyRows:
+        pass
+    threads = _large_query_threads(os.getpid())
+    in_context = copy_context().run  # which says what folders may be seen
+    return threads.submit(in_context, _answer, entries, sql, rows, behind, math.inf).result()
+
+
+class _TooManyRows(Exception):
+    """The query's tables have more rows than may be copied in the caller's thread."""
+
+
+@cache  # by process, since threads do not survive a fork
+def _large_query_threads(process: int) -> ThreadPoolExecutor:
+    """Queries over many rows take turns in these, since each copies its tables.
+
+    A lock would not do: a thread keeps the memory that it has freed.
+    """
+    return ThreadPoolExecutor(_LARGE_QUERIES)
+
+
+def _answer(entries: list[CatalogEntry], sql: str, rows: int, behind: int, room: float) -> Answer:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         try:
-            return _Run(db, entries, statements.tokens_of(sql)).answer(rows, behind)
+            return _Run(db, entries, statements.tokens_of(sql), room).answer(rows, behind)
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             raise QueryError("The query could not be checked. Write it more simply.") from error
 
@@ -61,8 +91,9 @@ class _Run:
     """SQLite itself says which tables a query needs: each that it misses is loaded in turn."""
 
     def __init__(
-        self, db: sqlite3.Connection, entries: list[CatalogEntry], tokens: list[str]
+        self, db: sqlite3.Connection, entries: list[CatalogEntry], tokens: list[str], room: float
     ) -> None:
+        self._room = room  # how many more rows it may load
         self._db, self._tokens = db, tokens
         self._wholes = combined(entries)
         self._entries = [*entries, *self._wholes]
@@ -171,6 +202,9 @@ class _Run:
         if len(self._loaded) >= _MAX_TABLES or time.monotonic() > self._deadline:
             raise QueryError("The query names too many tables. Ask for fewer at a time.")
         if name == entry.name or "." not in name:
+            self._room -= entry.about.rows
+            if self._room < 0:
+                raise _TooManyRows
             entry.copy_to(self._db, name)
             self._loaded[name.lower()] = entry
         else:  # sales.csv would be the table csv of the database sales

@@ -1,5 +1,6 @@
 import os
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -183,6 +184,16 @@ def test_limits_of_rows_and_time(contracts, monkeypatch):
     monkeypatch.setattr(query, "MAX_SECONDS", 0.05)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n"
     assert "was stopped" in contracts.refusal(endless)
+
+
+def test_queries_over_many_rows_take_turns_and_keep_to_their_folders(contracts, monkeypatch):
+    monkeypatch.setattr(query, "_MANY_ROWS", 10)
+    contracts.add("public/list.csv", "name,floor\nWu,2\n")
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(contracts.value, [OVERDUE] * 8)) == {"91500000"}
+    assert "nothing" in contracts.refusal("SELECT nothing_ FROM 合同")
+    with limited_to(["public"]):
+        assert contracts.refusal(OVERDUE)
 
 
 def test_hostile_names_and_cells_stay_text(desk):
