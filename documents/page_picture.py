@@ -10,8 +10,10 @@ import re
 import subprocess
 import sys
 import unicodedata
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
+from itertools import chain
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 from toolrail.text import HAN
@@ -22,6 +24,7 @@ _WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")
 _MOST_WORDS = 5000  # of a page or a passage, since comparing them takes quadratic time
 _SHORTEST_MATCH = 4  # words in a row, that show the passage to be on the page
 _LONGEST_GAP = 12  # words that the page may have within the passage, and the passage lacks
+_MOST_PIECES = 10
 _YELLOW = (255, 232, 120)
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
@@ -29,7 +32,7 @@ Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 
 class Picture(NamedTuple):
     png: bytes
-    marked_at: float | None  # where the mark begins, from 0 at the top to 1; None if there is none
+    marked_at: float | None  # the marks' middle, from 0 at the top to 1; None if there is none
 
 
 class _Word(NamedTuple):
@@ -61,7 +64,7 @@ def _draw(source: Path | bytes, number: int, passage: str) -> Picture:
     page = pdf[number - 1]
     bitmap = page.render(_LONG_SIDE / max(page.get_size()))
     picture = bitmap.to_pil().convert("RGB")
-    boxes = _boxes_to_mark(_words_on(page, bitmap), passage)
+    boxes = _strokes_over(_words_to_mark(_words_on(page, bitmap), passage))
 
     marks = Image.new("RGB", picture.size, "white")
     pen = ImageDraw.Draw(marks)
@@ -69,7 +72,7 @@ def _draw(source: Path | bytes, number: int, passage: str) -> Picture:
         pen.rectangle(box, _YELLOW)
     png = io.BytesIO()
     ImageChops.multiply(picture, marks).save(png, "PNG", compress_level=3)
-    marked_at = min(top for _, top, _, _ in boxes) / picture.height if boxes else None
+    marked_at = median(box[1] for box in set(boxes)) / picture.height if boxes else None
     return Picture(png.getvalue(), marked_at)
 
 
@@ -92,10 +95,29 @@ def _words_on(page: Any, bitmap: Any) -> list[_Word]:
     return words
 
 
-def _boxes_to_mark(words: list[_Word], passage: str) -> list[Box]:
+def _words_to_mark(words: list[_Word], passage: str) -> list[_Word]:
     """A table is often drawn column by column, so the words are also tried line by line."""
-    wanted = [_folded(word) for word in _WORD.findall(passage)[:_MOST_WORDS]]
-    marked = max(_stretch(words, wanted), _stretch(_line_by_line(words), wanted), key=len)
+    lines = _lines_of(words)
+    marked: list[_Word] = []
+    wanted: list[str] = []
+    for text in passage.splitlines():
+        own = [_folded(word) for word in _WORD.findall(text)]
+        is_row = ": " in text and "; " in text
+        on_page = [line for line in lines if is_row and _is_part_of(line, own)]
+        marked += chain.from_iterable(on_page)
+        if not on_page:
+            wanted += own
+    in_lines, wanted = list(chain.from_iterable(lines)), wanted[:_MOST_WORDS]
+    return marked + max(_matched(words, wanted), _matched(in_lines, wanted), key=len)
+
+
+def _is_part_of(line: list[_Word], row: list[str]) -> bool:
+    """Whether a row has all of a line's words, in order. Its columns' names stand between them."""
+    rest = iter(row)
+    return len(line) > 1 and all(word.text in rest for word in line)
+
+
+def _strokes_over(marked: list[_Word]) -> list[Box]:
     boxes: list[Box] = []
     for word in marked:
         if boxes and _goes_on(boxes[-1], word.box):
@@ -106,9 +128,24 @@ def _boxes_to_mark(words: list[_Word], passage: str) -> list[Box]:
     return boxes
 
 
-def _stretch(words: list[_Word], wanted: list[str]) -> list[_Word]:
+def _matched(words: list[_Word], wanted: list[str]) -> list[_Word]:
+    """The page's words that are the passage's. It may stand in pieces, as a review's quotes do."""
+    on_page, left = [word.text for word in words], list(wanted)
+    places: list[int] = []
+    for _ in range(_MOST_PIECES):
+        runs = _best_piece(on_page, left)
+        if not runs:
+            break
+        for run in runs:
+            for step in range(run.size):
+                places.append(run.a + step)
+                on_page[run.a + step], left[run.b + step] = "<marked>", "<found>"
+    return [words[place] for place in sorted(places)]
+
+
+def _best_piece(on_page: list[str], wanted: list[str]) -> list[Match]:
     """The page's longest run of the passage's words, with the shorter runs that adjoin it."""
-    matcher = SequenceMatcher(None, [word.text for word in words], wanted, autojunk=False)
+    matcher = SequenceMatcher(None, on_page, wanted, autojunk=False)
     runs = matcher.get_matching_blocks()[:-1]  # the last one is empty
     if not runs:
         return []
@@ -123,23 +160,17 @@ def _stretch(words: list[_Word], wanted: list[str]) -> list[_Word]:
         first -= 1
     while last + 1 < len(runs) and adjoins_next(last):
         last += 1
-    found = []
-    for run in runs[first : last + 1]:
-        found += words[run.a : run.a + run.size]
-    return found
+    return runs[first : last + 1]
 
 
-def _line_by_line(words: list[_Word]) -> list[_Word]:
+def _lines_of(words: list[_Word]) -> list[list[_Word]]:
     lines: list[list[_Word]] = []
     for word in sorted(words, key=lambda word: word.box[1]):
         if lines and _share_a_line(lines[-1][0].box, word.box):
             lines[-1].append(word)
         else:
             lines.append([word])
-    ordered = []
-    for line in lines:
-        ordered += sorted(line, key=lambda word: word.box[0])
-    return ordered
+    return [sorted(line, key=lambda word: word.box[0]) for line in lines]
 
 
 def _share_a_line(one: Box, other: Box) -> bool:

@@ -66,7 +66,7 @@ export function pictureOf(cited) {
     const canvas = el("canvas", { width: image.width, height: image.height, role: "img", ariaLabel: placeOf({ page: cited.page }) });
     canvas.getContext("2d").drawImage(image, 0, 0);
     const [sheet, markedAt] = [el("div.sheet", { tabIndex: 0 }, canvas), response.headers.get("X-Marked-At")];
-    const toMark = () => (sheet.scrollTop = markedAt * canvas.offsetHeight - sheet.clientHeight / 4);
+    const toMark = () => (sheet.scrollTop = markedAt * canvas.offsetHeight - sheet.clientHeight / 2);
     canvas.onclick = () => {
       sheet.classList.toggle("enlarged");
       toMark();

@@ -187,6 +187,21 @@ def test_a_stopped_review_keeps_its_rows_and_fits_a_phone(page, review):
     assert page.locator("#scroller").evaluate("box => box.scrollWidth") <= 360
 
 
+def test_a_review_of_one_attached_file_lies_on_its_side(page, serve, tmp_path):
+    replies = iter([Reply(calls=[call("review_documents", questions=[LAW, TERM])]), "Done."])
+    serve(lambda request: next(replies) if request.get("tools") else reviewing.over_http(request))
+    reviewing.write(tmp_path, {"deal.pdf": pdf(contract("Utah"))})
+    with served() as url:
+        page.goto(url)
+        page.locator("input[type=file]").set_input_files(tmp_path / "deal.pdf")
+        ask(page, "Check it")
+        expect(page.locator(".review th")).to_have_text(["Question", "deal.pdf"])
+        expect(page.locator(".review td")).to_have_text([LAW, "Utah", TERM, "two years"])
+        press(page, "Utah")
+        expect(page.locator("#panel-title")).to_have_text("deal.pdf")
+        assert yellow_pixels(page) > 1000
+
+
 def test_a_figure_says_what_was_assumed_and_where_it_really_stands(page, office):
     (office.docs / "parking.md").write_text("# Parking\n\nHotel parking is 85 a month.")
     (office.docs / "result.md").write_text("# Hotel result\n\nHotel parking made a loss of 4200.")

@@ -150,6 +150,9 @@ def test_a_result_too_large_to_keep_can_still_be_shown(tmp_path, obedient_model)
         ("Terms\nThe supplier shall deliver the goods within ten days of an order.", (700, 686)),
         ("供应商应当在十日内交货。", (500, 500)),
         ("| Item | Price |\n| Desk | 120 |\n| Lamp | 45 |", (289, 229)),
+        ('q1: "供应商应当在十日内交货。"\nq2: "within ten days of an order"', (686, 500)),
+        ("Item: Lamp; Price: 45", (289, 229)),
+        ("Name: Desk; Cost: 120", (259, 259)),
         ("Nothing of this is on the page at all.", None),
     ],
 )
