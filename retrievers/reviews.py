@@ -26,7 +26,7 @@ Status = Literal["found", "absent", "unclear", "failed"]
 
 _TABLE_NAME = re.compile("review_[a-z]+")
 _FILES_CITED = 3
-_NOT_READ = "The file has changed since the review, or the review was stopped before it."
+NOT_READ = "The file has changed since the review, or the review was stopped before it."
 
 
 class Finding(TypedDict):
@@ -126,7 +126,7 @@ def _review(db: sqlite3.Connection, table: str) -> Review | None:
     if not stored:
         return None
     questions = json.loads(stored[0])
-    unread = [empty_cell(question, "failed", _NOT_READ) for question in questions]
+    unread = [empty_cell(question, "failed", NOT_READ) for question in questions]
     rows = []
     query = "SELECT file, cells FROM review_rows WHERE review = ? ORDER BY file"
     for file, cells in db.execute(query, (table,)):

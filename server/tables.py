@@ -29,7 +29,7 @@ from toolrail.graphs.tables import (
 from toolrail.graphs.turn.history import questions, split_turns
 from toolrail.graphs.workers import in_thread
 from toolrail.retrievers import KnowledgeBase
-from toolrail.retrievers.reviews import _NOT_READ, Finding, Review
+from toolrail.retrievers.reviews import NOT_READ, Finding, Review
 from toolrail.server.access import Access
 from toolrail.server.answer_tables import answer_sheets
 from toolrail.server.assistant import Agent
@@ -104,7 +104,7 @@ class Tables:
         for row in review.rows:
             cells = []
             for cell in row["cells"]:
-                status = "unread" if cell["note"] == _NOT_READ else cell["status"]
+                status = "unread" if cell["note"] == NOT_READ else cell["status"]
                 cells.append({"answer": cell["answer"], "status": status})
             rows.append({"file": row["file"], "cells": cells})
         body = json.dumps({"questions": review.questions, "rows": rows})
