@@ -76,7 +76,7 @@ class ParallelReader:
 
     def start(self, name: str, data: bytes) -> Future[Prepared]:
         steps: SimpleQueue[Step] = SimpleQueue()
-        if len(data) > _SMALL_FILE:
+        if len(data) > _SMALL_FILE or readers.may_need_ocr(name):
             reading = self._files.submit(self._read, name, data, steps)
         else:
             reading = Future()

@@ -146,6 +146,10 @@ def stored_tables(name: str, tables: list[Table]) -> list[Stored]:
         return prepare(name, tables)
 
 
+def may_need_ocr(name: str) -> bool:
+    return _kind(name) in ("pdf", "eml", *_PICTURES)
+
+
 def is_pdf(name: str) -> bool:
     return _kind(name) == "pdf"
 

@@ -83,7 +83,6 @@ def test_workers_give_the_same_index_warnings_and_progress(
 
     monkeypatch.setattr(reading, "_WORTH_WORKERS", 0)
     monkeypatch.setattr(reading, "_PAGES_PER_CALL", 4)
-    monkeypatch.setattr(reading, "_SMALL_FILE", (folder / "manual.pdf").stat().st_size - 1)
     caplog.clear()
     steps = []
     with KnowledgeBase(tmp_path / "other.db") as other:
