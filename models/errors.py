@@ -14,10 +14,12 @@ class ModelError(RuntimeError):
     Attributes:
         status_code: 429 if the endpoint is limiting requests, so that waiting may help.
         too_long: Whether the request did not fit into the model's context.
+        is_empty: Whether the model ended its reply before it had written anything.
     """
 
     status_code: int | None = None
     too_long: bool = False
+    is_empty: bool = False
 
 
 class ModelTimeoutError(ModelError, TimeoutError):

@@ -1,7 +1,7 @@
 """The guided driver's requests to the model that it wraps."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -37,7 +37,7 @@ class Writer:
         """The reply's text as it grows."""
         activity.report("the model is reading")
         reply = AIMessageChunk(content="")
-        for chunk in self._model.stream(messages, INNER, **self._options | options):
+        for chunk in self._chunks(messages, options):
             reply += chunk
             kept = before_loop(reply.text)
             if kept:
@@ -50,6 +50,16 @@ class Writer:
         self.has_run_away |= self.notes.get("finish_reason") == "length"
         if reply.usage_metadata:
             self.usage = add_usage(self.usage, reply.usage_metadata)
+
+    def _chunks(
+        self, messages: list[BaseMessage], options: dict[str, Any]
+    ) -> Iterator[AIMessageChunk]:
+        """The model's chunks. To a reply that was begun for it, it may well add nothing."""
+        try:
+            yield from self._model.stream(messages, INNER, **self._options | options)
+        except ModelError as error:
+            if not (error.is_empty and messages[-1].type == "ai"):
+                raise
 
     def fields(self, messages: list[BaseMessage], response_format: Schema) -> dict[str, Any]:
         """A reply in JSON. Empty if it was cut off: half an argument is never completed."""

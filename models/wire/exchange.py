@@ -16,6 +16,7 @@ from toolrail.models.errors import ModelError, ModelTimeoutError
 from toolrail.models.repair.calls import Json
 from toolrail.models.wire.faults import (
     SDK_ERRORS,
+    Empty,
     Fault,
     Stalled,
     Throttled,
@@ -138,4 +139,5 @@ class Exchange:
         error = ModelTimeoutError(line) if isinstance(fault, Stalled) else ModelError(line)
         error.status_code = 429 if isinstance(fault, Throttled) else None
         error.too_long = isinstance(fault, TooLong)
+        error.is_empty = isinstance(fault, Empty)
         return error

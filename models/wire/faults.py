@@ -83,6 +83,10 @@ class UnknownModel(Fault):
     """The endpoint has no such model, or no longer."""
 
 
+class Empty(Fault):
+    """The model wrote nothing."""
+
+
 class WrongKey(Fault):
     """The endpoint does not take the key."""
 

@@ -17,7 +17,7 @@ from toolrail.models.repair.stream_filter import StreamFilter
 from toolrail.models.repair.text_calls import split_calls
 from toolrail.models.repair.thinking import CLOSER, OPENER, split_thinking
 from toolrail.models.wire.deltas import CallDeltas, join_reasoning
-from toolrail.models.wire.faults import Fault, refusal
+from toolrail.models.wire.faults import Empty, Fault, refusal
 from toolrail.models.wire.request import CALL_EXTRAS, IN_TEXT, REASONING_FIELDS, ToolNames
 from toolrail.models.wire.responses import Blocks
 from toolrail.text import whole_characters
@@ -155,7 +155,7 @@ class Reply:
             return Fault("withheld its reply (content filter)", retry=False)
         if self.finish_reason in _TOO_LONG:
             return Fault("ran out of tokens before answering")
-        return Fault("sent an empty reply")
+        return Empty("sent an empty reply")
 
 
 def _as_object(text: str) -> Json | None:

@@ -453,3 +453,9 @@ def test_usage_is_summed_over_the_inner_calls():
     first, *rest = model.stream(asked)
     assert model.invoke(asked).usage_metadata["total_tokens"] == 24
     assert sum(rest, first).usage_metadata["total_tokens"] == 24
+
+
+def test_a_model_that_adds_nothing_to_its_working_is_asked_for_the_answer():
+    with ChatServer([NONE, Reply(""), " It is noon."]) as server:
+        model = chat_model("m", base_url=server.url, driver="guided", max_retries=0)
+        assert model.bind_tools(TOOLS).invoke("What time is it?").text == "It is noon."
