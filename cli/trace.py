@@ -14,6 +14,7 @@ from rich.text import Text
 
 from toolrail.cli.terminal import err, one_line, out, plain, show_warning
 from toolrail.graphs.figures import explain
+from toolrail.graphs.figures.citations import find_citations
 from toolrail.graphs.figures.report import is_unaided
 from toolrail.models import activity
 from toolrail.models.metadata import Working
@@ -147,9 +148,7 @@ class Trace:
                 outcome = "" if step["status"] == "ok" else f" ({step['status']})"
                 ran = one_line(signature(step["tool"], step["args"]), 2000)
                 err.print(f"ran: {ran}{outcome}", style="bold")
-        if result["sources"]:
-            ids = ", ".join(source["id"] for source in result["sources"])
-            err.print(f"sources: {one_line(ids, 2000)}", style="dim")
+        _show_sources(result["answer"], [source["id"] for source in result["sources"]])
         for figure in result["figures"] if self._figures else []:
             style = "dim" if figure["supported"] else "yellow"
             err.print(f"figure: {one_line(explain(figure), 2000)}", style=style)
@@ -157,3 +156,17 @@ class Trace:
             err.print("Nothing was looked up for this answer.", style="dim")
         for warning in filter(None, [*result["warnings"], _STOPS.get(result["stop_reason"])]):
             show_warning(warning)
+
+
+def _show_sources(answer: str, ids: list[str]) -> None:
+    """List what the answer cites, apart from what was only read on the way."""
+    cited: set[str] = set()
+    for citation in find_citations(answer, ids):
+        cited.update(citation.known)
+    lines = {
+        "sources": [id_ for id_ in ids if id_ in cited],
+        "uncited sources": [id_ for id_ in ids if id_ not in cited],
+    }
+    for label, listed in lines.items():
+        if listed:
+            err.print(f"{label}: {one_line(', '.join(listed), 2000)}", style="dim")

@@ -63,7 +63,7 @@ def test_rag_shows_sources_and_warnings(serve, capsys):
     serve(["It is 987 days."])
     main(["ask", "How many days of annual leave?", "--docs", HANDBOOK, "--graph", "rag"])
     err = capsys.readouterr().err
-    assert "sources: " in err
+    assert "uncited sources: leave.md#1" in err
     assert "warning: No source was found for these figures: 987" in err
 
 
