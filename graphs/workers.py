@@ -1,7 +1,8 @@
 """Threads for work that may never end.
 
 Python cannot stop a thread, and it waits at exit for those of every executor. So work that may
-hang runs on a daemon thread, which we can walk away from.
+hang runs on a daemon thread, which we can walk away from. Before 3.14, Python may abort at exit
+if such a thread is then inside Rust code, such as a pydantic validator.
 """
 
 import asyncio

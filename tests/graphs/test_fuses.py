@@ -158,24 +158,19 @@ for build in (prebuilt_agent, handbuilt_agent):
 
 @pytest.mark.parametrize("kind", ["def", "async def"])
 @pytest.mark.slow
-def test_a_tool_that_is_still_busy_in_native_code_does_not_abort_the_exit(kind):
+def test_a_tool_that_is_still_busy_does_not_hold_up_the_exit(kind):
     program = f"""
 import threading
-from typing import Annotated
-from pydantic import AfterValidator, TypeAdapter
 from toolrail.graphs import Limits, handbuilt_agent
 from toolrail.models import ScriptedModel
 from toolrail.tools import Domain
 
 busy = threading.Event()
 
-def spin(value):
-    while True:
-        busy.set()
-
 {kind} crunch() -> str:
     "Never return."
-    TypeAdapter(Annotated[int, AfterValidator(spin)]).validate_python(1)
+    while True:
+        busy.set()
 
 model = ScriptedModel([ScriptedModel.call("crunch"), "Unknown."])
 agent = handbuilt_agent(model, [Domain("d", "Works.", [crunch])], limits=Limits(tool_timeout=1))
