@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 _USUAL_CONTEXT = 32_768  # of a model that states none
-_LARGEST_CONTEXT = 96_000  # that is used unasked: every step sends the history again
+_LARGEST_CONTEXT = 96_000  # past which models overlook more, and every step costs much
 
 
 class _Default(int):
@@ -22,6 +22,11 @@ def context_of(model: Any) -> int | None:
         if profile.get("max_input_tokens"):
             stated.append(profile["max_input_tokens"])
     return min(stated, default=None)
+
+
+def usable_context(tokens: int | None) -> int:
+    """How much to fill of a context of this size, or of one whose size is not stated."""
+    return min(tokens or _USUAL_CONTEXT, _LARGEST_CONTEXT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +68,7 @@ class Limits:
 
     def for_context(self, tokens: int | None) -> Self:
         """These limits, with the budgets that were not set sized for a model's context."""
-        tokens = min(tokens or _USUAL_CONTEXT, _LARGEST_CONTEXT)
+        tokens = usable_context(tokens)
         history, result = self.history_tokens, self.result_tokens
         if isinstance(history, _Default):
             history = max(1, tokens * 2 // 3)

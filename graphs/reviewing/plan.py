@@ -19,6 +19,7 @@ MAX_QUESTIONS = 50
 MAX_QUESTION_CHARACTERS = 1_000
 _FILES_UNASKED = 50
 _TOKENS_UNASKED = 1_000_000
+_MINUTES_UNASKED = 2
 _NAME_LETTERS = 8  # digits could pass for a figure in an answer
 _EVERYTHING = ("", ".", "/", "./", "*")
 
@@ -28,6 +29,7 @@ class Unread(TypedDict):
 
     files: int
     tokens: int
+    minutes: int | None  # that the embedded model would take; None for any other
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,15 @@ class Finished:
 
 def reason_to_ask(unread: Unread) -> str | None:
     """What to tell the person, if the review costs enough that they should agree first."""
-    if unread["files"] <= _FILES_UNASKED and unread["tokens"] <= _TOKENS_UNASKED:
+    is_costly = unread["files"] > _FILES_UNASKED or unread["tokens"] > _TOKENS_UNASKED
+    is_slow = (unread["minutes"] or 0) > _MINUTES_UNASKED
+    if not (is_costly or is_slow):
         return None
     files = "1 file" if unread["files"] == 1 else f"{unread['files']:,} files"
-    return f"The model would read {files}, about {unread['tokens']:,} tokens."
+    reason = f"The model would read {files}, about {unread['tokens']:,} tokens."
+    if is_slow:
+        reason += f" On two cores that takes about {unread['minutes']:,} minutes."
+    return reason
 
 
 def checked_questions(given: object) -> list[str]:

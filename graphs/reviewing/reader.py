@@ -10,7 +10,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langgraph.runtime import get_runtime
 
-from toolrail.graphs.limits import Limits, context_of
+from toolrail.graphs.limits import Limits, context_of, usable_context
 from toolrail.graphs.reviewing import request
 from toolrail.graphs.reviewing.cells import CellMaker
 from toolrail.graphs.reviewing.pace import Pace
@@ -28,9 +28,8 @@ from toolrail.retrievers.reviews import Cell, Row, empty_cell
 from toolrail.retrievers.tokens import count_tokens
 
 AT_ONCE = 8
-_USUAL_CONTEXT = 32_768  # of a model that states none
-_LARGEST_CONTEXT = 96_000  # past which models overlook more
 _TOKENS_OF_AN_ANSWER = 150
+_TOKENS_READ_A_SECOND, _SECONDS_FOR_A_CELL = 40, 6  # by the embedded model, on two cores
 _SMALLEST_PART = 500  # tokens
 _REASON_CHARACTERS = 400
 _NO_ANSWER = "The model's reply held no answer to this question that could be read."
@@ -52,20 +51,24 @@ class Reader:
         self._model = with_driver(model, "native")  # no tool is called, so no driver is needed
         self._is_small = is_small(model)
         self._kb, self._limits, self._pace = kb, limits, Pace()
-        self._context = min(context_of(model) or _USUAL_CONTEXT, _LARGEST_CONTEXT)
-        self.at_once = at_once or (1 if is_small(self._model) else AT_ONCE)
+        self._context = usable_context(context_of(model))
+        self._is_embedded = is_small(self._model)
+        self.at_once = at_once or (1 if self._is_embedded else AT_ONCE)
         self.model_key = _key_of(self._model)
 
     def unread(self, files: Sequence[str], questions: Sequence[str]) -> Unread:
         """What these questions would cost, given the cells that are kept."""
-        unread = Unread(files=0, tokens=0)
+        count = tokens = cells = 0
         for name in files:
             file, kept = self._open(name)
             missing = [question for question in questions if question not in kept]
             if missing and file.text.strip():
-                unread["files"] += 1
-                unread["tokens"] += count_tokens(file.text) + _tokens_around(name, missing)
-        return unread
+                count += 1
+                tokens += count_tokens(file.text) + _tokens_around(name, missing)
+                cells += len(missing)
+        seconds = tokens / _TOKENS_READ_A_SECOND + cells * _SECONDS_FOR_A_CELL
+        minutes = round(seconds / 60) if self._is_embedded else None
+        return Unread(files=count, tokens=tokens, minutes=minutes)
 
     async def row(self, name: str, questions: Sequence[str], table: str) -> Row:
         """The file's row, which is stored too. Whatever goes wrong with the model is in it."""

@@ -8,6 +8,7 @@ from langchain_core.documents import Document
 from toolrail.graphs.reviewing.sheet import DOUBTFUL, tally
 from toolrail.retrievers.reviews import Cell, Row
 from toolrail.retrievers.tokens import count_tokens
+from toolrail.text import is_chinese
 from toolrail.tools.documents.results import Result, counted, format_passages, shortened, some
 
 _COMMONEST = 5
@@ -66,6 +67,8 @@ def _warnings(rows: Sequence[Row]) -> list[str]:
     if not failed:
         return []
     file, reason = next(iter(failed.items()))
+    if is_chinese(rows[0]["cells"][0]["question"]):
+        return [f"有 {len(failed)} 个文件没有得到答案。{file}：{reason}"]
     return [f"The review lacks answers for {counted(len(failed), 'file')}. {file}: {reason}"]
 
 

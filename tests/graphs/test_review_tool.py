@@ -120,6 +120,25 @@ def test_a_large_review_asks_first_and_its_result_stays_small(build, mode, tmp_p
     assert len(office.reader.requests) == 60
 
 
+@pytest.mark.parametrize(("files", "asks"), [(2, False), (20, True)])
+def test_the_embedded_model_states_a_long_wait_first(tmp_path, files, asks):
+    office = Office(tmp_path, dict(list(MANY.items())[:files]))
+    office.reader.metadata = {"small_model": True}
+    tool = review_tool(review_graph(office.reader, office.kb))
+    reason = tool.metadata["needs_approval"]({"questions": [LAW, TERM]})
+    assert bool(re.search(r"20 files.* \d+ minutes", reason or "")) == asks
+    assert not office.tool.metadata["needs_approval"]({"questions": [LAW, TERM]})
+
+
+@pytest.mark.parametrize(("question", "is_english"), [(LAW, True), ("适用哪里的法律？", False)])
+def test_missing_answers_are_warned_of_in_the_questions_language(tmp_path, question, is_english):
+    office = Office(tmp_path, FILES)
+    tool = review_tool(review_graph(ScriptedModel(lambda _: "Nonsense."), office.kb))
+    result = tool.invoke(ScriptedModel.call(tool.name, questions=[question]).tool_calls[0])
+    [warning] = result.artifact[0].metadata["toolrail_warnings"]
+    assert ("3" in warning, warning.isascii()) == (True, is_english)
+
+
 def test_a_run_reviews_only_its_folders(build, mode, tmp_path):
     office = Office(tmp_path, FILES | MANY)
     model = ScriptedModel([review(), "Done."])
