@@ -1,8 +1,8 @@
 """Reviews: their speed against a mock endpoint, and their accuracy on Kleister NDA.
 
     python benchmarks/review.py speed [--files 200 2000] [--seconds 1]
-    python benchmarks/review.py accuracy DATA [--limit N] [--index FILE]
-    python benchmarks/review.py agent DATA [--limit N] [--per-file]
+    python benchmarks/review.py accuracy DATA [--skip N] [--limit N] [--index FILE]
+    python benchmarks/review.py agent DATA [--skip N] [--limit N] [--per-file]
 
 The last two use `chat_model()`, and print the score so far after each file.
 """
@@ -56,7 +56,8 @@ def main() -> None:
     asked.set_defaults(run=agent)
     for kind in (reviewed, asked):
         kind.add_argument("data", type=Path, help="the folder with dev.jsonl")
-        kind.add_argument("--limit", type=int, metavar="N", help="only the first N files")
+        kind.add_argument("--skip", type=int, default=0, metavar="N", help="not the first N files")
+        kind.add_argument("--limit", type=int, metavar="N", help="at most N files")
     args = parser.parse_args()
     with TemporaryDirectory() as folder:
         args.run(args, Path(folder))
@@ -106,7 +107,7 @@ def peak_megabytes() -> float:
 
 def indexed(args: argparse.Namespace, folder: Path, index: Path) -> tuple[KnowledgeBase, Labelled]:
     with (args.data / "dev.jsonl").open(encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines][: args.limit]
+        rows = [json.loads(line) for line in lines][args.skip :][: args.limit]
     labelled = {f"{row['id']}.txt": row for row in rows}
     kb = KnowledgeBase(index)
     kb.sync(write(folder / "docs", {name: row["text"] for name, row in labelled.items()}))

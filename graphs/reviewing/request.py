@@ -36,13 +36,17 @@ def messages(file: str, text: str, questions: Sequence[str], is_whole: bool) -> 
 
 
 def response_format(questions: Sequence[str]) -> dict[str, Any]:
-    """A grammar for a small model, which makes it say each question again before its quote."""
+    """A grammar for a small model, which makes it say each question again.
+
+    The answer comes before the quote. Once such a model has quoted something, it answers from that,
+    though the document may be silent.
+    """
     entries = []
     for question in questions:
         fields = {
             "question": {"const": question},
-            "quote": {"type": "string"},
             "answer": {"type": "string"},
+            "quote": {"type": "string"},
         }
         entries.append(_object(fields))
     count = len(entries)
