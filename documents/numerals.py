@@ -4,6 +4,8 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
+from toolrail.text import HALF_WIDTH
+
 MAX_DIGITS = 4000
 
 DIGITS = "零一二三四五六七八九"
@@ -38,8 +40,7 @@ _BY_MARK = {
 NUMBER = re.compile(rf"(?:{_GROUPED}|{_PART})++")
 UNGROUPED_NUMBER = re.compile(rf"(?:{_PART})++")
 
-# Not NFKC, which would turn 2² into 22.
-_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
+_ASCII = HALF_WIDTH | {ord("−"): "-"}
 _CURRENCY = re.compile(
     r"us\$|[$¥￥€£]|人民币|[美欧港日]?元整?|块钱?|(?<![a-z])(?:rmb|cny|usd|eur|yuan|dollars?|euros?)\b"
 )
@@ -47,7 +48,7 @@ _CURRENCY = re.compile(
 
 def normalise(text: str) -> str:
     """Lower case, half width, single spaces and no currency."""
-    return " ".join(_CURRENCY.sub(" ", text.translate(_HALF_WIDTH).lower()).split())
+    return " ".join(_CURRENCY.sub(" ", text.translate(_ASCII).lower()).split())
 
 
 def read_number(text: str) -> Fraction:

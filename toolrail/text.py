@@ -3,6 +3,8 @@
 import re
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # for a [class]
+# For `str.translate`. NFKC would do more, such as turn 2² into 22.
+HALF_WIDTH = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 
 _HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile("[ぁ-ヿ]")

@@ -22,6 +22,7 @@ from toolrail.documents.tables.values import (
     plain,
     read_hours,
 )
+from toolrail.text import HALF_WIDTH
 
 Value = str | float | None
 
@@ -37,7 +38,7 @@ _STATED_UNIT = re.compile(r"单位[:：] ?(\S+)|\b(in \w+s)\b")
 _DATE_LABEL = re.compile(r"日期|(?<![a-z])date(?![a-z])", re.IGNORECASE)
 _NO_DATE = re.compile(r"[A-Za-z ]*|[-($]*(?:\d{1,4}|\d{1,3}(?:,\d{3})+(?:\.\d+)?)\)?")  # saves time
 _UNIT_LETTERS = tuple("mghtlL")  # 5m is a length, where 5A is a code
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
+_LETTERS_AND_DIGITS = {code: plain for code, plain in HALF_WIDTH.items() if plain.isalnum()}
 _DAY_ZERO = date(1899, 12, 30)
 _SAMPLE = 500  # different cells that are looked at before all are read
 _LISTED = 8  # a column with no more different values than this shows them all
@@ -118,7 +119,7 @@ def as_text(cell: str) -> str | None:
     return (
         None
         if BLANK.fullmatch(cell)
-        else str(cell if cell.isascii() else cell.translate(_FULL_WIDTH))
+        else str(cell if cell.isascii() else cell.translate(_LETTERS_AND_DIGITS))
     )
 
 

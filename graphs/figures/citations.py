@@ -7,9 +7,10 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from toolrail.retrievers.folders import is_attached
+from toolrail.text import HALF_WIDTH
 
 # Each character folds to one character, so that places stay the same.
-_FOLD = {code: ord(chr(code - 0xFEE0).lower()) for code in range(0xFF01, 0xFF5F)}
+_FOLD = {code: ord(plain.lower()) for code, plain in HALF_WIDTH.items()}
 _FOLD |= str.maketrans(f"【】〔〕、{ascii_uppercase}", f"[][],{ascii_lowercase}")
 _BRACKETS = re.compile(r"\[\[?([^][\n]{1,600})\]\]?(?!\(http)|\(([^][()\n]{1,600})\)")
 _PART = re.compile(r"(?:\^|(?:sources?|id|see|ref|来源|出处|[参详]?见)(?: ?:| )|\s)*([^,;]+)")

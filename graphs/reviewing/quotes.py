@@ -9,13 +9,12 @@ from array import array
 from functools import lru_cache
 
 from toolrail.documents.folding import ordinary
-from toolrail.text import HAN
+from toolrail.text import HALF_WIDTH, HAN
 
 Span = tuple[int, int]
 
 _IGNORED = frozenset("\"'`´‘’‚‛“”„‟«»‹›「」『』〝〞*_|#\\•·\xad\u200b\u200c\u200d\u2060\ufeff")
 _ALIKE = {"。": ".", "、": ",", "【": "[", "】": "]", "￥": "¥"} | dict.fromkeys("‐‑‒–—―−", "-")
-_FULL_WIDTH = range(0xFF01, 0xFF5F)
 _ELLIPSIS = re.compile(r"\[?(?:\. ?\. ?\.+|…+)\]?")
 _SPACED_LETTER = rf"[^\W_{HAN}ぁ-ヿ]"
 _NUMERAL = "[〇零一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟0-9]"
@@ -99,8 +98,7 @@ def _bare_with_positions(text: str) -> tuple[str, "array[int]"]:
 
 @lru_cache(maxsize=16_384)
 def _plain(character: str) -> str:
-    if ord(character) in _FULL_WIDTH:
-        character = chr(ord(character) - 0xFEE0)
+    character = character.translate(HALF_WIDTH)
     if character.isspace() or character in _IGNORED:
         return ""
     return _ALIKE.get(character) or ordinary(character).casefold()
