@@ -16,6 +16,7 @@ from starlette.routing import Route
 
 from toolrail.documents.figures import read_figures
 from toolrail.graphs.attachments import PassingFiles
+from toolrail.graphs.figures import Traced
 from toolrail.graphs.turn.finish import summary
 from toolrail.graphs.workers import in_thread, spawn
 from toolrail.models.metadata import Metadata
@@ -29,7 +30,8 @@ from toolrail.server.uploads import Uploads
 
 MODEL = "toolrail"
 _NOTE = "\n\n> ⚠ "
-_NOTES = re.compile(f"(?:^|\n\n){_NOTE.lstrip()}.*")  # an app may trim the blank lines
+_NOTES = re.compile(f"(?:^|\n\n){_NOTE.lstrip()}(.*)")  # an app may trim the blank lines
+_DOUBT = "Check: "  # begins a note that holds for each later answer that repeats a figure
 _WITHDRAWN = f"{_NOTE}A figure above has no source. The corrected answer follows."
 _CITATION = re.compile(r"[\[【](?!http)[^\[\]【】]{1,300}\.[A-Za-z]{2,6}[#\]】]")  # of a file
 _RULE = "\n\n---\n\n"
@@ -100,7 +102,10 @@ def routes(access: Access, runs: Runs, uploads: Uploads) -> list[Route]:
             return run.response(_chunks(run, head, with_usage))
         await _until_over_or_gone(run, request)
         content, finish, extras = _outcome(run)
-        message = {"role": "assistant", "content": content + _notes(extras["warnings"])}
+        message = {
+            "role": "assistant",
+            "content": content + _notes(extras["warnings"], extras["figures"]),
+        }
         choice = {"index": 0, "message": message, "finish_reason": finish}
         body = {"object": "chat.completion", "choices": [choice], "usage": _usage(run)}
         return JSONResponse(head | body | extras)
@@ -162,8 +167,13 @@ def _conversation(messages: list[_Message], private: bool) -> list[AnyMessage]:
 def _earlier_answer(content: str, private: bool) -> AIMessage:
     """Without our notes. A figure that they warn of must not become the source of a later one."""
     content = content.rpartition(_WITHDRAWN + _RULE)[2]
-    flagged = [figure.text for note in _NOTES.findall(content) for figure in read_figures(note)]
-    notes = Metadata(unsupported=flagged)
+    flagged, doubts = [], []
+    for note in _NOTES.findall(content):
+        if note.startswith(_DOUBT):
+            doubts.append(note.removeprefix(_DOUBT))
+        else:
+            flagged += [figure.text for figure in read_figures(note)]
+    notes = Metadata(unsupported=flagged, warnings=doubts)
     # Its passages are gone, so it stands for them as private text.
     if private or _CITATION.search(content):
         notes["sources"] = []
@@ -197,12 +207,14 @@ async def _chunks(run: LiveTurn, head: dict[str, Any], with_usage: bool) -> Asyn
     try:
         content, finish, extras = _outcome(run)
     except Refusal as error:
-        yield chunk({"content": _notes([str(error)])})  # NextChat skips an event with no choices
+        yield chunk(
+            {"content": _notes([str(error)], [])}
+        )  # NextChat skips an event with no choices
         yield json.dumps(error.body())
         return
     # A stream cannot take text back, so an answer that differs from its draft follows it.
     unsent = "" if run.drafts[-1].strip() == content.strip() else content
-    if rest := _written(run, unsent)[len(sent) :] + _notes(extras["warnings"]):
+    if rest := _written(run, unsent)[len(sent) :] + _notes(extras["warnings"], extras["figures"]):
         yield chunk({"content": rest})
     yield chunk({}, finish, **extras)
     if with_usage:
@@ -211,7 +223,9 @@ async def _chunks(run: LiveTurn, head: dict[str, Any], with_usage: bool) -> Asyn
 
 
 def _written(run: LiveTurn, more: str = "") -> str:
-    drafts = [draft + _WITHDRAWN * (i in run.withdrawn) for i, draft in enumerate(run.drafts)]
+    drafts = list(run.drafts)
+    for at in run.withdrawn:
+        drafts[at] += _WITHDRAWN
     return _RULE.join(filter(None, [*drafts, more]))
 
 
@@ -237,9 +251,13 @@ def _outcome(run: LiveTurn) -> tuple[str, str, dict[str, Any]]:
     return answer, "length" if ending == "cut_off" else "stop", result
 
 
-def _notes(warnings: list[str]) -> str:
+def _notes(warnings: list[str], figures: list[Traced]) -> str:
     """Chat apps show the content alone, and a warning is meant to be seen."""
-    return "".join(_NOTE + " ".join(warning.split()) for warning in warnings)
+    notes = ""
+    for warning in warnings:
+        is_doubt = any(warning in figure.get("doubts", []) for figure in figures)
+        notes += _NOTE + (_DOUBT if is_doubt else "") + " ".join(warning.split())
+    return notes
 
 
 def _usage(run: LiveTurn) -> dict[str, int]:

@@ -74,6 +74,19 @@ def test_a_doubtful_figure_is_flagged_and_stays_so_when_it_comes_back(serve):
     assert again.usage.total_tokens == 36
 
 
+def test_a_doubt_follows_its_figure_into_a_later_request(serve, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "sales.csv").write_text("Region,Amount\nA,8000\nB,150\nC,5\nC,5\nD,n/a?\n")
+    query = call("query_tables", sql="SELECT SUM(Amount) FROM sales")
+    serve([Reply(calls=[query]), "It is 8,160.", "As I said, 8,160.", "You are welcome."])
+    with served(docs=tmp_path / "docs") as url:
+        first = complete(url, "What is the total amount of sales?")
+        earlier = {"role": "assistant", "content": first.choices[0].message.content}
+        assert first.warnings
+        assert complete(url, "The total?", earlier, "Again?").warnings == first.warnings
+        assert complete(url, "The total?", earlier, "Thanks").warnings == []
+
+
 def test_a_call_that_needs_approval_does_not_run(workshop):
     question = json.dumps({"pay": {"amount": 5}, "book": {"city": "Oslo"}})
     with served(**in_workshop(workshop)) as url:
