@@ -78,7 +78,8 @@ _HAN = f"[{DIGITS}〇两十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{{1,
 _WORD = f"(?:{'|'.join(ENGLISH_WORDS)})\\b"
 _NUMBER = re.compile(
     rf"(?:(?P<share>[百千万])分之)?(?:"
-    rf"(?<=[$€£])(?P<short>{_DIGITS})(?P<letter>[mb])\b"
+    # With no currency, 5m is a length and 5B a room.
+    rf"(?:(?<=[$€£])|(?=\d+\.\d+(?-i:[MB])))(?P<short>{_DIGITS})(?P<letter>[mb])\b"
     r"|(?P<mixed>\d{1,4}[亿万](?:\d{1,4}[万千百])+|\d{1,4}万\d{1,4}(?![\d.,%天个年月]))"
     rf"|(?P<digits>{_DIGITS})(?: ?(?P<scale>{_SCALE}))?"
     rf"|(?P<han>{_HAN})"
@@ -90,7 +91,8 @@ _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 _ORDINALS += ["tenth", "eleventh", "twelfth"]
 _OTHER = re.compile(
     rf"\b(?P<ordinal>{'|'.join(_ORDINALS)})\b|\bhalf\b(?:[ -]an?)?[ -]?(?P<of>[a-z]*)"
-    r"|半(?P<han>个?(?:年|月|小时|天)|)|(?<=,)(?<!\d,)(?P<csv>\d+(?:,\d{3})+)"
+    r"|半(?P<han>个?(?:年|月|小时|天)|)|(?P<discount>[一二三四五六七八九]{2})(?=折)"
+    r"|(?<=,)(?<!\d,)(?P<csv>\d+(?:,\d{3})+)"
     r"|(?<![\d.,])(?P<comma>\d{1,3}(?:[. ]\d{3}){1,9},\d\d?|\d{1,20},\d\d?"
     r"|\d{1,3}(?: \d{3}){1,9})(?!\d)",
     re.I | re.A,
@@ -106,13 +108,15 @@ def read_figures(text: str) -> list[Figure]:
 
 
 def other_spellings(text: str) -> list[Figure]:
-    """What else a source may mean: the third floor, half a year, 1.234,50, or a line of CSV."""
+    """What else a source may mean: the third floor, half a year, 七五折, 1.234,50, or CSV."""
     figures = []
     for found in _OTHER.finditer(text):
         if found["ordinal"]:
             plain = str(_ORDINALS.index(found[0].lower()) + 1)
         elif found["comma"]:
             plain = re.sub("[. ]", "", found[0]).replace(",", ".")
+        elif found["discount"]:
+            plain = "".join(str(DIGITS.index(digit)) for digit in found[0])
         elif found["csv"]:
             plain = found[0].replace(",", "; ")
         else:

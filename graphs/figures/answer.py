@@ -230,7 +230,7 @@ def _figures(prose: str) -> list[Figure]:
 def _is_reported(figure: Figure, found: Traced, prose: str) -> bool:
     """Small numbers in words are mostly grammar. Sources say "a day" and 每年, which hold no 1."""
     if not figure.spelled:
-        return bool(found["origin"]) or figure.value != 1
+        return bool(found["origin"] or figure.days) or figure.value not in (0, 1)
     if _NO_QUANTITY.search(prose[max(0, figure.start - 8) : figure.start]):
         return False
     return bool(figure.scale or figure.unit) or figure.value > 10

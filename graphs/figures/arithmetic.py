@@ -22,13 +22,15 @@ class Term(NamedTuple):
     found: Traced
 
 
-def one_operation(claim: Claim, terms: Iterable[Term]) -> Traced | None:
-    """The claim as the result of two of the terms, in a unit that makes sense."""
+def one_operation(claim: Claim, terms: Iterable[Term], choices: int) -> Traced | None:
+    """The claim as the result of two of the first different terms, in a unit that makes sense."""
     wanted = _number(claim.figure)
     unit = "date" if claim.figure.days else claim.unit
     is_exact = claim.digits < 2 and not claim.is_telling  # 1.9 would pass for 2
-    distinct = {(_number(term.figure), _unit(term.figure)): term for term in terms}
-    for ((a, of_a), first), ((b, of_b), second) in permutations(distinct.items(), 2):
+    distinct: dict[tuple[Decimal, str | None], Term] = {}
+    for term in terms:
+        distinct.setdefault((_number(term.figure), _unit(term.figure)), term)
+    for ((a, of_a), first), ((b, of_b), second) in permutations([*distinct.items()][:choices], 2):
         if not (a and b and wanted):
             continue
         results = _of_dates if {"date", "calendar"} & {of_a, of_b, unit} else _of_numbers

@@ -19,6 +19,7 @@ from toolrail.tools.calculation.expressions import evaluate
 # What stands between two figures, and the sign that it means.
 _SIGNS = {
     r"^ ?\*\* ?$": "^",
+    r"[^\W\d²³][²³]": "",  # a unit, such as m²
     r"\*\*|\\(?:text\w*|mathrm)\{[^{}]*\}|\\[][(),;! \\]|/ ?[^\W\d]+|[(（][^\d()（）]*[)）]": " ",
     r"[×✕·]|\\times|\\cdot|(?<= )x(?= )|^x$|\btimes\b|乘以": "*",
     r"÷|\\div|除以": "/",
@@ -26,12 +27,12 @@ _SIGNS = {
     r"\{": "((",
     r"\}": "))",
     r"\s*(?:[＝≈=]|\\approx|\bequals\b|等于)\s*": "=",
-    r"[^-+*/^()=\n,;:|.，。；：]|\(\(\)\)": "",
+    r"[^-+*/^()=²³\n,;:|.，。；：]|\(\(\)\)": "",
 }
 _HALF_WIDTH = str.maketrans("−–＋（）", "--+()")
-_JOIN = re.compile(r"(\)*)([-+*/^=])(\(*-?)")
+_JOIN = re.compile(r"(\)*[²³]?)([-+*/^=])(\(*-?)")
 _ALGEBRA = re.compile(
-    r"(?<![A-Za-z\d])[b-wyz](?![A-Za-z])|\dx\b|\d[ac-jln-z] |[√²³!π]|sqrt|mod|\w\(\d", re.I
+    r"(?<![A-Za-z\d])[b-wyz](?![A-Za-z])|\dx\b|\d[ac-jln-z] |[a-z][²³]|[√!π]|sqrt|mod|\w\(\d", re.I
 )
 _MAX_GAP = 60
 
@@ -42,10 +43,12 @@ class _Side:
 
     places: list[int]  # among the answer's figures
     signs: list[str]  # what stands before each
+    end: str = ""  # and after the last
 
     def written(self, terms: list[str]) -> str:
         """The formula, with any brackets that open before its first term or close after it."""
         text = "".join(sign + term for sign, term in zip(self.signs, terms, strict=True))
+        text += self.end
         depth = lowest = 0
         for character in text:
             depth += {"(": 1, ")": -1}.get(character, 0)
@@ -119,8 +122,6 @@ def _calculate(
             continue
         if not is_named and operand.reason:
             found[at] = assumed(text, operand.reason)
-        elif not found[at]["supported"]:
-            found[at] = tracer.in_any_scale(claims[at]) or found[at]
         inputs.append(found[at])
     scales = tracer.scales_of([claims[at] for at in side.places], formula)
     return _Result(to_decimal(value), traced("", "arithmetic", formula, inputs), scales)
@@ -172,6 +173,7 @@ def _chains(prose: str, figures: list[Figure]) -> Iterator[list[_Side]]:
             is_negative = prose.endswith(("-", "−"), 0, figure.start)
             chain = [_Side([at], ["-" if is_negative else ""])]
         elif join[2] == "=":
+            chain[-1].end = join[1] if join[1].endswith(("²", "³")) else ""
             chain.append(_Side([at], [join[3].lstrip("(")]))
         else:
             chain[-1].places.append(at)

@@ -12,7 +12,7 @@ CURRENCIES = frozenset("¥$€£")
 OPPOSITE: dict[str | None, tuple[str, ...]] = {
     "profit": ("loss", "minus", "brackets"),
     "loss": ("profit",),
-    "rise": ("fall", "minus"),
+    "rise": ("fall", "minus", "brackets"),
     "fall": ("rise",),
 }
 _ROUNDING = Decimal("0.05")  # the most that it may change a value: 2万 is not 15,000

@@ -37,6 +37,7 @@ _FOR_A_FACTOR = ("digits", "factor", "count", "day", "month")
 
 _YEAR, _MONTH = r"year|annu|(?<!\d{4})年", r"month|(?<!\d)月"
 _WEEK, _DAY = r"week|周|星期", r"day|daily|night|[天日晚]"
+_HOUR, _MINUTE = r"hour|小时", r"minute|second|分钟|秒"
 # A constant's sizes, its meaning, and the words for its larger and its smaller unit.
 _CONSTANTS = [
     ("12", "months in a year", _YEAR, _MONTH),
@@ -47,8 +48,8 @@ _CONSTANTS = [
     ("3", "months in a quarter", "quarter|季", _MONTH),
     ("30", "days in a month", _MONTH, _DAY),
     ("7 5", "days in a week", _WEEK, _DAY),
-    ("24", "hours in a day", _DAY, "hour|小时"),
-    ("60 3600", "parts of an hour", "hour|小时", "minute|second|分钟|秒"),
+    ("24 1440 86400", "parts of a day", f"{_DAY}|24 ?h", f"{_HOUR}|{_MINUTE}"),
+    ("60 3600", "parts of an hour", f"{_HOUR}|{_MINUTE}", _MINUTE),
     ("2", "twice or half", r"twice|double|half|round.trip|往返|来回|[双翻]倍|一半", ""),
     (
         "1e3 1e6 1e9",

@@ -22,6 +22,7 @@ _EXAMPLE = re.compile(
     r"(?:[^.。\n]|\.(?!\s))*",
     re.I,
 )
+_WORD = re.compile("[a-z]+")
 
 
 @dataclass(eq=False)
@@ -96,6 +97,10 @@ def sources_shown(
             source.files if source.origin == "passage" else source, set()
         )
         source.scales |= scales_in(f"{source.text} {source.arguments}")
+        if source.origin == "tool" and "cents" in _WORD.findall(
+            f"{source.text} {source.arguments}"
+        ):
+            source.scales.add(-2)
     return sources
 
 

@@ -4,13 +4,12 @@ import re
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
 from toolrail.documents.figure_context import columns_in, sign_of
-from toolrail.documents.figures import Figure, read_figures
+from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.arithmetic import Term, one_operation
 from toolrail.graphs.figures.matching import (
     OPPOSITE,
@@ -18,18 +17,16 @@ from toolrail.graphs.figures.matching import (
     Reading,
     has_scale_of_header,
     is_year,
-    number,
     readings_of,
     readings_of_names,
 )
 from toolrail.graphs.figures.operands import Constants, Operand, bounds_of, operands_of_call
 from toolrail.graphs.figures.report import UNSURE, Traced, assumed, shortened, traced
 from toolrail.graphs.figures.sources import Source
-from toolrail.tools.calculation.arithmetic import to_decimal
-from toolrail.tools.calculation.expressions import evaluate
 
 SAME, SAME_NUMBER, ROUNDED, CONVERTED = range(4)  # how well a source's figure matches
-NEAR = 4  # how many figures of a question or an answer one operation may choose from
+_MOST_ASKED = 4  # figures of the questions that an operation may use
+_CHOICES = 8
 _FOR_ARGUMENTS = ["question", "tool", "passage", "arithmetic", "instructions", "earlier answer"]
 _MAX_DERIVED = 50
 _NO_FIGURE = Figure("", 0, 0)
@@ -39,7 +36,8 @@ class Hit(NamedTuple):
     rank: int
     source: Source
     figure: Figure
-    is_opposite: bool  # in sign
+    is_opposite: bool = False  # in sign
+    scale: int = 0  # that the source's bare number was taken to have
 
 
 class Tracer:
@@ -54,10 +52,10 @@ class Tracer:
         for question in reversed(questions):
             figures = [figure for figure in question.figures if not is_year(figure)]
             self.asked += [Term(figure, traced(figure.text, "question")) for figure in figures]
-        del self.asked[NEAR:]
+        del self.asked[_MOST_ASKED:]
         self.calls: dict[Source, list[Operand]] = {}
         self.arguments: dict[Decimal, Traced] = {}  # that an answer may repeat from a call
-        self.totals: list[tuple[Figure, Source]] = []  # of the columns of results
+        self.terms: list[Term] = []  # the calls' arguments and their columns' totals, newest first
         self._values: list[tuple[Reading, Source, Figure]] = []
         self._dates = defaultdict[tuple[int, int | None], list[tuple[int | None, Source]]](list)
         self._scales: set[int] = set()
@@ -66,6 +64,9 @@ class Tracer:
             self._read(source)
         self._values.sort(key=_value)
         self.trace_calls()
+        for source in sources:
+            if source.origin == "tool":
+                self._add_totals(source)
 
     def _read(self, source: Source) -> None:
         operands = list(operands_of_call(source.arguments, self.constants))
@@ -82,9 +83,6 @@ class Tracer:
                 self._values.append((reading, source, _NO_FIGURE))
         for count in source.counts:
             self._values.append((Reading(Decimal(count), "count", True), source, _NO_FIGURE))
-        for cells in columns_in(source.text, source.figures) if source.origin == "tool" else ():
-            face = sum(-c.face if sign_of(c, source.text) == "minus" else c.face for c in cells)
-            self.totals.append((cells[0]._replace(text=f"{face}", face=abs(Decimal(face))), source))
 
     def _index(self, figure: Figure, source: Source) -> None:
         for reading in readings_of(figure, source.text):
@@ -100,7 +98,7 @@ class Tracer:
     ) -> None:
         """Make the result of a calculation a source for other figures."""
         source = Source("arithmetic", result["source"], "", inputs=result["inputs"], sign=sign)
-        source.scales = scales
+        source.scales, source.doubts = scales, result.get("doubts", ())
         self._scales |= scales
         self._hits.clear()
         for year, month, day in figure.days:
@@ -125,7 +123,7 @@ class Tracer:
                 # A table may have its years over the columns, and the day in its title.
                 is_implied = not stated and (year == date.today().year or str(year) in source.text)
                 if year in (None, stated) or is_implied:
-                    yield Hit(SAME, source, _NO_FIGURE, False)
+                    yield Hit(SAME, source, _NO_FIGURE)
 
     def _number_hits(self, claim: Claim) -> Iterator[Hit]:
         own = claim.figure.scale if has_scale_of_header(claim.figure) else 0
@@ -143,16 +141,7 @@ class Tracer:
                     rank = CONVERTED if reading.is_converted else ROUNDED
                 opposite = OPPOSITE.get(claim.sign, ())
                 sign = sign_of(figure, source.text) if opposite and figure.text else None
-                yield Hit(rank, source, figure, (sign or source.sign) in opposite)
-
-    def in_any_scale(self, claim: Claim) -> Traced | None:
-        """An operand may leave out its scale, as 18,600 does for 1.86亿 among figures in 万."""
-        for scale in (3, 4, 6, 8) if claim.is_telling and not claim.figure.scale else ():
-            scaled = claim._replace(figure=claim.figure._replace(scale=scale), room=Decimal(0))
-            for hit in self.hits(scaled):
-                if hit.source.origin == "passage" and hit.figure.scale:
-                    return traced(claim.figure.text, "passage", UNSURE)
-        return None
+                yield Hit(rank, source, figure, (sign or source.sign) in opposite, scale)
 
     def scales_of(self, claims: Sequence[Claim], formula: str) -> set[int]:
         """What a result may be counted in: 50 + 30 is in 万 if its sources have 50万 and 30万."""
@@ -169,13 +158,14 @@ class Tracer:
         for source, operands in sorted(self.calls.items(), key=lambda call: call[0].at):
             needed = [operand for operand in operands if operand.matters and not operand.is_free]
             terms = [Term(o.claim.figure, self._argument(o, source)) for o in needed]
-            sound = [term for term in terms if term.found["supported"]][:NEAR]
+            sound = [term for term in terms if term.found["supported"]]
+            self.terms[:0] = sound
             inputs: list[Traced] = []
             for operand, (figure, found) in zip(needed, terms, strict=True):
                 is_derivable = "expression" in source.arguments or figure.unit == "day"
                 if not found["origin"] and is_derivable and len(inputs) < _MAX_DERIVED:
                     # Of 44 hours, 38 are regular, and the model takes the other 6 in its head.
-                    found = one_operation(operand.claim, [*self.asked, *sound]) or found
+                    found = one_operation(operand.claim, [*self.asked, *sound], _CHOICES) or found
                 inputs.append(found | {"argument": operand.name})
                 if found["origin"] == "instructions":  # "the orders with status 3"
                     self.arguments[figure.value] = traced("", "tool", source.name, [found])
@@ -185,8 +175,6 @@ class Tracer:
             source.scales |= self.scales_of([o.claim for o in needed], str(source.arguments))
             self._scales |= source.scales
             self._hits.clear()
-            if len(operands) < 20 and isinstance(source.arguments.get("expression"), str):
-                self._add_parts(source)
 
     def _argument(self, operand: Operand, call: Source) -> Traced:
         """Its origin among what was shown before the call."""
@@ -206,19 +194,15 @@ class Tracer:
             return traced(text, "passage", UNSURE)
         return origin_in(text, source)
 
-    def _add_parts(self, call: Source) -> None:
-        """Whoever has 650*3 + 100*3 calculated may speak of 1,950 too."""
-        formula = call.arguments["expression"]
-        parts = re.findall(r"\(([^()]+)\)", formula) + re.findall(r"\([^()]+\) ?/ ?\d+", formula)
-        for term in re.split(r"[-+](?![^(]*\))", formula):
-            parts += [term[: end.start()] for end in re.finditer(r"[*×/÷]|$", term)]
-        for part in parts:
-            texts = [figure.text for figure in read_figures(part)]
-            if len(texts) > 1 and part != formula:
-                inputs = [each for each in call.inputs if each["text"] in texts]
-                with suppress(ValueError):
-                    result = traced("", "arithmetic", part.strip(), inputs)
-                    self.add(number(to_decimal(evaluate(part)[0])), result, call.scales)
+    def _add_totals(self, result: Source) -> None:
+        """An answer may add up a column of a result, or take a share of that."""
+        for cells in columns_in(result.text, result.figures):
+            face = sum(-c.face if sign_of(c, result.text) == "minus" else c.face for c in cells)
+            figure = cells[0]._replace(text=f"{face}", face=abs(Decimal(face)))
+            name = f"the sum of a column of {result.name}"
+            found = traced(figure.text, "arithmetic", name, result.inputs, result.doubts)
+            self.add(figure, found, result.scales)
+            self.terms.insert(0, Term(figure, found))
 
 
 def origin_in(text: str, source: Source) -> Traced:

@@ -311,3 +311,35 @@ def test_an_operand_may_be_a_difference_of_the_question_and_another_operand(extr
 def test_working_as_people_shorten_it(text, answer, right, wrong):
     assert flagged(answered(answer.format(right), text)) == []
     assert flagged(answered(answer.format(wrong), text)) == [wrong]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "right", "wrong"),
+    [
+        ("1,860 m² at ¥32", "1,860 m² × 32 = {}", "59,520", "58,520"),
+        ("Rent is 32, and rises 5%.", "32 × (1 + 5%)² = {}", "35.28", "33.60"),
+        ("(in millions)\n\nDebt | 4,215 | 3,940", "Debt rose by ${}M to $4,215M.", "275", "285"),
+        (
+            "15.5% of 900, and 1.4% of 700",
+            "15.5% of 900; 1.4% of 700.\nThe gap is {}.",
+            "14.1%",
+            "13.6%",
+        ),
+        (
+            "158,204,716.30元 and 900万元",
+            "即15,820.47万元。15,820.47 − 900 = {}",
+            "14,920.47",
+            "14,820.47",
+        ),
+        ("Net increase (decrease) | (87)", "Cash {} by $87.", "fell", "rose"),
+    ],
+)
+def test_working_in_reports(text, answer, right, wrong):
+    assert answered(answer.format(right), text)["warnings"] == []
+    assert answered(answer.format(wrong), text)["warnings"]
+
+
+def test_a_column_of_cents_supports_its_dollars():
+    sql = "SELECT amount_cents FROM invoices"
+    assert flagged(queried(sql, "amount_cents\n612550", "$6,125.50")) == []
+    assert flagged(queried("SELECT amount FROM invoices", "amount\n612550", "$6,125.50"))

@@ -173,6 +173,8 @@ def test_an_invention_is_not_cleaned_by_a_long_chain_of_calls():
         ("打八折，有效期半年", "80%, so 20% off, for 6 months"),
         ("$1.2m in 24 months", "1,200,000 in 2 years"),
         ("id,100,200", "200"),
+        ("打七五折", "75%, so a factor of 0.75"),
+        ("2847193 requests", "2.85M, and 0 of them failed"),
         ("from 1 to 5 March 2026", "2026年3月1日 until March 5"),
         ("December 31, | 2019 | 2018", "at December 31, 2018"),
         ("open at 14:00 on the third floor", "2 pm, floor 3"),
