@@ -28,6 +28,9 @@ _CLOCK = re.compile(
     r"(?::([0-5]\d)(?::\d\d)?(?!\d)|(?= ?[ap]\.?m\b)|[点时](?:(半)|(\d\d?)分?)?)",
     re.I,
 )
+_DURATION = re.compile(
+    r"(\d\d?) ?(?:小时|hours?|hrs?|h) ?(?:and )?([0-5]?\d) ?(?:分钟?|min(?:ute)?s?|m\b)"
+)
 _NAME = re.compile(
     r"(?<![A-Za-z\\\d])(?!(?i:rmb|cny|usd|eur|gbp|hkd|x)\d)"
     r"(?:[A-Za-z]+_?|[A-Z]+-)\d+(?:[.-]\d+)*"  # FY2023, v1.2, INV-204
@@ -66,9 +69,13 @@ class _Cell(NamedTuple):
 def figures_in(text: str, meanings: Mapping[str, str] | None = None) -> list[Figure]:
     """The figures, each with the scale and unit that its header or its range gives it.
 
-    `meanings` says more of a header, such as the SQL behind an alias. A time of day is one figure.
+    `meanings` says more of a header, such as the SQL behind an alias. A time of day is one figure,
+    and so is "3 h 45 min".
     """
     clocks = [_clock(match) for match in _CLOCK.finditer(text)]
+    for match in _DURATION.finditer(text):
+        minutes = Decimal(int(match[1]) * 60 + int(match[2]))
+        clocks.append(Figure(match[0], *match.span(), minutes, unit="minute"))
     figures = read_figures(blanked(text, [(clock.start, clock.end) for clock in clocks]))
     cells = dict(_cells(text))
     captions = list(_CAPTION.finditer(text))

@@ -43,6 +43,7 @@ class Figure(NamedTuple):
 SCALES = numerals.SCALES | {"k": 3, "mn": 6, "bn": 9}
 SCALES |= {"%": -2, "％": -2, "percent": -2, "per cent": -2, "个百分点": -2, "‰": -3}
 SCALES |= {r"\%": -2, "percentage point": -2, "percentage points": -2}
+SCALES |= {"basis point": -4, "basis points": -4, "个基点": -4}
 _SHARES = {"百": -2, "千": -3, "万": -4}  # before 分之
 _CURRENCIES = {
     "$": r"\$|[美港]元|美金|(?<![a-z])(?:(?:us )?dollars?|usd|hkd)(?![a-z])",
@@ -61,8 +62,8 @@ _UNITS = {
     "week": r"周(?![岁年])|个?星期|weeks?\b",
     "month": r"个月|months?\b",
     "year": r"年|years?\b",
-    "hour": r"个?小时|hours?\b",
-    "minute": r"分钟|minutes?\b",
+    "hour": r"个?小时|(?:hours?|hrs?|h)\b",
+    "minute": r"分钟|min(?:ute)?s?\b",
 }
 _UNIT = re.compile(
     r"\**[ -]?(?:" + "|".join(f"(?P<{unit}>{words})" for unit, words in _UNITS.items()) + ")", re.I

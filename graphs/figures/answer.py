@@ -89,7 +89,7 @@ def check_answer(
     false = _never_retrieved(text, citations, before, instructions, names)
     ran = {call["name"] for message in before for call in getattr(message, "tool_calls", ())}
     uncalled = [name for name in tools if name not in ran and f"[{name}]" in prose]
-    has_called = any(message.type == "tool" and message.name != CHECK for message in before[asked:])
+    has_called = any(map(_is_data, before[asked:]))
     invented_ids = [name for name in false if "#" in name and "://" not in name]
     has_cited = uncalled or invented_ids or any(citation.known for citation in citations)
     has_data = any(f["origin"] in ("passage", "tool") or "doubts" in f for f in figures)
@@ -109,6 +109,11 @@ def check_answer(
     if is_too_long and numbers:
         warnings.append(say("unchecked", question))
     return Checked(figures, flagged, list(dict.fromkeys(warnings)), faults)
+
+
+def _is_data(message: AnyMessage) -> bool:
+    """A database's schema is fetched for every question, even one of general knowledge."""
+    return message.type == "tool" and message.name != CHECK and not metadata(message).get("schema")
 
 
 def _first_that_fits(messages: Sequence[AnyMessage], room: int) -> int:

@@ -13,6 +13,7 @@ from toolrail.graphs.figures.report import Traced, traced
 
 Results = Iterator[tuple[Decimal, str]]  # each value, with its formula
 _GROWTH = "({0} - {1}) / {1}"
+_DAYS_IN = {"week": Decimal(7), "month": Decimal("30.44"), "year": Decimal("365.25")}
 
 
 class Term(NamedTuple):
@@ -24,12 +25,14 @@ class Term(NamedTuple):
 
 def one_operation(claim: Claim, terms: Iterable[Term], choices: int) -> Traced | None:
     """The claim as the result of two of the first different terms, in a unit that makes sense."""
-    wanted = _number(claim.figure)
+    terms = list(terms)
+    year = _year_of([claim.figure, *(term.figure for term in terms)])
+    wanted = _number(claim.figure, year)
     unit = "date" if claim.figure.days else claim.unit
     is_exact = claim.digits < 2 and not claim.is_telling  # 1.9 would pass for 2
     distinct: dict[tuple[Decimal, str | None], Term] = {}
     for term in terms:
-        distinct.setdefault((_number(term.figure), _unit(term.figure)), term)
+        distinct.setdefault((_number(term.figure, year), _unit(term.figure)), term)
     for ((a, of_a), first), ((b, of_b), second) in permutations([*distinct.items()][:choices], 2):
         if not (a and b and wanted):
             continue
@@ -38,6 +41,9 @@ def one_operation(claim: Claim, terms: Iterable[Term], choices: int) -> Traced |
             is_opposite = claim.sign == ("rise" if value < 0 else "fall") and formula == _GROWTH
             if not is_opposite and abs(abs(value) - wanted) <= (0 if is_exact else claim.room):
                 return _result(claim, formula, [first, second])
+    for (a, of_a), term in [*distinct.items()][:1]:
+        if claim.digits > 2 and of_a == unit and claim.equals(2 * a):
+            return _result(claim, "{0} + {0}", [term])
     return None
 
 
@@ -63,6 +69,8 @@ def _of_numbers(
     keeps_unit = unit in (None, of_a) or (of_a is None and unit != "share")
     if are_alike and keeps_unit and (unit or of_a != "share"):
         yield from ((a + b, "{0} + {1}"), (a - b, "{0} - {1}")) if a > b else ()
+    if of_a == of_b == "share" and unit is None and a > b:
+        yield (a - b) * 100, "{0} - {1}"  # in points
     if are_alike and unit in (None, "share") and of_a != "share":
         yield a / b, "{0} / {1}"
         if unit == "share":
@@ -81,6 +89,8 @@ def _of_dates(
         yield a - b, "{0} - {1}"
     elif of_a == of_b == "date" and unit in (None, "day") and a < b:
         yield from ((days, "the days from {0} to {1}") for days in (b - a, b - a + 1))
+    elif of_a == of_b == "date" and unit in _DAYS_IN and a < b:
+        yield round((b - a) / _DAYS_IN[unit], 1), f"the {unit}s from {{0}} to {{1}}"
     elif of_a == unit == "date" and of_b in (None, "day", "week"):
         days, period = (b * 7, "{1} weeks") if of_b == "week" else (b, "{1} days")
         yield from ((a + days, "{0} + " + period), (a - days, "{0} - " + period))
@@ -98,11 +108,17 @@ def _unit(figure: Figure) -> str | None:
     return "calendar" if is_year(figure) else unit_of(figure)
 
 
-def _number(figure: Figure) -> Decimal:
+def _year_of(figures: list[Figure]) -> int:
+    """The year of a date that states none: that of the nearest which does, or else this one."""
+    years = [figure.days[0][0] for figure in figures if figure.days]
+    return next(filter(None, years), date.today().year)
+
+
+def _number(figure: Figure, usual_year: int) -> Decimal:
     """A date counts in days. One that is no whole date, or a time of day, is 0."""
     for year, month, day in figure.days:
         with suppress(ValueError):
-            return Decimal(date(year or date.today().year, month, day or 0).toordinal())
+            return Decimal(date(year or usual_year, month, day or 0).toordinal())
     return Decimal(0) if figure.unit == "clock" else figure.value
 
 

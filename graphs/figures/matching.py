@@ -70,6 +70,25 @@ class Claim(NamedTuple):
     def equals(self, value: Decimal, scale: int = 0) -> bool:
         return abs(abs(value).scaleb(scale) - self.value) <= self.room
 
+    def repeats(self, other: "Claim") -> bool:
+        """Whether it is another figure of the answer again. A bare one may leave out the scale."""
+        if self.unit:
+            return (other.value, other.unit, other.sign) == (self.value, self.unit, self.sign)
+        if other.figure.days or self.sign not in (None, other.sign):
+            return False
+        return self.value == other.value or (self.value == other.figure.face and self.is_telling)
+
+    def converts(self, other: "Claim") -> bool:
+        """As in "480 minutes (8 hours)". A count may be rounded either way, as for full weeks."""
+        is_count = self.figure.text.replace(",", "").isdigit()
+        for value, unit, is_converted in readings_of(other.figure, ""):
+            if unit == "share" or self.unit not in (None, unit):
+                continue
+            is_rounded = is_count and value % 1 and abs(value - self.value) < 1
+            if (is_converted and self.equals(value)) or (is_rounded and unit not in CURRENCIES):
+                return True
+        return False
+
 
 def claim_of(figure: Figure, text: str) -> Claim:
     """The figure as it stands in the text, where "about 15,000" is exact to the thousand."""
@@ -77,6 +96,8 @@ def claim_of(figure: Figure, text: str) -> Claim:
         text[max(0, figure.start - 20) : figure.start],
         text[figure.end : figure.end + 6],
     )
+    if after.startswith("折") and not figure.scale:
+        figure = figure._replace(scale=-1 if figure.face < 10 else -2)
     face = figure.face.normalize() if _HEDGE.search(before) or _HEDGE.match(after) else figure.face
     half_step = Decimal("0.5").scaleb(int(face.as_tuple().exponent) + figure.scale)
     unit = unit_of(figure)

@@ -4,11 +4,12 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 from toolrail.graphs.figures.arithmetic import Term, one_operation, total
-from toolrail.graphs.figures.matching import Claim, is_year, unit_of
+from toolrail.graphs.figures.matching import Claim, is_year, number, unit_of
 from toolrail.graphs.figures.origins import Origins
-from toolrail.graphs.figures.report import Traced, is_miscalculated
+from toolrail.graphs.figures.report import Traced, assumed, is_miscalculated
 from toolrail.graphs.figures.tracing import origin_in
 
 _MAX_FAILURES = 20  # after so many, no more figures are worked out
@@ -16,6 +17,7 @@ _SERIES = 60  # the longest list that is added up, and how far a figure may be t
 # How many figures an operation may choose from, by the result's digits. More would fit by chance.
 _CHOICES = {1: 3, 2: 5, 3: 8}
 _MOST_CHOICES = 10
+_LARGEST_CONSTANT = 1000  # from there on, it would excuse a wrong scale
 
 
 class Nearby:
@@ -45,7 +47,7 @@ class Nearby:
         found = self._origins.look_up(claim)  # a calculation may have given it since
         if found["supported"] or "opposite" in found:
             return found
-        repeated = self._repeated(claim)
+        repeated = self._restated(at)
         if repeated:
             return repeated | {"text": claim.figure.text}
         for result in self._results(at):
@@ -54,45 +56,65 @@ class Nearby:
                 return result
         return found if found["origin"] else None
 
-    def _repeated(self, claim: Claim) -> Traced | None:
-        """The same figure in a call, or elsewhere in the answer, where its scale may stand too."""
+    def _restated(self, at: int) -> Traced | None:
+        """The same figure in a call, or elsewhere in the answer, perhaps in another unit."""
+        claim, sentence_of = self._claims[at], self._origins.sentence_of
         if claim.figure.days:
             return None
         for other, found in zip(self._claims, self._found, strict=True):
-            if found["supported"] and _is_copy(claim, other):
+            if found["supported"] and claim.repeats(other):
                 return found
+        for n in self._near(at)[:2]:
+            other = self._claims[n]
+            if sentence_of(other) == sentence_of(claim) and claim.converts(other):
+                return self._found[n]
         return self._tracer.arguments.get(claim.value)
+
+    def _near(self, at: int) -> list[int]:
+        """The figures around this one that have a source, the nearest first."""
+        around = range(max(0, at - _SERIES), min(len(self._claims), at + _SERIES))
+        near = [n for n in around if self._found[n]["supported"]]
+        return sorted(near, key=lambda n: (is_year(self._claims[n].figure), abs(n - at)))
 
     def _results(self, at: int) -> Iterator[Traced | None]:
         """One operation in the sentence, a list's total, and one operation on what else is near."""
         claim, sentence_of = self._claims[at], self._origins.sentence_of
-        around = range(max(0, at - _SERIES), min(len(self._claims), at + _SERIES))
-        near = [n for n in around if self._found[n]["supported"]]
-        near.sort(key=lambda n: (is_year(self._claims[n].figure), abs(n - at)))
+        near = self._near(at)
         in_sentence = [n for n in near if sentence_of(self._claims[n]) == sentence_of(claim)]
         own = list(map(self._term, in_sentence))
         choices = _CHOICES.get(claim.digits, _MOST_CHOICES)
         yield one_operation(claim, own, choices)
         for series in self._series(at):
             yield total(claim, map(self._term, series))
+            yield one_operation(claim, map(self._term, series[:2]), choices)
         own = own[:2] + self._tracer.asked
         yield one_operation(claim, [*own, *map(self._term, near)], choices + 1)
         if claim.is_telling or claim.unit == "share":
             yield one_operation(claim, [*own, *self._tracer.terms], choices)
+        if claim.digits > 1 and (claim.is_telling or claim.unit):
+            for term, constant in product(own[:2], self._constants()):
+                yield one_operation(claim, [term, constant], choices)
         if claim.is_telling or claim.sign:
-            yield one_operation(claim, [*own, *self._in_sources(claim, in_sentence[:2])], choices)
+            yield one_operation(claim, [*own, *self._in_sources(claim, near[:2])], choices)
 
-    def _in_sources(self, claim: Claim, in_sentence: list[int]) -> Iterator[Term]:
+    def _constants(self) -> Iterator[Term]:
+        """Those whose reason is given: 85 a month is 1,020 a year."""
+        for size, reason in self._tracer.constants.divisors.items():
+            if size < _LARGEST_CONSTANT:
+                figure = number(size)._replace(unit="times")
+                yield Term(figure, assumed(figure.text, reason))
+
+    def _in_sources(self, claim: Claim, nearest: list[int]) -> Iterator[Term]:
         """A rise "of 15% to 2.76 million" leaves out what stands next to that in its source.
 
         And "¥1,300 for 2 nights" leaves out the price, which is in what it cites.
         """
-        for at in in_sentence:
+        for at in nearest:
             for hit in self._tracer.hits(self._claims[at]):
                 figures = [figure for figure in hit.source.figures if not is_year(figure)]
                 if hit.source.name == self._found[at]["source"] and hit.figure in figures:
                     place = figures.index(hit.figure)
-                    for figure in figures[max(0, place - 1) : place + 2]:
+                    for figure in figures[max(0, place - 2) : place + 3]:
                         scaled = figure._replace(scale=figure.scale + hit.scale)
                         yield Term(scaled, origin_in(figure.text, hit.source))
         names = self._origins.cited_for(claim)
@@ -120,13 +142,6 @@ class Nearby:
 
     def _term(self, at: int) -> Term:
         return Term(self._claims[at].figure, self._found[at])
-
-
-def _is_copy(claim: Claim, other: Claim) -> bool:
-    if claim.unit:
-        return (other.value, other.unit, other.sign) == (claim.value, claim.unit, claim.sign)
-    has_its_digits = claim.value in (other.value, other.figure.face)
-    return has_its_digits and claim.sign in (None, other.sign) and claim.is_telling
 
 
 def _are_alike(total: Claim, part: Claim) -> bool:

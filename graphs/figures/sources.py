@@ -22,7 +22,7 @@ _EXAMPLE = re.compile(
     r"(?:[^.。\n]|\.(?!\s))*",
     re.I,
 )
-_WORD = re.compile("[a-z]+")
+_CENTS = re.compile("(?<![a-z])cents")
 
 
 @dataclass(eq=False)
@@ -97,9 +97,7 @@ def sources_shown(
             source.files if source.origin == "passage" else source, set()
         )
         source.scales |= scales_in(f"{source.text} {source.arguments}")
-        if source.origin == "tool" and "cents" in _WORD.findall(
-            f"{source.text} {source.arguments}"
-        ):
+        if _CENTS.search(f"{source.text} {source.arguments}"):
             source.scales.add(-2)
     return sources
 

@@ -127,13 +127,16 @@ class Tracer:
 
     def _number_hits(self, claim: Claim) -> Iterator[Hit]:
         own = claim.figure.scale if has_scale_of_header(claim.figure) else 0
-        for scale in {0} if claim.unit == "share" else {0, own, *self._scales}:
+        # 8.64 TB and 1.75 m are 8640 GB and 175 cm. A sum of money must keep its size.
+        is_measure = not claim.unit and claim.digits > 2 and claim.value % 1
+        free = {own, -2, -3, -6, -9} if is_measure else {own}
+        for scale in {0} if claim.unit == "share" else {0, *free, *self._scales}:
             low, high = claim.value - claim.room, claim.value + claim.room
             first = bisect_left(self._values, low.scaleb(-scale), key=_value)
             last = bisect_right(self._values, high.scaleb(-scale), first, key=_value)
             for reading, source, figure in self._values[first:last]:
                 is_bare = not (reading.is_converted or figure.scale)
-                has_scale = not scale or (is_bare and scale in (own, *source.scales))
+                has_scale = not scale or (is_bare and scale in free | source.scales)
                 if not (has_scale and claim.fits(reading)):
                     continue
                 rank = SAME if claim.unit in (None, reading.unit) else SAME_NUMBER

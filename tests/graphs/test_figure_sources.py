@@ -316,6 +316,16 @@ def test_working_as_people_shorten_it(text, answer, right, wrong):
 @pytest.mark.parametrize(
     ("text", "answer", "right", "wrong"),
     [
+        ("8640 GB", "It holds {} TB.", "8.64", "8.46"),
+        ("minutes: 480", "480 minutes ({} hours)", "8", "6"),
+        ("历时分钟: 225", "历时{}", "3小时45分", "3小时15分"),
+        ("1,200 at 18.6 each", "1,200 ÷ 18.6 ≈ 64.5, so buy {}.", "65", "69"),
+        ("41.9% and 40.2%", "Up {} basis points, from 40.2% to 41.9%.", "170", "190"),
+        ("2025年9月26日前终验，10月10日完成", "从2025年9月26日到10月10日，延期{}天。", "14", "17"),
+        ("2025-09-01 to 2028-08-31", "2025-09-01 to 2028-08-31 ({} years)", "3", "4"),
+        ("2.25 days a month", "2.25 days a month, or {} days a year.", "27", "29"),
+        ("Each pays 4,233.96.", "Each pays 4,233.96, in all {}.", "8,467.92", "8,476.92"),
+        ("享八五折", "享{}折", "8.5", "7.5"),
         ("1,860 m² at ¥32", "1,860 m² × 32 = {}", "59,520", "58,520"),
         ("Rent is 32, and rises 5%.", "32 × (1 + 5%)² = {}", "35.28", "33.60"),
         ("(in millions)\n\nDebt | 4,215 | 3,940", "Debt rose by ${}M to $4,215M.", "275", "285"),
@@ -343,3 +353,14 @@ def test_a_column_of_cents_supports_its_dollars():
     sql = "SELECT amount_cents FROM invoices"
     assert flagged(queried(sql, "amount_cents\n612550", "$6,125.50")) == []
     assert flagged(queried("SELECT amount FROM invoices", "amount\n612550", "$6,125.50"))
+
+
+def test_a_schema_that_is_always_fetched_is_no_look_up(build):
+    @tool
+    def describe(query: str) -> str:
+        """Show the tables."""
+        return "orders(id, status)"
+
+    describe.metadata = {"schema": True, "prefetch": "always"}
+    state = play(build(ScriptedModel(["It is port 5432."]), [describe]), "Which port?")
+    assert (len(state["steps"]), flagged(state), state["warnings"]) == (1, ["5432"], [])
