@@ -13,10 +13,12 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -55,17 +57,18 @@ def converse(url: str, anonymous: bool, number: int) -> bool:
     return plain == expected * 2 and listed == [{"id": "a", "title": f"{number}+1"}]
 
 
-def measure(server: psutil.Process, url: str, anonymous: bool, at_once: int, rounds: int) -> None:
-    for first in range(0, at_once * rounds, at_once):
-        started, cpu = time.perf_counter(), sum(server.cpu_times()[:2])
-        with ThreadPoolExecutor(at_once) as pool:
-            right = sum(pool.map(partial(converse, url, anonymous), range(first, first + at_once)))
-        print(
-            f"{right} of {at_once} right in {time.perf_counter() - started:.1f} s;"
-            f" {(sum(server.cpu_times()[:2]) - cpu) / at_once / 2 * 1000:.0f} ms of CPU a turn;"
-            f" {server.memory_info().rss / 1e6:.0f} MB",
-            flush=True,
-        )
+def cpu_per_turn(server: psutil.Process, url: str, anonymous: bool, people: range) -> float:
+    """Play one round, and return the server's milliseconds."""
+    started, before = time.perf_counter(), sum(server.cpu_times()[:2])
+    with ThreadPoolExecutor(len(people)) as pool:
+        right = sum(pool.map(partial(converse, url, anonymous), people))
+    cpu = (sum(server.cpu_times()[:2]) - before) / len(people) / 2 * 1000
+    print(
+        f"{right} of {len(people)} right in {time.perf_counter() - started:.1f} s;"
+        f" {cpu:.1f} ms of CPU a turn; {server.memory_info().rss / 1e6:.0f} MB",
+        flush=True,
+    )
+    return cpu
 
 
 def write_company(home: Path, anonymous: bool) -> None:
@@ -77,31 +80,45 @@ def write_company(home: Path, anonymous: bool) -> None:
         (home / "toolrail.toml").write_text(SIGN_IN + rights)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--conversations", type=int, default=100)
-    parser.add_argument("--rounds", type=int, default=8)
-    parser.add_argument("--anonymous", action="store_true", help="no sign-in and no groups")
-    parser.add_argument("--python", default=sys.executable, help="one with another release")
-    args = parser.parse_args()
-    script = partial(scripted, threading.Barrier(args.conversations))
-    with tempfile.TemporaryDirectory() as home, ChatServer(script) as model:
+@contextmanager
+def serving(python: str, model: str, anonymous: bool) -> Iterator[tuple[psutil.Process, str]]:
+    with tempfile.TemporaryDirectory() as home:
         own = {name: value for name, value in os.environ.items() if "TOOLRAIL_" not in name}
-        own |= {"TOOLRAIL_HOME": home, "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused"}
-        write_company(Path(home), args.anonymous)
+        own |= {"TOOLRAIL_HOME": home, "OPENAI_BASE_URL": model, "OPENAI_API_KEY": "unused"}
+        write_company(Path(home), anonymous)
         flags = ["--port=0", "--model=scripted", "--docs=docs", "--only=calculator,knowledge"]
         with psutil.Popen(
-            [args.python, *TOOLRAIL[1:], "serve", *flags],
+            [python, *TOOLRAIL[1:], "serve", *flags],
             cwd=home,
             env=own | {"LANGSMITH_TRACING": "false"},
             stdout=subprocess.PIPE,
             text=True,
         ) as server:
             try:
-                url = server.stdout.readline().split()[-1]
-                measure(server, url, args.anonymous, args.conversations, args.rounds)
+                yield server, server.stdout.readline().split()[-1]
             finally:
                 server.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--conversations", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--anonymous", action="store_true", help="no sign-in and no groups")
+    parser.add_argument("--python", help="one with another release, which takes turns with this")
+    args = parser.parse_args()
+    pythons = [sys.executable, args.python] if args.python else [sys.executable]
+    script = partial(scripted, threading.Barrier(args.conversations))
+    with ChatServer(script) as model, ExitStack() as stack:
+        servers = [
+            stack.enter_context(serving(each, model.url, args.anonymous)) for each in pythons
+        ]
+        rounds = []
+        for number in range(args.rounds):
+            people = range(number * args.conversations, (number + 1) * args.conversations)
+            rounds.append([cpu_per_turn(*server, args.anonymous, people) for server in servers])
+    for python, times in zip(pythons, zip(*rounds, strict=True), strict=True):
+        print(f"{python}: a median of {median(times):.1f} ms")
 
 
 if __name__ == "__main__":

@@ -128,6 +128,7 @@ class Turn(TypedDict, total=False):
     ending: str | None  # why the model's last reply ends the turn, if it does
     instructions: str  # the system prompt of that reply
     tools: dict[str, dict[str, Any]]  # and its tools, as far as the figure check needs them
+    checked: dict[str, Any]  # that reply, with its figures and warnings, if they are known already
 
 
 def limits_of(turn: Turn, limits: Limits) -> Limits:

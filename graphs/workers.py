@@ -91,8 +91,10 @@ class _DaemonExecutor(ThreadPoolExecutor):
         return spawn(lambda: work(*args, **kwargs))
 
 
-def new_loop() -> asyncio.AbstractEventLoop:
+def new_loop(
+    factory: Callable[[], asyncio.AbstractEventLoop] | None = None,
+) -> asyncio.AbstractEventLoop:
     """An event loop whose worker threads do not delay exit."""
-    loop = asyncio.new_event_loop()
+    loop = (factory or asyncio.new_event_loop)()
     loop.set_default_executor(_DaemonExecutor())
     return loop

@@ -2,9 +2,11 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 import socket
 from concurrent.futures import Future
+from functools import partial
 
 import uvicorn
 from starlette.applications import Starlette
@@ -54,11 +56,13 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             if loading.exception():
                 server.should_exit = True
             else:
+                gc.freeze()  # what is loaded stays, so no search for garbage need go through it
                 err.print("Ready. Stop with Ctrl-C.", style="dim")
 
         loading.add_done_callback(loaded)
+        loop = partial(new_loop, config.get_loop_factory())  # uvloop's, but for Windows
         # Never closed: that would wait for a tool that ignores its cancellation.
-        asyncio.Runner(loop_factory=new_loop).run(server.serve([listener]))
+        asyncio.Runner(loop_factory=loop).run(server.serve([listener]))
     if loading.done():
         loading.result()  # raises what stopped the loading
     return 0

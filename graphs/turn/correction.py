@@ -72,7 +72,8 @@ def send_back(state: State, answered: Update) -> Update:
     draft, tools = answered["messages"][0], answered["turn"]["tools"]
     checked = check(state, draft, state["messages"], answered["turn"])
     if not checked.faults:
-        return answered
+        known = {"answer": draft.text, "figures": checked.figures, "warnings": checked.warnings}
+        return answered | {"turn": answered["turn"] | {"checked": known}}
     written = list(checked.faults)[:_EXPLAINED]
     call = own_call(CHECK, figures=written)
     reasons = "; ".join(checked.faults[text] for text in written)

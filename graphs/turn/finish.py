@@ -52,7 +52,7 @@ def finish_turn(state: State, log: RunLog | None) -> Update:
     checked["warnings"] = list(dict.fromkeys([*checked["warnings"], *noted]))
     log_turn(state | {"warnings": checked["warnings"]}, log, answer_of(turn), stop_reason)
     return checked | {
-        "turn": {"tools": {}},  # or every later checkpoint would carry them
+        "turn": {"tools": {}, "checked": {}},  # or every later checkpoint would carry them
         "steps": [*state["steps"], *(step for step, _ in timed_steps(turn))],
         "sources": list(sources.values()),
         "stop_reason": stop_reason,
@@ -61,9 +61,13 @@ def finish_turn(state: State, log: RunLog | None) -> Update:
 
 def _checked(state: State) -> Update:
     *before, answer = state["messages"]
-    checked = check(state, answer, before, state["turn"])
-    update: Update = {"figures": checked.figures, "warnings": checked.warnings}
-    flagged = [figure["text"] for figure in checked.figures if not figure["supported"]]
+    known = state["turn"].get("checked", {})
+    if known.get("answer") == answer.text:  # which another middleware may have changed
+        figures, warnings = known["figures"], known["warnings"]
+    else:
+        figures, _, warnings, _ = check(state, answer, before, state["turn"])
+    update: Update = {"figures": figures, "warnings": warnings}
+    flagged = [figure["text"] for figure in figures if not figure["supported"]]
     if flagged:  # or the next turn could give this answer as their source
         update["messages"] = [with_metadata(answer, {"unsupported": flagged})]
     return update

@@ -40,6 +40,7 @@ def start_turn(
     check_question(state["messages"], limits)
     context = read_context(given_context)
     turn = Turn(
+        checked={},
         question=next(m.id for m in reversed(state["messages"]) if m.type == "human"),
         run_id=new_run_id(),
         user=authenticated_user() or context.get("user"),
