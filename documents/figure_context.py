@@ -21,7 +21,7 @@ _SCALE = re.compile(
 _CAPTION = re.compile(r"单位 ?[:：] ?\S{1,8}")
 _CONVERTED = re.compile(r"[*/] ?\d|\) ?/|\d ?[元$]|[$¥]\d")
 _LABELLED = re.compile(r"(?:^|[;；])([^;；:：]{1,80})[:：][ -]*(\d[\d,.]*)(?: to (\d))?")
-_CELL = re.compile(r"[\s*($¥€£-]*(\d[\d,.]*)[\s*)%]*")
+_CELL = re.compile(r"[\s*($¥€£+−-]*(\d[\d,.]*)[\s*)%]*")
 _RANGE = re.compile(r" ?(?:[-–~～到至]|to|and|or) ?[$¥￥€£]?")
 _CLOCK = re.compile(
     r"(?<![\d:.第下这共])(\d\d?|[十一二两三四五六七八九]{1,3}(?=点[半钟整到至前]))"
@@ -44,7 +44,8 @@ _ITEM = re.compile(r" *(?:[-*•] |[#* ]*\d+[.)、])|(?=.*\|)")
 _NO_ITEM = re.compile(r"^[ |:-]*$|^ {2,}|^\W*(?:total|[合总]计)", re.I)
 
 _SIGN_WORDS = (
-    r"(?P<profit>profit|(?:net|operating) (?:income|earnings)|surplus|earned|盈利|利润|盈余)"
+    r"(?P<profit>profit|(?:net|operating) (?:income|earnings)|surplus|earned|\bgain|positive"
+    r"|盈利|利润|盈余)"
     r"|(?P<loss>\bloss|\blost|deficit|亏损|净亏|亏)"
     r"|(?P<rise>\b(?:rose|rise|risen|grew|grown|growth|up|increased?)\b|增长|增加|上[升涨])"
     r"|(?P<fall>\b(?:fell|fall|fallen|drop(?:ped)?|down|de(?:crease|cline)d?)\b"
@@ -55,7 +56,7 @@ _SIGN_BEFORE = re.compile(
 )
 _SIGN_AFTER = re.compile(rf"[ *元的]*(?!up|down)(?:net )?(?:{_SIGN_WORDS})(?![了到至\d])", re.I)
 _SIGN_IN_LABEL = re.compile(_SIGN_WORDS, re.I)
-_MINUS = re.compile(r"(?<![A-Za-z\d%)）-])(?:[-−][$¥￥€£]?|负)$")
+_MINUS = re.compile(r"(?<![A-Za-z\d%)）-])(?:[-−][$¥￥€£]?|(?:负|零下|negative )[$¥￥€£]?)$")
 
 
 class _Cell(NamedTuple):

@@ -43,7 +43,7 @@ class Figure(NamedTuple):
 SCALES = numerals.SCALES | {"k": 3, "mn": 6, "bn": 9}
 SCALES |= {"%": -2, "％": -2, "percent": -2, "per cent": -2, "个百分点": -2, "‰": -3}
 SCALES |= {r"\%": -2, "percentage point": -2, "percentage points": -2}
-SCALES |= {"basis point": -4, "basis points": -4, "个基点": -4}
+SCALES |= {"basis point": -4, "basis points": -4, "bp": -4, "bps": -4, "个基点": -4}
 _SHARES = {"百": -2, "千": -3, "万": -4}  # before 分之
 _CURRENCIES = {
     "$": r"\$|[美港]元|美金|(?<![a-z])(?:(?:us )?dollars?|usd|hkd)(?![a-z])",

@@ -36,6 +36,7 @@ from toolrail.models.metadata import metadata
 CHECK = "check_figures"  # the call that sends a draft back
 MAX_CHARACTERS = 500_000  # of an answer and what it is checked against
 MAX_NUMBERS = 20_000  # in an answer
+_PASSES = 3  # a figure may rest on a later one, which had to be worked out itself
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _URL = re.compile(r"https?://[!#-'*-;=?-Z_a-z~]*[A-Za-z0-9/=_]")
@@ -196,12 +197,14 @@ def _origins(prose: str, claims: list[Claim], origins: Origins) -> list[Traced]:
     """Look each figure up, redo what is written out, and try the rest on the figures nearby."""
     found = [origins.look_up(claim) for claim in claims]
     nearby = Nearby(prose, claims, found, origins)
-    redo_equations(prose, claims, found, origins)
-    nearby.fill()
-    if not all(each["supported"] for each in found):
-        origins.tracer.trace_calls()  # an argument may have been worked out by now
+    untraced = len(found)
+    for _ in range(_PASSES):
         redo_equations(prose, claims, found, origins)
         nearby.fill()
+        before, untraced = untraced, sum(not each["supported"] for each in found)
+        if untraced in (0, before):
+            break
+        origins.tracer.trace_calls()  # an argument may have been worked out by now
     return found
 
 

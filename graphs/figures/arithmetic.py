@@ -1,5 +1,6 @@
 """Arithmetic that is left unwritten: one operation on two figures, or the total of a list."""
 
+from calendar import monthrange
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
@@ -95,11 +96,19 @@ def _of_dates(
         days, period = (b * 7, "{1} weeks") if of_b == "week" else (b, "{1} days")
         yield from ((a + days, "{0} + " + period), (a - days, "{0} - " + period))
     elif of_a == unit == "date" and of_b in ("month", "year"):
-        with suppress(ValueError, OverflowError):  # 31 January and a month is no date
-            start = date.fromordinal(int(a))
-            years, month = divmod(start.month - 1 + int(b * 12 if of_b == "year" else b), 12)
-            end = Decimal(start.replace(start.year + years, month + 1).toordinal())
-            yield from ((last, f"{{0}} + {{1}} {of_b}s") for last in (end, end - 1))
+        months = int(b * 12 if of_b == "year" else b)
+        with suppress(ValueError, OverflowError):  # beyond the calendar
+            later, earlier = _months_after(a, months), _months_after(a, -months)
+            yield from ((last, f"{{0}} + {{1}} {of_b}s") for last in (later, later - 1))
+            yield earlier, f"{{0}} - {{1}} {of_b}s"
+
+
+def _months_after(day: Decimal, months: int) -> Decimal:
+    """A month after 31 January is the last day of February."""
+    start = date.fromordinal(int(day))
+    year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
+    _, last = monthrange(year, month + 1)
+    return Decimal(date(year, month + 1, min(start.day, last)).toordinal())
 
 
 def _unit(figure: Figure) -> str | None:

@@ -13,6 +13,7 @@ from toolrail.graphs.figures.operands import is_growth, operands_of_formula
 from toolrail.graphs.figures.origins import Origins
 from toolrail.graphs.figures.report import UNSURE, Traced, assumed, traced
 from toolrail.graphs.figures.tracing import Tracer
+from toolrail.text import HALF_WIDTH
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import evaluate
 
@@ -20,16 +21,16 @@ from toolrail.tools.calculation.expressions import evaluate
 _SIGNS = {
     r"^ ?\*\* ?$": "^",
     r"[^\W\d²³][²³]": "",  # a unit, such as m²
-    r"\*\*|\\(?:text\w*|mathrm)\{[^{}]*\}|\\[][(),;! \\]|/ ?[^\W\d]+|[(（][^\d()（）]*[)）]": " ",
+    r"\*\*|\\(?:text\w*|mathrm)\{[^{}]*\}|\\[][(),;! \\]|/ ?[^\W\d]+|\([^\d()]*\)": " ",
     r"[×✕·]|\\times|\\cdot|(?<= )x(?= )|^x$|\btimes\b|乘以": "*",
     r"÷|\\div|除以": "/",
     r"\}\{": ")/(",
     r"\{": "((",
     r"\}": "))",
-    r"\s*(?:[＝≈=]|\\approx|\bequals\b|等于)\s*": "=",
-    r"[^-+*/^()=²³\n,;:|.，。；：]|\(\(\)\)": "",
+    r"\s*(?:[≈=]|\\approx|\bequals\b|等于)\s*": "=",
+    r"[^-+*/^()=²³\n,;:|.。]|\(\(\)\)": "",
 }
-_HALF_WIDTH = str.maketrans("−–＋（）", "--+()")
+_ASCII = HALF_WIDTH | dict.fromkeys(map(ord, "−–"), "-")
 _JOIN = re.compile(r"(\)*[²³]?)([-+*/^=])(\(*-?)")
 _ALGEBRA = re.compile(
     r"(?<![A-Za-z\d])[b-wyz](?![A-Za-z])|\dx\b|\d[ac-jln-z] |[a-z][²³]|[√!π]|sqrt|mod|\w\(\d", re.I
@@ -183,7 +184,7 @@ def _chains(prose: str, figures: list[Figure]) -> Iterator[list[_Side]]:
 
 def _join(first: Figure, second: Figure, prose: str) -> re.Match[str] | None:
     """The operator between two figures, with its brackets."""
-    gap = prose[first.end : second.start].translate(_HALF_WIDTH)
+    gap = prose[first.end : second.start].translate(_ASCII)
     are_numbers = not (first.days or second.days or "clock" in (first.unit, second.unit))
     if not are_numbers or len(gap) > _MAX_GAP or not gap.strip(" ,|\n"):
         return None

@@ -71,12 +71,13 @@ class Claim(NamedTuple):
         return abs(abs(value).scaleb(scale) - self.value) <= self.room
 
     def repeats(self, other: "Claim") -> bool:
-        """Whether it is another figure of the answer again. A bare one may leave out the scale."""
+        """Whether it is another figure of the answer again. A bare one may have another scale."""
         if self.unit:
             return (other.value, other.unit, other.sign) == (self.value, self.unit, self.sign)
         if other.figure.days or self.sign not in (None, other.sign):
             return False
-        return self.value == other.value or (self.value == other.figure.face and self.is_telling)
+        scales = (0, 3, 4, 6, 8, 9) if self.is_telling and other.figure.scale > 0 else (0,)
+        return any(self.value.scaleb(scale) == other.value for scale in scales)
 
     def converts(self, other: "Claim") -> bool:
         """As in "480 minutes (8 hours)". A count may be rounded either way, as for full weeks."""

@@ -43,7 +43,7 @@ _CONSTANTS = [
     ("12", "months in a year", _YEAR, _MONTH),
     ("4", "quarters in a year", _YEAR, "quarter|季"),
     ("52", "weeks in a year", _YEAR, _WEEK),
-    ("365 360", "days in a year", rf"{_YEAR}|20\d\d", _DAY),
+    ("365 360", "days in a year", rf"{_YEAR}|20\d\d|{_DAY}", _DAY),
     ("6", "months in half a year", r"half[- ](?:of the |a )?year|半年", _MONTH),
     ("3", "months in a quarter", "quarter|季", _MONTH),
     ("30", "days in a month", _MONTH, _DAY),

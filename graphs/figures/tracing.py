@@ -92,6 +92,8 @@ class Tracer:
         for year, month, day in figure.days:
             self._dates[month, day].append((year, source))
             self._dates[month, None].append((year, source))
+        if source.text.startswith("月", figure.end) and figure.value in range(1, 13):
+            self._dates[int(figure.value), None].append((None, source))
 
     def add(
         self, figure: Figure, result: Traced, scales: set[int], sign: str | None = None

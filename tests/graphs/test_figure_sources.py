@@ -1,6 +1,7 @@
 """The check names no false source, and leaves right answers alone."""
 
 import random
+from datetime import date
 
 import pytest
 from agents import alone, play
@@ -326,6 +327,11 @@ def test_working_as_people_shorten_it(text, answer, right, wrong):
         ("2.25 days a month", "2.25 days a month, or {} days a year.", "27", "29"),
         ("Each pays 4,233.96.", "Each pays 4,233.96, in all {}.", "8,467.92", "8,476.92"),
         ("享八五折", "享{}折", "8.5", "7.5"),
+        ("13.86、3.42、7.95", "（13.86－3.42）÷7.95≈{}", "1.31", "1.41"),
+        ("£1.74 billion, 2.9x", "£1.74bn is 2.9x, so 1,740 ÷ 2.9 = {}", "600", "610"),
+        ("9 months, 2031-01-31", "By {}, 9 months before 2031-01-31.", "2030-04-30", "2030-05-31"),
+        ("3.00%加85个基点", "3.00% + 85BP = {}", "3.85%", "3.58%"),
+        ("unrealised: -2052.75", "a {} of 2,052.75", "loss", "gain"),
         ("1,860 m² at ¥32", "1,860 m² × 32 = {}", "59,520", "58,520"),
         ("Rent is 32, and rises 5%.", "32 × (1 + 5%)² = {}", "35.28", "33.60"),
         ("(in millions)\n\nDebt | 4,215 | 3,940", "Debt rose by ${}M to $4,215M.", "275", "285"),
@@ -364,3 +370,14 @@ def test_a_schema_that_is_always_fetched_is_no_look_up(build):
     describe.metadata = {"schema": True, "prefetch": "always"}
     state = play(build(ScriptedModel(["It is port 5432."]), [describe]), "Which port?")
     assert (len(state["steps"]), flagged(state), state["warnings"]) == (1, ["5432"], [])
+
+
+@pytest.mark.parametrize(("month", "faults"), [(8, []), (9, ["412"])])
+def test_a_month_in_the_question_supports_that_month_of_this_year(month, faults):
+    @tool
+    def bill(month: str) -> str:
+        """Show a month's bill."""
+        return "412"
+
+    model = ScriptedModel([call("bill", month=f"{date.today().year}-{month:02}"), "412元"])
+    assert flagged(play(handbuilt_agent(model, alone(bill)), "8月电费？")) == faults
