@@ -119,6 +119,8 @@ class Origins:
         cited = [hit for hit in equals if hit.source.is_cited_by(self._everywhere)]
         best = cited or [hit for hit in equals if hit.source.origin == "tool"] or equals
         rank, source = best[0].rank, best[0].source
+        if source.origin == "passage" and not cited:  # a cited file may hold it in another form
+            best = best + [hit for hit in sound if hit.source.is_cited_by(self._everywhere)]
         is_alone = len({hit.source.files or hit.source.name for hit in best}) == 1
         if source.origin == "tool":
             is_likely = rank < CONVERTED or not source.is_remark or claim.value > 10

@@ -89,6 +89,14 @@ def test_with_no_sure_source_none_is_named(answer, source):
     assert (figure["supported"], figure["source"]) == (True, source)
 
 
+def test_an_uncited_file_is_not_named_for_what_a_cited_one_holds_in_another_form():
+    texts = {"alder.md": "Sales of 4,100 will grow 3%.", "birch.md": "A share earned 1.03."}
+    answer = "4,100 will grow 3% [alder.md#1].\n\n4,100 × 1.03 = 4,223"
+    state, _ = answered(answer, texts)
+    assert state["warnings"] == []
+    assert "birch" not in " ".join(map(explain, state["figures"]))
+
+
 @pytest.mark.parametrize(
     "name",
     ["10-K", "FY2023", "Q2", "v1.2", "Item 8", "Section 4.2", "第十二条", "第3季度", "INV-204"],
