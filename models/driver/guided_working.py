@@ -38,6 +38,11 @@ class Draft:
                 return "\n".join([*earlier, put_right(line), ""])
         return None
 
+    def given_up(self) -> "Draft":
+        """For a model that wrote no answer: its last fact is all that there is to show."""
+        facts = self.working()["quotes"]
+        return Draft(self.lines, facts[-1] if facts else "", is_unknown=True)
+
     def cited_answer(self, ids: Sequence[str]) -> str:
         """The answer, followed by those of the shown ids that the working names."""
         answer, working = self.answer or "", "\n".join(self.lines)
@@ -83,7 +88,7 @@ def write_working(
                 draft = read_draft(f"{start}{writer.text}\n")
         mended = draft.mended(checked, shown)
         if not mended and draft.answer is not None:
-            return draft
+            return draft if draft.answer else draft.given_up()
         start = mended or "\n".join([*draft.lines, ANSWER])
 
 

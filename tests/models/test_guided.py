@@ -459,3 +459,10 @@ def test_a_model_that_adds_nothing_to_its_working_is_asked_for_the_answer():
     with ChatServer([NONE, Reply(""), " It is noon."]) as server:
         model = chat_model("m", base_url=server.url, driver="guided", max_retries=0)
         assert model.bind_tools(TOOLS).invoke("What time is it?").text == "It is noon."
+
+
+@pytest.mark.parametrize("label", ["Answer:", "Unknown:"])
+def test_working_that_ends_in_no_words_shows_its_last_fact_with_a_warning(label):
+    reply = guided(NONE, f" Nothing names a price.\n{label}").bind_tools(TOOLS).invoke("Wine?")
+    assert reply.text == "Nothing names a price."
+    assert "can miss an answer" in reply.response_metadata["warnings"][0]
