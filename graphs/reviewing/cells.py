@@ -16,7 +16,7 @@ from toolrail.text import is_chinese
 
 _SHORT_QUOTE = 12  # bytes. Almost any file has "the" or 合同.
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_YES_OR_NO = re.compile(r"(?i)(?:yes|no|是的?|否|不是?|不?会|没?有|不?可以)\b")
+YES_OR_NO = re.compile(r"(?i)(?:yes|no|是的?|否|不是?|不?会|没?有|不?可以)\b")
 _NO_QUOTE = "The model gave no quote that is in the file."
 _DISAGREE = "Parts of the file give different answers."
 
@@ -107,7 +107,7 @@ def _is_unrelated(finding: Finding, question: str) -> bool:
     """Words cannot tell that of a yes or a no, of a figure, or of a translation."""
     answer, quote = finding["answer"], finding["quote"]
     is_translated = is_chinese(answer) != is_chinese(quote)
-    if _YES_OR_NO.match(answer) or is_translated or read_figures(answer):
+    if YES_OR_NO.match(answer) or is_translated or read_figures(answer):
         return False
     own_words = set(tokenize(answer)).difference(tokenize(question))
     return bool(own_words) and own_words.isdisjoint(tokenize(quote))

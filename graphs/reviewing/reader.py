@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from langgraph.runtime import get_runtime
 
 from toolrail.graphs.limits import Limits, context_of, usable_context
 from toolrail.graphs.reviewing import request
-from toolrail.graphs.reviewing.cells import CellMaker
+from toolrail.graphs.reviewing.cells import YES_OR_NO, CellMaker
 from toolrail.graphs.reviewing.pace import Pace
 from toolrail.graphs.reviewing.plan import Unread
 from toolrail.graphs.reviewing.replies import Said, read_reply
@@ -29,10 +30,12 @@ from toolrail.retrievers.tokens import count_tokens
 
 AT_ONCE = 8
 _TOKENS_OF_AN_ANSWER = 150
-_TOKENS_READ_A_SECOND, _SECONDS_FOR_A_CELL = 40, 6  # by the embedded model, on two cores
+_TOKENS_READ_A_SECOND, _SECONDS_FOR_A_CELL = 40, 8  # by the embedded model, on two cores
 _SMALLEST_PART = 500  # tokens
 _REASON_CHARACTERS = 400
 _NO_ANSWER = "The model's reply held no answer to this question that could be read."
+_NO = re.compile(r"(?i)[\s*]*(?:no\b|[否不没])")
+_DISOWNED = "Asked again, the model said that the quote does not answer the question."
 
 # When a review is stopped, LangGraph drops the tasks that wait their turn, and Python would say so.
 warnings.filterwarnings("ignore", "coroutine 'arun_with_retry' was never awaited")
@@ -89,11 +92,26 @@ class Reader:
             return _failed(questions, await in_thread(self._why_skipped, file.name))
         try:
             of_parts = await self._read(file, questions)
+            cells = await in_thread(self._checked, file, questions, of_parts)
+            if self._is_small:
+                for cell in cells.values():
+                    await self._look_again(cell)
         except Exception as error:  # the other files go on
             is_explained = isinstance(error, ModelError | ValueError)
             reason = str(error) if is_explained else f"{type(error).__name__}: {error}"
             return _failed(questions, masked(reason, _REASON_CHARACTERS))
-        return await in_thread(self._checked, file, questions, of_parts)
+        return cells
+
+    async def _look_again(self, cell: Cell) -> None:
+        """Make a cell unclear if the model disowns its quote. A small one quotes what is near.
+
+        Of a yes or a no it is not asked, since the reply could be to the question itself.
+        """
+        if cell["status"] != "found" or YES_OR_NO.match(cell["answer"]):
+            return
+        reply = await self._send(request.second_look(cell["question"], cell["quote"]))
+        if _NO.match(reply.text):
+            cell["status"], cell["note"] = "unclear", _DISOWNED
 
     def _why_skipped(self, name: str) -> str:
         problem = self._kb.file_list().problems.get(name, "it has no text")
@@ -138,17 +156,16 @@ class Reader:
         missing, useless = questions, 0
         while missing and useless < 2:
             messages = request.messages(file.name, part, missing, is_whole=part == file.text)
-            answered = read_reply(_text_of(await self._send(messages, missing)), missing)
+            grammar = {"response_format": request.response_format(missing)}
+            reply = await self._send(messages, **(grammar if self._is_small else {}))
+            answered = read_reply(_text_of(reply), missing)
             if not answered:
                 useless += 1
             said |= answered
             missing = [question for question in missing if question not in said]
         return said
 
-    async def _send(self, messages: list[BaseMessage], questions: list[str]) -> AIMessage:
-        options: dict[str, Any] = {}
-        if self._is_small:
-            options["response_format"] = request.response_format(questions)
+    async def _send(self, messages: list[BaseMessage], **options: Any) -> AIMessage:
         allowed = self._limits.model_timeout
         seconds = min(allowed, read_context(get_runtime().context).get("model_timeout", allowed))
 

@@ -35,6 +35,13 @@ def messages(file: str, text: str, questions: Sequence[str], is_whole: bool) -> 
     return [SystemMessage(INSTRUCTIONS), HumanMessage(request)]
 
 
+def second_look(question: str, quote: str) -> list[BaseMessage]:
+    """Asks, with the document out of sight, whether a quote answers its question at all."""
+    shown = f"Quote: {' '.join(quote.split())}\nQuestion: {question}"
+    request = f"{shown}\nDoes the quote state the answer to the question?"
+    return [SystemMessage("Reply yes or no."), HumanMessage(request)]
+
+
 def response_format(questions: Sequence[str]) -> dict[str, Any]:
     """A grammar for a small model, which makes it say each question again.
 

@@ -167,6 +167,20 @@ def test_parts_that_disagree_are_both_shown(indexed):
     assert "Ohio" in law["quote"] and "Utah" in law["others"][0]["quote"]
 
 
+@pytest.mark.parametrize(
+    ("second_look", "status"), [("\nYes.", "found"), ("\nNo.", "unclear"), ("否", "unclear")]
+)
+def test_a_quote_that_a_small_model_disowns_makes_its_cell_unclear(indexed, second_look, status):
+    quote = "It lasts two years."
+    first = json.dumps([{"answer": "two years", "quote": quote}])
+    model = ScriptedModel([first, second_look], metadata=SMALL)
+    kb = indexed({"a.txt": f"{quote} It is secret."})
+    [cell] = review_graph(model, kb).invoke({"questions": [TERM]})["rows"][0]["cells"]
+    assert (cell["status"], cell["answer"], cell["quote"]) == (status, "two years", quote)
+    asked_again = model.requests[1].messages[-1].text
+    assert quote in asked_again and "secret" not in asked_again
+
+
 def test_nothing_is_absent_from_a_file_that_was_not_read_whole(indexed):
     _, cells = in_parts(indexed, FILLER, lambda r: "Hm." if "Clause 399" in r else honestly(r))
     assert [cell["status"] for cell in cells] == ["failed", "failed"]
