@@ -29,7 +29,7 @@ def served(*flags, port=0, **settings):
         server = uvicorn.Server(config)
 
         def serve():
-            with asyncio.Runner(loop_factory=new_loop) as runner:
+            with asyncio.Runner(loop_factory=lambda: new_loop(config.get_loop_factory())) as runner:
                 runner.run(server.serve([listener]))
 
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
