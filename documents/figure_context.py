@@ -29,7 +29,7 @@ _CLOCK = re.compile(
     re.I,
 )
 _DURATION = re.compile(
-    r"(\d\d?) ?(?:小时|hours?|hrs?|h) ?(?:and )?([0-5]?\d) ?(?:分钟?|min(?:ute)?s?|m\b)"
+    r"(?<![\d.:])(\d\d?) ?(?:小时|hours?|hrs?|h) ?(?:and )?([0-5]?\d) ?(?:分钟?|min(?:ute)?s?|m\b)"
 )
 _NAME = re.compile(
     r"(?<![A-Za-z\\\d])(?!(?i:rmb|cny|usd|eur|gbp|hkd|x)\d)"

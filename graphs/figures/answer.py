@@ -238,7 +238,8 @@ def _figures(prose: str) -> list[Figure]:
 def _is_reported(figure: Figure, found: Traced, prose: str) -> bool:
     """Small numbers in words are mostly grammar. Sources say "a day" and 每年, which hold no 1."""
     if not figure.spelled:
-        return bool(found["origin"] or figure.days) or figure.value not in (0, 1)
+        is_none = figure.text == "0" and not figure.unit  # "0 orders" says that no row came
+        return bool(found["origin"]) or not (figure.value == 1 or is_none)
     if _NO_QUANTITY.search(prose[max(0, figure.start - 8) : figure.start]):
         return False
     return bool(figure.scale or figure.unit) or figure.value > 10

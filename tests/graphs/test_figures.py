@@ -195,6 +195,8 @@ def test_figures_as_people_write_them(text, answer):
         ("12 days", "丧假三天", "三"),
         ("30 yuan", "30 days", "30"),
         ("5 days", "5%", "5%"),
+        ("5 days", "The rate is 0%.", "0%"),
+        ("5 days", "The fine is 0 yuan.", "0"),
         ("15,234", "15,000", "15,000"),
         ("2026-03-15 and 2026-04-01", "on April 15, 2026", "April 15, 2026"),
         ("650 yuan, 6 nights", "650 × 6 = 3,600", "3,600"),
