@@ -207,9 +207,8 @@ async def _chunks(run: LiveTurn, head: dict[str, Any], with_usage: bool) -> Asyn
     try:
         content, finish, extras = _outcome(run)
     except Refusal as error:
-        yield chunk(
-            {"content": _notes([str(error)], [])}
-        )  # NextChat skips an event with no choices
+        # NextChat skips an event with no choices.
+        yield chunk({"content": _notes([str(error)], [])})
         yield json.dumps(error.body())
         return
     # A stream cannot take text back, so an answer that differs from its draft follows it.

@@ -198,13 +198,14 @@ def _origins(prose: str, claims: list[Claim], origins: Origins) -> list[Traced]:
     found = [origins.look_up(claim) for claim in claims]
     nearby = Nearby(prose, claims, found, origins)
     untraced = len(found)
-    for _ in range(_PASSES):
+    for done in range(_PASSES):
+        if done:
+            origins.tracer.trace_calls()  # an argument may have been worked out by now
         redo_equations(prose, claims, found, origins)
         nearby.fill()
         before, untraced = untraced, sum(not each["supported"] for each in found)
         if untraced in (0, before):
             break
-        origins.tracer.trace_calls()  # an argument may have been worked out by now
     return found
 
 

@@ -42,9 +42,10 @@ def one_operation(claim: Claim, terms: Iterable[Term], choices: int) -> Traced |
             is_opposite = claim.sign == ("rise" if value < 0 else "fall") and formula == _GROWTH
             if not is_opposite and abs(abs(value) - wanted) <= (0 if is_exact else claim.room):
                 return _result(claim, formula, [first, second])
-    for (a, of_a), term in [*distinct.items()][:1]:
-        if claim.digits > 2 and of_a == unit and claim.equals(2 * a):
-            return _result(claim, "{0} + {0}", [term])
+    if terms and claim.digits > 2:
+        nearest = terms[0].figure
+        if _unit(nearest) == unit and claim.equals(2 * _number(nearest, year)):
+            return _result(claim, "{0} + {0}", terms[:1])
     return None
 
 

@@ -98,7 +98,7 @@ def claim_of(figure: Figure, text: str) -> Claim:
         text[figure.end : figure.end + 6],
     )
     if after.startswith("折") and not figure.scale:
-        figure = figure._replace(scale=-1 if figure.face < 10 else -2)
+        figure = _as_tenths(figure)
     face = figure.face.normalize() if _HEDGE.search(before) or _HEDGE.match(after) else figure.face
     half_step = Decimal("0.5").scaleb(int(face.as_tuple().exponent) + figure.scale)
     unit = unit_of(figure)
@@ -106,6 +106,11 @@ def claim_of(figure: Figure, text: str) -> Claim:
     if after.lstrip().startswith(("月", "日", "号", "st", "nd", "rd", "th")):
         takes += ("date",)
     return Claim(figure, unit, min(half_step, figure.value * _ROUNDING), takes)
+
+
+def _as_tenths(figure: Figure) -> Figure:
+    """The share that a figure before 折 or 成 stands for: 8 is 80%, and 85 is 85%."""
+    return figure._replace(scale=-1 if figure.face < 10 else -2)
 
 
 def unit_of(figure: Figure) -> str | None:
@@ -156,7 +161,7 @@ def readings_of(figure: Figure, text: str) -> Iterator[Reading]:
         yield Reading(1 - value, "share", True)  # the rest
         yield from (Reading(factor, "factor", True) for factor in (1 - value, 1 + value))
     elif text.startswith(("折", "成"), figure.end):  # 八折 is 80%, or 20% off
-        share = value / (10 if value < 10 else 100)
+        share = _as_tenths(figure).value
         yield from (Reading(share, "share"), Reading(1 - share, "share"))
     for (larger, smaller), times in _PER.items() if unit else ():
         if unit == larger:

@@ -47,24 +47,25 @@ class Nearby:
         found = self._origins.look_up(claim)  # a calculation may have given it since
         if found["supported"] or "opposite" in found:
             return found
-        repeated = self._restated(at)
+        near = self._near(at)
+        repeated = self._restated(claim, near)
         if repeated:
             return repeated | {"text": claim.figure.text}
-        for result in self._results(at):
+        for result in self._results(at, near):
             if result and result["supported"]:
                 self._tracer.add(claim.figure, result, set())
                 return result
         return found if found["origin"] else None
 
-    def _restated(self, at: int) -> Traced | None:
+    def _restated(self, claim: Claim, near: list[int]) -> Traced | None:
         """The same figure in a call, or elsewhere in the answer, perhaps in another unit."""
-        claim, sentence_of = self._claims[at], self._origins.sentence_of
+        sentence_of = self._origins.sentence_of
         if claim.figure.days:
             return None
         for other, found in zip(self._claims, self._found, strict=True):
             if found["supported"] and claim.repeats(other):
                 return found
-        for n in self._near(at)[:2]:
+        for n in near[:2]:
             other = self._claims[n]
             if sentence_of(other) == sentence_of(claim) and claim.converts(other):
                 return self._found[n]
@@ -76,10 +77,9 @@ class Nearby:
         near = [n for n in around if self._found[n]["supported"]]
         return sorted(near, key=lambda n: (is_year(self._claims[n].figure), abs(n - at)))
 
-    def _results(self, at: int) -> Iterator[Traced | None]:
+    def _results(self, at: int, near: list[int]) -> Iterator[Traced | None]:
         """One operation in the sentence, a list's total, and one operation on what else is near."""
         claim, sentence_of = self._claims[at], self._origins.sentence_of
-        near = self._near(at)
         in_sentence = [n for n in near if sentence_of(self._claims[n]) == sentence_of(claim)]
         own = list(map(self._term, in_sentence))
         choices = _CHOICES.get(claim.digits, _MOST_CHOICES)

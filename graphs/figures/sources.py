@@ -96,8 +96,9 @@ def sources_shown(
         source.scales = scales.setdefault(
             source.files if source.origin == "passage" else source, set()
         )
-        source.scales |= scales_in(f"{source.text} {source.arguments}")
-        if _CENTS.search(f"{source.text} {source.arguments}"):
+        shown = f"{source.text} {source.arguments}"
+        source.scales |= scales_in(shown)
+        if _CENTS.search(shown):
             source.scales.add(-2)
     return sources
 

@@ -26,7 +26,7 @@ from toolrail.graphs.figures.sources import Source
 
 SAME, SAME_NUMBER, ROUNDED, CONVERTED = range(4)  # how well a source's figure matches
 _MOST_ASKED = 4  # figures of the questions that an operation may use
-_CHOICES = 8
+_CHOICES = 8  # figures from which an argument may have been worked out
 _FOR_ARGUMENTS = ["question", "tool", "passage", "arithmetic", "instructions", "earlier answer"]
 _MAX_DERIVED = 50
 _NO_FIGURE = Figure("", 0, 0)
@@ -138,7 +138,7 @@ class Tracer:
             last = bisect_right(self._values, high.scaleb(-scale), first, key=_value)
             for reading, source, figure in self._values[first:last]:
                 is_bare = not (reading.is_converted or figure.scale)
-                has_scale = not scale or (is_bare and scale in free | source.scales)
+                has_scale = not scale or (is_bare and (scale in free or scale in source.scales))
                 if not (has_scale and claim.fits(reading)):
                     continue
                 rank = SAME if claim.unit in (None, reading.unit) else SAME_NUMBER

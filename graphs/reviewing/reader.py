@@ -156,8 +156,10 @@ class Reader:
         missing, useless = questions, 0
         while missing and useless < 2:
             messages = request.messages(file.name, part, missing, is_whole=part == file.text)
-            grammar = {"response_format": request.response_format(missing)}
-            reply = await self._send(messages, **(grammar if self._is_small else {}))
+            options: dict[str, Any] = {}
+            if self._is_small:
+                options["response_format"] = request.response_format(missing)
+            reply = await self._send(messages, **options)
             answered = read_reply(_text_of(reply), missing)
             if not answered:
                 useless += 1
