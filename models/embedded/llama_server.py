@@ -11,11 +11,13 @@ import sys
 from typing import Any
 
 MOST_THREADS = 8  # output is bound by memory speed, and more threads only wait for each other
+# Threads meet hundreds of times for each token. If they sleep at once, waking them slows the
+# writing; if they spin for long, they starve each other on a busy machine. So they spin briefly.
+OPENMP = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
 
 
 def _serve(path: str, key: str, port: int, settings: dict[str, Any]) -> Any:
-    # OpenMP reads this as it loads. Spinning threads starve each other on a busy machine.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.update({**OPENMP, **os.environ})  # OpenMP reads it as it loads
     import xllamacpp
 
     params = xllamacpp.CommonParams()

@@ -116,7 +116,7 @@ class InstalledServer(_Server):
             command += [_FLAGS[name], str(value)]
         # Its own variables could turn on tools or logs. The key stays out of the process list.
         env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-        env = {"OMP_WAIT_POLICY": "PASSIVE", **env, **_NO_MMAP, "LLAMA_API_KEY": key}
+        env = {**llama_server.OPENMP, **env, **_NO_MMAP, "LLAMA_API_KEY": key}
         # In a group of their own, neither gets the Ctrl-C that this program may survive.
         quiet: dict[str, Any] = {"stdout": DEVNULL, "stderr": DEVNULL, "process_group": 0}
         self.process = subprocess.Popen(command, stdin=DEVNULL, env=env, **quiet)
