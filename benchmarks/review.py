@@ -21,11 +21,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from toolrail.documents.figures import read_figures
 from toolrail.graphs import prebuilt_agent, review_graph
 from toolrail.graphs.reviewing.reader import AT_ONCE
 from toolrail.models import chat_model
 from toolrail.retrievers import KnowledgeBase
+from toolrail.text.figures import read_figures
 from toolrail.tools import knowledge_domain
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))

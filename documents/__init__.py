@@ -1,1 +1,1 @@
-"""What is in a file: its text, its tables, and the numbers and dates in them."""
+"""What is in a file: its text and its tables."""

@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from toolrail.documents.dates import blanked
-from toolrail.documents.figures import SCALES, Figure, currency_in, read_figures
-from toolrail.documents.numerals import NUMERAL, from_chinese
+from toolrail.text.dates import blanked
+from toolrail.text.figures import SCALES, Figure, currency_in, read_figures
+from toolrail.text.numerals import NUMERAL, from_chinese
 
 _SCALE = re.compile(
     r"(?<!\d )(?<![a-z\d])(thousand|million|billion)s?(?![a-z])|['’$€£] ?(000)"

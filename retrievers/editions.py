@@ -7,9 +7,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from toolrail.documents.dates import blanked, find_dates
 from toolrail.documents.folding import fold
-from toolrail.documents.numerals import NUMERAL, from_chinese
+from toolrail.text.dates import blanked, find_dates
+from toolrail.text.numerals import NUMERAL, from_chinese
 
 Date = tuple[int, ...]  # a year, and its month and day as far as they are known
 

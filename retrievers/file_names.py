@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 
 from toolrail.documents.folding import fold
-from toolrail.documents.numerals import from_chinese
 from toolrail.retrievers.editions import dates_in, document_of
 from toolrail.retrievers.index.file_list import FileList
 from toolrail.retrievers.index.ranking import is_among, preferred
 from toolrail.retrievers.tokenizer import ORDINAL, tokenize
 from toolrail.text import HAN
+from toolrail.text.numerals import from_chinese
 
 _PIECES = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+")
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}(?=\W*$)")

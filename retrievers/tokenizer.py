@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 import Stemmer
 
 from toolrail.documents.folding import fold
-from toolrail.documents.numerals import NUMERAL, from_chinese
 from toolrail.text import HAN
+from toolrail.text.numerals import NUMERAL, from_chinese
 
 # Raise this when tokenize() changes: every index then rebuilds its postings.
 VERSION = 6

@@ -14,7 +14,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from toolrail.documents.figures import read_figures
 from toolrail.graphs.attachments import PassingFiles
 from toolrail.graphs.figures import Traced
 from toolrail.graphs.turn.finish import summary
@@ -27,6 +26,7 @@ from toolrail.server.file_parts import File, read_files
 from toolrail.server.people import Person
 from toolrail.server.runs import LiveTurn, Runs
 from toolrail.server.uploads import Uploads
+from toolrail.text.figures import read_figures
 
 MODEL = "toolrail"
 _NOTE = "\n\n> ⚠ "

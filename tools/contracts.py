@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from toolrail.documents.figures import read_figures
-from toolrail.documents.numerals import normalise, read_number
+from toolrail.text.figures import read_figures
+from toolrail.text.numerals import normalise, read_number
 from toolrail.tools.calculation.arithmetic import round_half_up
 from toolrail.tools.calculation.calculator import TextOrNumber, show_number
 from toolrail.tools.dates import Days

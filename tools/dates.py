@@ -8,8 +8,8 @@ from typing import Annotated
 from langchain_core.tools import ToolException, tool
 from pydantic import BeforeValidator
 
-from toolrail.documents.dates import find_dates
-from toolrail.documents.numerals import normalise
+from toolrail.text.dates import find_dates
+from toolrail.text.numerals import normalise
 from toolrail.tools.effects import READS
 
 _RELATIVE = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from toolrail.documents.dates import read_date
 from toolrail.documents.readers.tables import table_text
 from toolrail.documents.readers.titles import MAX_LENGTH, is_caption, is_note, scale_in
 from toolrail.documents.splitting import Section, room_under
@@ -13,6 +12,7 @@ from toolrail.documents.tables.cells import Label
 from toolrail.documents.tables.headers import SAMPLE_ROWS, header_rows
 from toolrail.documents.tables.table import Table
 from toolrail.documents.tables.values import is_figure
+from toolrail.text.dates import read_date
 
 _CAPTION_SIZE = 80
 _CAPTION_LINES = 4

@@ -2,8 +2,8 @@
 
 import re
 
-from toolrail.documents.numerals import NUMERAL
 from toolrail.documents.tables.scale import stated_scale
+from toolrail.text.numerals import NUMERAL
 
 MAX_LENGTH = 100  # of a heading
 

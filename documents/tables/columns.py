@@ -9,8 +9,6 @@ from itertools import filterfalse
 from operator import itemgetter
 from typing import NamedTuple
 
-from toolrail.documents.dates import ORDERS, read_date
-from toolrail.documents.numerals import SCALES
 from toolrail.documents.tables.cells import Cell, Cells
 from toolrail.documents.tables.doubts import StoredDoubt
 from toolrail.documents.tables.values import (
@@ -23,6 +21,8 @@ from toolrail.documents.tables.values import (
     read_hours,
 )
 from toolrail.text import HALF_WIDTH
+from toolrail.text.dates import ORDERS, read_date
+from toolrail.text.numerals import SCALES
 
 Value = str | float | None
 

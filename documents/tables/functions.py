@@ -5,8 +5,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 
-from toolrail.documents.dates import ORDERS, read_date
 from toolrail.documents.tables.values import MISSING, certain_date, number_in_cell, read_hours
+from toolrail.text.dates import ORDERS, read_date
 
 Cell = str | bytes | float | None
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import multimode
 
-from toolrail.documents.dates import read_date
 from toolrail.documents.tables.cells import Cells, Label
 from toolrail.documents.tables.values import MISSING, is_figure, is_word, number_in_cell
+from toolrail.text.dates import read_date
 
 SAMPLE_ROWS = 50
 _MAX_HEADER_ROWS = 4

@@ -2,8 +2,8 @@
 
 import re
 
-from toolrail.documents.numerals import SCALES
 from toolrail.documents.tables.store import quoted
+from toolrail.text.numerals import SCALES
 
 _TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""

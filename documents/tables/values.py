@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from toolrail.documents.dates import ORDERS, read_date
-from toolrail.documents.numerals import SCALES, from_digits
+from toolrail.text.dates import ORDERS, read_date
+from toolrail.text.numerals import SCALES, from_digits
 
 BLANK = re.compile(r"[-‐–—―−－/]*")
 # No value in a column of numbers or dates. In a column of text they may be names.

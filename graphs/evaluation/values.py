@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
-from toolrail.documents.figures import read_figures
+from toolrail.text.figures import read_figures
 
 Value = int | float | str
 

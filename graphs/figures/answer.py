@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
-from toolrail.documents.dates import blanked
 from toolrail.documents.figure_context import (
     columns_in,
     counts_in,
@@ -15,7 +14,6 @@ from toolrail.documents.figure_context import (
     sign_of,
     without_names,
 )
-from toolrail.documents.figures import SCALES, Figure, read_figures
 from toolrail.graphs.figures.citations import Citation, find_citations, folded
 from toolrail.graphs.figures.equations import redo_equations
 from toolrail.graphs.figures.matching import Claim, claim_of
@@ -32,6 +30,8 @@ from toolrail.graphs.figures.report import (
 from toolrail.graphs.figures.sources import sources_shown
 from toolrail.graphs.figures.tracing import Tracer
 from toolrail.models.metadata import metadata
+from toolrail.text.dates import blanked
+from toolrail.text.figures import SCALES, Figure, read_figures
 
 CHECK = "check_figures"  # the call that sends a draft back
 MAX_CHARACTERS = 500_000  # of an answer and what it is checked against

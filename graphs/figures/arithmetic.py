@@ -8,9 +8,9 @@ from decimal import Decimal
 from itertools import permutations
 from typing import NamedTuple
 
-from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.matching import CURRENCIES, Claim, is_year, unit_of
 from toolrail.graphs.figures.report import Traced, traced
+from toolrail.text.figures import Figure
 
 Results = Iterator[tuple[Decimal, str]]  # each value, with its formula
 _GROWTH = "({0} - {1}) / {1}"

@@ -7,13 +7,13 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.matching import Claim, number
 from toolrail.graphs.figures.operands import is_growth, operands_of_formula
 from toolrail.graphs.figures.origins import Origins
 from toolrail.graphs.figures.report import UNSURE, Traced, assumed, traced
 from toolrail.graphs.figures.tracing import Tracer
 from toolrail.text import HALF_WIDTH
+from toolrail.text.figures import Figure
 from toolrail.tools.calculation.arithmetic import to_decimal
 from toolrail.tools.calculation.expressions import evaluate
 

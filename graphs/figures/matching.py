@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from toolrail.documents.figures import Figure
+from toolrail.text.figures import Figure
 
 CURRENCIES = frozenset("¥$€£")
 # The signs in a source that contradict an answer's word.

@@ -8,8 +8,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from toolrail.documents.figure_context import figures_in, without_names
-from toolrail.documents.figures import Figure, read_figures
 from toolrail.graphs.figures.matching import Claim, claim_of
+from toolrail.text.figures import Figure, read_figures
 
 # They set how much comes back, and change no figure.
 _SETTING = re.compile(

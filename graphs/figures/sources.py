@@ -8,13 +8,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
-from toolrail.documents.dates import blanked, find_dates
 from toolrail.documents.figure_context import counts_in, figures_in, scales_in, without_names
-from toolrail.documents.figures import Figure, other_spellings
 from toolrail.graphs.figures.operands import is_growth, is_sql
 from toolrail.graphs.figures.report import Traced
 from toolrail.graphs.passages import spans_in
 from toolrail.models.metadata import metadata
+from toolrail.text.dates import blanked, find_dates
+from toolrail.text.figures import Figure, other_spellings
 
 _EXAMPLE = re.compile(
     r"(?:such as|as in|e\.g\.|for example|\blike\b|[例比]如)"

@@ -9,7 +9,6 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from toolrail.documents.figure_context import columns_in, sign_of
-from toolrail.documents.figures import Figure
 from toolrail.graphs.figures.arithmetic import Term, one_operation
 from toolrail.graphs.figures.matching import (
     OPPOSITE,
@@ -23,6 +22,7 @@ from toolrail.graphs.figures.matching import (
 from toolrail.graphs.figures.operands import Constants, Operand, bounds_of, operands_of_call
 from toolrail.graphs.figures.report import UNSURE, Traced, assumed, shortened, traced
 from toolrail.graphs.figures.sources import Source
+from toolrail.text.figures import Figure
 
 SAME, SAME_NUMBER, ROUNDED, CONVERTED = range(4)  # how well a source's figure matches
 _MOST_ASKED = 4  # figures of the questions that an operation may use

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
-from toolrail.documents.dates import Day
-from toolrail.documents.figures import Figure, read_figures
 from toolrail.graphs.reviewing.quotes import QuoteFinder, bare
 from toolrail.graphs.reviewing.replies import Said
 from toolrail.graphs.reviewing.text import FileText
 from toolrail.retrievers.reviews import Cell, Finding, empty_cell
 from toolrail.retrievers.tokenizer import tokenize
 from toolrail.text import is_chinese
+from toolrail.text.dates import Day
+from toolrail.text.figures import Figure, read_figures
 
 _SHORT_QUOTE = 12  # bytes. Almost any file has "the" or 合同.
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from toolrail.documents.dates import find_dates, read_date
 from toolrail.retrievers.editions import dates_in
 from toolrail.text import is_chinese
+from toolrail.text.dates import find_dates, read_date
 from toolrail.tools.dates import add_days
 
 FORMS = [

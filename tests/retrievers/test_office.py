@@ -13,7 +13,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from sample_files import saved, texts
 
-from toolrail.documents.numerals import from_chinese, to_chinese
+from toolrail.text.numerals import from_chinese, to_chinese
 
 NS = nsdecls("w", "m")
 

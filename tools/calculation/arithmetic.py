@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
-from toolrail.documents.numerals import MAX_DIGITS
+from toolrail.text.numerals import MAX_DIGITS
 
 _WORKING = decimal.Context(prec=60, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 _WORKING.traps[decimal.Underflow] = True

@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from toolrail.documents.numerals import (
+from toolrail.text.numerals import (
     MAX_DIGITS,
     NUMBER,
     UNGROUPED_NUMBER,

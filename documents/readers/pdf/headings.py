@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from toolrail.documents.folding import fold
-from toolrail.documents.numerals import NUMERAL
 from toolrail.documents.readers.outline import Heading
 from toolrail.documents.readers.pdf.geometry import Item, Line, unwrapped
 from toolrail.documents.readers.titles import (
@@ -19,6 +18,7 @@ from toolrail.documents.readers.titles import (
     may_be_title,
     numbering,
 )
+from toolrail.text.numerals import NUMERAL
 
 Style = tuple[float, int]  # the smaller, the higher the heading: its size negated, its numbering
 

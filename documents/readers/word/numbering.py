@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from toolrail.documents.numerals import DIGITS, to_chinese
 from toolrail.documents.readers.word.styles import Styles, W, is_on, value
+from toolrail.text.numerals import DIGITS, to_chinese
 
 _LEVELS = 9
 _CHINESE = re.compile("(chinese|taiwanese|japanese)Counting(Thousand)?")

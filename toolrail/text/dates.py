@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from toolrail.documents.numerals import DIGITS, from_chinese
+from toolrail.text.numerals import DIGITS, from_chinese
 
 Day = tuple[int | None, int, int | None]  # year, month and day, as far as the text gives them
 

@@ -10,9 +10,9 @@ from decimal import Decimal
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from toolrail.documents import numerals
-from toolrail.documents.dates import Day, blanked, find_dates
-from toolrail.documents.numerals import (
+from toolrail.text import numerals
+from toolrail.text.dates import Day, blanked, find_dates
+from toolrail.text.numerals import (
     DIGITS,
     ENGLISH_WORDS,
     from_digits,
