@@ -12,11 +12,19 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage
 
 from toolrail.models.driver.guided_prompts import for_choice
-from toolrail.models.driver.guided_schema import NO_TOOL, Offer, choice, translation
+from toolrail.models.driver.guided_schema import (
+    NO_TOOL,
+    Offer,
+    chance_of_no_tool,
+    choice,
+    translation,
+)
 from toolrail.models.driver.guided_turn import Step, Transcript
 from toolrail.models.driver.guided_writer import Writer
 
 Choice = dict[str, Any]  # the "tool", and its "arguments" if it is to be called
+# With this chance of naming no tool, the model is unsure. Where a tool fits, it seldom is.
+_UNSURE = 0.05
 
 
 class Caller:
@@ -108,13 +116,25 @@ class Caller:
         search = {"arguments": {"query": self._turn.question}}
         if chosen.get("tool") in self._untried:
             return chosen | search
-        shown = self._turn.seen(steps)
-        needs_figures = any(t.name == chosen["tool"] and t.marks.get("offer_when") for t in tools)
-        if self._untried and needs_figures and any(_unseen(r"\d+", chosen, shown)):
+        called = [tool for tool in tools if tool.name == chosen["tool"]]
+        if not called or "arguments" not in chosen:
+            return chosen
+        written, shown = _free_text(called[0], chosen["arguments"]), self._turn.seen(steps)
+        needs_figures = called[0].marks.get("offer_when")
+        if self._untried and needs_figures and any(_unseen(r"\d+", written, shown)):
             return {"tool": self._untried[0]} | search  # it made up what the documents may state
-        unseen = _unseen(r"[\w-]+", chosen, shown)
-        is_made_up = bool(unseen) and all(unseen)
-        return {} if is_made_up and self._passages else chosen
+        return {} if self._is_guess(_unseen(r"[\w-]+", written, shown)) else chosen
+
+    def _is_guess(self, unseen: list[bool]) -> bool:
+        """Whether the call just chosen has made-up arguments, given which of their words are new.
+
+        A new word alone shows nothing, since a right call may have Beijing for 北京. Nor does doubt
+        alone, since the model is often unsure of a right look-up.
+        """
+        if not any(unseen):
+            return False
+        is_unsure = chance_of_no_tool(self._writer.tokens) >= _UNSURE
+        return is_unsure or (all(unseen) and bool(self._passages))
 
     def _choose(self, tools: list[Offer], others: list[str], steps: Sequence[Step]) -> Choice:
         """A call of one of the `tools`, or one of the `others` by its name alone."""
@@ -140,7 +160,13 @@ def _call_id() -> str:
     return f"call_{uuid4().hex[:12]}"
 
 
-def _unseen(pattern: str, chosen: Choice, shown: str) -> list[bool]:
-    """For each word or number in a call's arguments, whether the model was never shown it."""
-    arguments = " ".join(map(str, chosen.get("arguments", {}).values()))
-    return [word.casefold() not in shown.casefold() for word in re.findall(pattern, arguments)]
+def _free_text(tool: Offer, arguments: dict[str, Any]) -> str:
+    """The arguments that the model wrote itself, and did not pick from the tool's choices."""
+    fields = tool.parameters["properties"]
+    picked = [name for name, field in fields.items() if isinstance(field, dict) and "enum" in field]
+    return " ".join(str(value) for name, value in arguments.items() if name not in picked)
+
+
+def _unseen(pattern: str, written: str, shown: str) -> list[bool]:
+    """For each word or number that the model wrote, whether it was never shown it."""
+    return [word.casefold() not in shown.casefold() for word in re.findall(pattern, written)]

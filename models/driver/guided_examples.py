@@ -7,6 +7,7 @@ made up, and the grammar keeps those tools from being called.
 # ruff: noqa: E501
 
 FILES = ("ferry.md", "渡轮.md")  # that the examples cite
+END = "End of the examples."
 
 ENGLISH = """Examples, with other tools. Asked for the next tool, name one only if it does just what is needed.
 

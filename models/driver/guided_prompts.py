@@ -10,7 +10,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from toolrail.models.driver.guided_examples import CHINESE, ENGLISH
+from toolrail.models.driver.guided_examples import CHINESE, END, ENGLISH
 from toolrail.models.driver.guided_schema import NO_TOOL, Offer
 from toolrail.models.driver.guided_sums import in_digits
 from toolrail.models.driver.guided_turn import Step, Transcript, shorten
@@ -63,7 +63,7 @@ def _fixed(turn: Transcript, tools: Sequence[Offer]) -> SystemMessage:
     examples = CHINESE if is_chinese(turn.question) else ENGLISH
     menu = [_describe(tool, len(tools)) for tool in tools]
     menu.append(f"- {NO_TOOL}: No tool fits, or the results so far are enough.")
-    parts = [examples, f"End of the examples. {turn.system}\n", "Your tools:", *menu]
+    parts = [examples, f"{END} {turn.system}\n", "Your tools:", *menu]
     return SystemMessage("\n".join(parts))
 
 

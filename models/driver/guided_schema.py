@@ -1,5 +1,7 @@
 """The tools on offer, and the JSON schema of a choice, which the endpoint turns into a grammar."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +14,7 @@ NO_TOOL = "none"
 ARGUMENT_CHARACTERS = 1000
 _ITEMS = 100
 _NEED = {"type": "string", "maxLength": 80}
+_BEFORE_NAME = re.compile(r'"tool":\s*"$')
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,17 @@ def choice(callable_tools: Sequence[Offer], ways_out: Sequence[str]) -> Schema:
     if ways_out:
         options.append(_object(need=_NEED, tool={"enum": list(ways_out)}))
     return _response_format({"type": "object", "anyOf": options})
+
+
+def chance_of_no_tool(tokens: Sequence[Schema]) -> float:
+    """How likely the model was to name no tool, from the `logprobs` of its choice. Else 0."""
+    written = ""
+    for token in tokens:
+        if _BEFORE_NAME.search(written):
+            rivals = {rival["token"]: rival["logprob"] for rival in token.get("top_logprobs") or []}
+            return math.exp(rivals.get(NO_TOOL, -math.inf))
+        written += token["token"]
+    return 0
 
 
 def translation() -> Schema:

@@ -12,32 +12,22 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
+from toolrail.text.dates import blanked
+from toolrail.text.figures import Figure, read_figures
+
 Value = Decimal | date
 
 _LONGEST = 300  # characters in a line, which also bounds the nesting
 _LARGEST = 10**20
-_UNITS = {"万": 10**4, "million": 10**6, "billion": 10**9}
-_SCALED = re.compile(
-    r"(?<![\d.,亿])(\d{1,9}(?:\.\d{1,4})?) ?(万(?![\d亿一二三四五六七八九零])|[mb]illion\b)"
-)
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_MONTH = rf"\b(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}"
-_DAY = r"\b(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_NAMED_DATES = [
-    re.compile(rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})\b"),
-    re.compile(rf"{_DAY} {_MONTH},? (?P<year>\d{{4}})\b"),
-]
-_DATE = r"\d{4}[-年]\d\d?[-月]\d\d?"
-_NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_TOKEN = re.compile(rf"{_DATE}|{_NUMBER} ?%?|[-+*/^()]")
+_LARGE_UNITS = ("万", "亿", "million", "billion")
+_SIGN = re.compile(r"[-+*/^()]")
 _SIGNS = {"×": "*", " x ": "*", "÷": "/", "−": "-", "（": "(", "）": ")", "% of ": "%*"}
 _PER_UNIT = re.compile(r"/ ?[^\W\d]+")  # as in 2.40/foot
 _CLAUSE_END = re.compile(r"[：，；。;]|[:,.] ")
 # With one of these, the digits and signs are not the whole sum.
-_UNREAD = re.compile(r"[a-z]\(|\d[kKM]\b|[‰√²³亿万千百折!]|\b(?:thousand|plus|minus|times|half)\b")
+_UNREAD = re.compile(r"[a-z]\(|\bM\b|[√²³亿万千百折!]|\b(?:thousand|plus|minus|times|half)\b")
 # 200 + 10% may mean 220.
 _PLUS_A_SHARE = re.compile(r"(?:\d\d|[2-9])[^\d*/(%]*[-+] ?[\d.]+ ?%(?! ?(?:[*×]|of))")
-_NAMED_MONTH = re.compile("|".join([*_MONTHS, r"\d ?月"]))
 _NOT_DAYS = re.compile(
     r"week|month|year|hour|business|working|[周月年时]|星期|工作日", re.IGNORECASE
 )
@@ -52,14 +42,17 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
 
 def in_digits(text: str) -> str:
     """The text with 50 万 as 500000 and 5 March 2024 as 2024-03-05, so that sums can be redone."""
-    for form in _NAMED_DATES:
-        text = form.sub(_year_first, text)
-    return _SCALED.sub(lambda found: _shown(Decimal(found[1]) * _UNITS[found[2]]), text)
-
-
-def _year_first(found: re.Match[str]) -> str:
-    month = _MONTHS.index(found["month"][:3]) + 1
-    return f"{found['year']}-{month:02}-{int(found['day']):02}"
+    figures = read_figures(text)
+    joints = {figure.end for figure in figures} & {figure.start for figure in figures}
+    for figure in reversed(figures):
+        if figure.spelled or joints & {figure.start, figure.end}:  # as in 1亿2000
+            continue
+        value = _read(figure)
+        if isinstance(value, date) and re.search("[A-Za-z]", figure.text):
+            text = f"{text[: figure.start]}{value}{text[figure.end :]}"
+        elif isinstance(value, Decimal) and figure.text.endswith(_LARGE_UNITS):
+            text = f"{text[: figure.start]}{value.normalize():f}{text[figure.end :]}"
+    return text
 
 
 def put_right(line: str) -> str:
@@ -74,7 +67,7 @@ def put_right(line: str) -> str:
         value, stated = _value_of(left), _value_of(right)
         if value is None or stated is None or type(value) is not type(stated):
             continue
-        is_sum = len(_tokens(left)) > 2
+        is_sum = len(_figures(left)) > 1
         if sign == "=" and is_sum and not _agrees(value, stated, right):
             return f"{before}= {_shown(value)}"
         if sign in ("<", ">") and sign != _order(value, stated):
@@ -92,9 +85,9 @@ def _agrees(value: Value, stated: Value, written: str) -> bool:
     """Whether the stated result is the value, as far as its written decimals go."""
     if isinstance(value, date) or isinstance(stated, date):
         return value == stated
-    tokens = _tokens(written)
-    is_percentage = tokens[-1].endswith("%")
-    decimals = len(tokens[-1].rstrip(" %").partition(".")[2])
+    last = _figures(written)[-1]
+    is_percentage = last.scale == -2
+    decimals = -int(last.face.as_tuple().exponent)
     slack = Decimal("0.5").scaleb(-decimals)
     if is_percentage:  # a share may have been multiplied by 100 already
         return min(abs(value - stated) * 100, abs(value - stated * 100)) <= slack
@@ -108,48 +101,47 @@ def _shown(value: Value) -> str:
     return f"{round(value, places).normalize():f}"
 
 
-def _tokens(text: str) -> list[str]:
-    for sign, plain in _SIGNS.items():
-        text = text.replace(sign, plain)
-    return _TOKEN.findall(_PER_UNIT.sub("", text))
+def _figures(text: str) -> list[Figure]:
+    """The dates, and the numbers in digits. In a step, a spelt number is a word, as in 一共."""
+    return [figure for figure in read_figures(text) if not figure.spelled]
 
 
-def _is_plain(text: str) -> bool:
-    """Whether the text's digits and signs say all that it means."""
-    rest, dates = re.subn(f"{_DATE}日?", "", text)
-    if dates and _NOT_DAYS.search(rest):
-        return False
-    return not any(form.search(rest) for form in (_UNREAD, _PLUS_A_SHARE, _NAMED_MONTH))
+def _read(figure: Figure) -> Value | None:
+    """None for a date that lacks a part, can be read in two ways, or is in no calendar."""
+    if not figure.days:
+        return figure.value
+    try:
+        [(year, month, day)] = figure.days
+        return date(year or 0, month, day or 0)
+    except ValueError:
+        return None
 
 
 def _value_of(text: str) -> Value | None:
     """The value of a number, a date or a sum. None if the text is anything else."""
-    if not _is_plain(text):
+    for sign, plain in _SIGNS.items():
+        text = text.replace(sign, plain)
+    text = _PER_UNIT.sub("", text)
+    figures = _figures(text)
+    rest = blanked(text, [(figure.start, figure.end) for figure in figures])
+    is_not_days = any(figure.days for figure in figures) and _NOT_DAYS.search(rest)
+    if is_not_days or _UNREAD.search(rest) or _PLUS_A_SHARE.search(text):
         return None
-    values: list[Value] = [Decimal(0)]  # a minus sign takes its number from this first one
-    source = []
+    values = [Decimal(0), *map(_read, figures)]  # a minus sign takes its number from the first
+    source, done = [], 0
+    for place, figure in enumerate(figures, 1):  # a figure's place stands in for it
+        source += [*_SIGN.findall(text, done, figure.start), str(place)]
+        done = figure.end
+    source += _SIGN.findall(text, done)
     try:
-        for token in _tokens(text):
-            if token[0].isdigit():
-                source.append(str(len(values)))  # the number's place stands in for it
-                values.append(_read(token))
-            else:
-                source.append("**" if token == "^" else token)
-        value = _evaluate(ast.parse(" ".join(source), mode="eval").body, values)
+        tree = ast.parse(" ".join(source).replace("^", "**"), mode="eval")
+        value = _evaluate(tree.body, values)
     except (SyntaxError, ValueError, TypeError, ArithmeticError):
         return None
-    return value if isinstance(value, date) or abs(value) < _LARGEST else None
+    return None if isinstance(value, Decimal) and abs(value) >= _LARGEST else value
 
 
-def _read(token: str) -> Value:
-    if re.fullmatch(_DATE, token):
-        year, month, day = map(int, re.split("[-年月]", token))
-        return date(year, month, day)
-    number = Decimal(token.rstrip(" %").replace(",", ""))
-    return number / 100 if token.endswith("%") else number
-
-
-def _evaluate(node: ast.expr, values: list[Value]) -> Value:
+def _evaluate(node: ast.expr, values: list[Value | None]) -> Value | None:
     if isinstance(node, ast.Constant) and isinstance(node.value, int):
         return values[node.value]
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
@@ -157,7 +149,7 @@ def _evaluate(node: ast.expr, values: list[Value]) -> Value:
     if not isinstance(node, ast.BinOp) or type(node.op) not in _OPERATIONS:
         raise ValueError("This is no sum.")
     left = _evaluate(node.left, values)
-    right: Value | timedelta = _evaluate(node.right, values)
+    right: Value | timedelta | None = _evaluate(node.right, values)
     if isinstance(left, date) and isinstance(right, Decimal):
         right = timedelta(days=float(right))
     result: Value | timedelta = _OPERATIONS[type(node.op)](left, right)

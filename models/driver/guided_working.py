@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage
 
 from toolrail.models import activity
-from toolrail.models.driver.guided_examples import FILES
+from toolrail.models.driver.guided_examples import END, FILES
 from toolrail.models.driver.guided_sums import put_right
 from toolrail.models.driver.guided_writer import Writer
 from toolrail.models.metadata import Working
 
 FACT, STEP, ANSWER, UNKNOWN = "Fact:", "Step:", "Answer:", "Unknown:"
 _MOST_LINES = 12
+_STOPS = ["\nQuestion:", END]  # what follows an example. It would go on to recite its instructions.
 _ENDING = re.compile(rf"^\W{{0,4}}({ANSWER}|{UNKNOWN})\**", re.MULTILINE)
 
 
@@ -75,7 +76,7 @@ def write_working(
     shown = prompt[-1].text
     while True:
         checked = len(read_draft(start).lines)
-        with closing(writer.stream([*prompt, AIMessage(start)], stop=["\nQuestion:"])) as stream:
+        with closing(writer.stream([*prompt, AIMessage(start)], stop=_STOPS)) as stream:
             for text in stream:
                 draft = read_draft(start + text)
                 if draft.mended(checked, shown):

@@ -16,6 +16,7 @@ from toolrail.models.driver.guided_schema import Schema, is_at_bound
 from toolrail.models.errors import ModelError
 from toolrail.models.repetition import before_loop
 
+_RIVALS = 5  # the likeliest tokens that the endpoint is to list in each place
 _NO_SCHEMA = (
     "The model did not follow the JSON schema that the guided driver gave it. "
     "Use an endpoint that takes json_schema, or --driver react."
@@ -30,13 +31,14 @@ class Writer:
         self._options = {key: value for key, value in options.items() if key != "stream"}
         self.text = ""  # of the last reply
         self.notes: dict[str, Any] = {}  # its `response_metadata`
+        self.tokens: list[dict[str, Any]] = []  # its `logprobs`, if the endpoint gave them
         self.has_run_away = False  # some reply repeated itself, or reached a bound
         self.usage: UsageMetadata | None = None  # of all replies
 
     def stream(self, messages: list[BaseMessage], **options: Any) -> Generator[str, None, None]:
         """The reply's text as it grows."""
         activity.report("the model is reading")
-        reply = AIMessageChunk(content="")
+        reply, self.tokens = AIMessageChunk(content=""), []
         for chunk in self._chunks(messages, options):
             reply += chunk
             kept = before_loop(reply.text)
@@ -47,6 +49,7 @@ class Writer:
             yield reply.text
         correct(reply)
         self.text, self.notes = reply.text, reply.response_metadata
+        self.tokens = self.notes.pop("logprobs", {}).get("content", [])
         self.has_run_away |= self.notes.get("finish_reason") == "length"
         if reply.usage_metadata:
             self.usage = add_usage(self.usage, reply.usage_metadata)
@@ -63,7 +66,8 @@ class Writer:
 
     def fields(self, messages: list[BaseMessage], response_format: Schema) -> dict[str, Any]:
         """A reply in JSON. Empty if it was cut off: half an argument is never completed."""
-        for _ in self.stream(messages, response_format=response_format):
+        options = {"response_format": response_format, "logprobs": True, "top_logprobs": _RIVALS}
+        for _ in self.stream(messages, **options):
             activity.report("the model is choosing a tool")
         text = self.text.strip().removeprefix("```json").strip("`\n")
         if not text.startswith("{"):

@@ -46,6 +46,7 @@ class Reply:
         self._calls = CallDeltas(names.schemas)
         self._blocks = Blocks()
         self._reasoning: dict[str, list[Any]] = {}
+        self._logprobs: list[Json] = []
         self._usage: UsageMetadata | None = None
         self._model: Any = None
 
@@ -79,6 +80,7 @@ class Reply:
         if reason in _BROKE_OFF:
             raise Fault(f"broke off its reply ({reason})")
 
+        self._logprobs += (choice.get("logprobs") or {}).get("content") or []
         part = choice.get("message") or choice.get("delta") or {}
         for field in REASONING_FIELDS:
             if isinstance(part.get(field), str | list):
@@ -111,6 +113,8 @@ class Reply:
             metadata["finish_reason"] = "length"
         if self._model:
             metadata["model_name"] = whole_characters(str(self._model))
+        if self._logprobs:
+            metadata["logprobs"] = {"content": self._logprobs}
         extra = self._to_send_back(drafts)
         if wants_object and not drafts and _as_object(text) is not None:
             extra["parsed"] = _as_object(text)

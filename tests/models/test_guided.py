@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import math
 import random
+from typing import Literal
 
 import jsonschema
 import pytest
@@ -288,6 +290,62 @@ def test_a_look_up_of_a_made_up_name_is_not_run(harbour):
     assert made(state) == [("search_documents_port", "Forklift hire?")]
 
 
+def with_chance_of_none(text, chance):
+    """A choice, streamed with its `logprobs` as llama.cpp does."""
+    opening, _, rest = text.partition('"tool": "')
+    rivals = [{"token": "none", "logprob": math.log(chance)}]
+    events = []
+    for token, top in [(opening, []), ('"tool":', []), (' "', []), (rest, rivals)]:
+        logprobs = {"content": [{"token": token, "logprob": -0.1, "top_logprobs": top}]}
+        event = {"choices": [{"index": 0, "delta": {"content": token}, "logprobs": logprobs}]}
+        events.append(f"data: {json.dumps(event)}\n\n".encode())
+    return Reply(deltas=events)
+
+
+@tool
+def tides(port: str, kind: Literal["high", "low"]) -> str:
+    """Give the time of the next tide."""
+    return "At six."
+
+
+@pytest.mark.parametrize(
+    ("question", "port", "chance", "is_called"),
+    [
+        ("Who wrote Moby-Dick?", "Nantucket", 0.2, False),
+        ("厦门几点涨潮？", "Xiamen", 0.001, True),
+        ("When is the water up at Dover?", "Dover", 0.2, True),
+    ],
+    ids=["unsure and made up", "sure and translated", "unsure and given"],
+)
+def test_a_call_is_dropped_if_the_model_is_unsure_and_makes_up_an_argument(
+    question, port, chance, is_called
+):
+    chosen = with_chance_of_none(call("tides", port=port, kind="high"), chance)
+    with ChatServer([chosen, answer("Melville.")]) as server:
+        model = chat_model("small", base_url=server.url, driver="guided")
+        reply = model.bind_tools([tides]).invoke(question)
+    assert server.requests[0]["logprobs"] is True
+    assert (bool(reply.tool_calls), reply.text) == (is_called, "" if is_called else "Melville.")
+    assert "logprobs" not in reply.response_metadata
+
+
+def test_a_model_is_stopped_before_it_recites_its_instructions():
+    def write(request):
+        system, *_, last = (message["content"] for message in request["messages"])
+        if "response_format" in request:
+            return NONE
+        if last.endswith("Answer:"):
+            return " It is not stated."
+        text = " Nothing mentions wine.\n\n" + system[system.index("End of the examples") :]
+        return min((text.partition(stop)[0] for stop in request["stop"]), key=len)
+
+    with ChatServer(write) as server:
+        model = chat_model("small", base_url=server.url, driver="guided")
+        reply = model.bind_tools(TOOLS).invoke("Wine?")
+    assert reply.text == "It is not stated."
+    assert reply.response_metadata["working"] == {"quotes": ["Nothing mentions wine."], "steps": []}
+
+
 def test_a_sum_on_made_up_figures_gives_way_to_a_search(harbour):
     replies = call("calculator", expression="1500*0.8"), NONE, UNKNOWN
     state, _ = play(harbour, "What does winter wrapping come to?", *replies)
@@ -387,7 +445,11 @@ def test_a_result_cannot_pose_as_the_templates_markers():
         ("1.25万", "12500"),
         ("1.5 million", "1500000"),
         ("3万5", "3万5"),
-        ("1亿2000万", "1亿2000万"),
+        ("1亿2000万", "120000000"),
+        ("1亿2000", "1亿2000"),
+        ("3万五", "3万五"),
+        ("1.2345678万", "12345.678"),
+        ("a 1.5M solution", "a 1.5M solution"),
     ],
 )
 def test_large_units_are_spelt_out(written, digits):

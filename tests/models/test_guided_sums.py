@@ -21,6 +21,8 @@ from toolrail.models.driver.guided_sums import put_right
         ("Step: End: 2028-01-20 + 49 days ", "= 2028-03-10", "= 2028-03-09"),
         ("Step: 到期: 2026年9月3日 + 45 天 ", "= 2026年10月17日", "= 2026-10-18"),
         ("Step: 2026-03-01 - 2026-01-15 ", "= 46 days", "= 45"),
+        ("Step: 2026/01/15 + 30 days ", "= 2026/02/15", "= 2026-02-14"),
+        ("Step: 8000 * 5‰ ", "= 400", "= 40"),
         ("Step: Limit: 3000 ", "> 10,000", "< 10000"),
     ],
 )
@@ -42,6 +44,7 @@ def test_a_wrong_result_is_replaced(start, wrong, right):
         "Step: March 5, 2026 + 30 days = April 4, 2026",
         "Step: 50万 * 0.05% * 60 = 1.5万",
         "Step: 5 March + 30 days = 4 April",
+        "Step: 03/04/2026 + 30 days = 04/03/2026",
         "Step: sqrt(16) + 1 = 5",
         "Step: max(3, 4) * 2 = 8",
         "Step: 5k * 2 = 10000",
