@@ -13,6 +13,7 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
 from toolrail.graphs.state import thread
+from toolrail.models.driver.base import INNER_TAG
 from toolrail.models.metadata import metadata
 
 _TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
@@ -49,6 +50,8 @@ class _TokenCounter(BaseCallbackHandler):
         self._lock = threading.Lock()
 
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
+        if INNER_TAG in (kwargs.get("tags") or []):
+            return
         with self._lock:
             for choices in filter(None, response.generations):
                 self.tokens.update(_tokens_of(getattr(choices[0], "message", None)), model_calls=1)

@@ -11,8 +11,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from toolrail.models.chunks import CorrectedModel
 
+INNER_TAG = "inside_driver"  # the usage of such a call is in its driver's reply as well
 # Pass as `config` to the wrapped model, or its raw text would show in LangGraph's message stream.
-INNER: RunnableConfig = {"callbacks": [], "tags": ["nostream"]}
+INNER: RunnableConfig = {"callbacks": [], "tags": ["nostream", INNER_TAG]}
 
 
 class Driver(CorrectedModel):

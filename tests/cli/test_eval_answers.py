@@ -2,7 +2,7 @@ import json
 import random
 
 import pytest
-from chat_server import Reply, call
+from chat_server import USAGE, Reply, call
 
 from toolrail.cli.main import main
 from toolrail.graphs.evaluation.values import states
@@ -62,6 +62,22 @@ def test_any_amount_is_found_in_any_spelling_and_no_other_is():
         spelled = rng.choice(["{:,.2f}", "{:.2f}", "${:,.3f}", "共{:.2f}元"]).format(cents / 100)
         assert states(f"It is {spelled}.", cents / 100)
         assert not states(f"It is {spelled}.", cents / 100 + 1)
+
+
+@pytest.mark.parametrize(
+    ("driver", "replies"),
+    [
+        ("native", ["Red."]),
+        ("react", ["Final Answer: Red."]),
+        ("guided", ['{"need": "a colour", "tool": "none"}', " It is red.\nAnswer: Red."]),
+    ],
+)
+def test_tokens_are_counted_once_with_any_driver(serve, evaluate, driver, replies):
+    server = serve(replies)
+    case = {"question": "Calculate the colour.", "expect": "red"}
+    report = json.loads(evaluate([case], "--json", "--driver", driver)[1])
+    assert (len(server.requests), report["mean_model_calls"]) == (len(replies), 1)
+    assert report["mean_input_tokens"] == len(replies) * USAGE["prompt_tokens"]
 
 
 def test_the_report_counts_each_kind_of_outcome(serve, evaluate):
