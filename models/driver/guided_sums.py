@@ -25,7 +25,9 @@ _SIGNS = {"×": "*", " x ": "*", "÷": "/", "−": "-", "（": "(", "）": ")", 
 _PER_UNIT = re.compile(r"/ ?[^\W\d]+")  # as in 2.40/foot
 _CLAUSE_END = re.compile(r"[：，；。;]|[:,.] ")
 # With one of these, the digits and signs are not the whole sum.
-_UNREAD = re.compile(r"[a-z]\(|\bM\b|[√²³亿万千百折!]|\b(?:thousand|plus|minus|times|half)\b")
+_UNREAD = re.compile(
+    r"[a-z]\(|\d[kKMB]\b|\d ?月|[√²³亿万千百折!]|\b(?:thousand|plus|minus|times|half)\b"
+)
 # 200 + 10% may mean 220.
 _PLUS_A_SHARE = re.compile(r"(?:\d\d|[2-9])[^\d*/(%]*[-+] ?[\d.]+ ?%(?! ?(?:[*×]|of))")
 _NOT_DAYS = re.compile(
@@ -123,9 +125,9 @@ def _value_of(text: str) -> Value | None:
         text = text.replace(sign, plain)
     text = _PER_UNIT.sub("", text)
     figures = _figures(text)
-    rest = blanked(text, [(figure.start, figure.end) for figure in figures])
-    is_not_days = any(figure.days for figure in figures) and _NOT_DAYS.search(rest)
-    if is_not_days or _UNREAD.search(rest) or _PLUS_A_SHARE.search(text):
+    dates = [(figure.start, figure.end) for figure in figures if figure.days]
+    rest = blanked(text, dates)
+    if (dates and _NOT_DAYS.search(rest)) or _UNREAD.search(rest) or _PLUS_A_SHARE.search(rest):
         return None
     values = [Decimal(0), *map(_read, figures)]  # a minus sign takes its number from the first
     source, done = [], 0

@@ -45,6 +45,8 @@ def test_a_wrong_result_is_replaced(start, wrong, right):
         "Step: 50万 * 0.05% * 60 = 1.5万",
         "Step: 5 March + 30 days = 4 April",
         "Step: 03/04/2026 + 30 days = 04/03/2026",
+        "Step: 9月 + 4 个月 = 1月",
+        "Step: 1.5M * 2 = 3",
         "Step: sqrt(16) + 1 = 5",
         "Step: max(3, 4) * 2 = 8",
         "Step: 5k * 2 = 10000",
