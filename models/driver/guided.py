@@ -100,6 +100,7 @@ def _call_or_answer(
     draft = yield from write_working(writer, prompt, facts, show_unknown=search is None)
     if draft.is_unknown and search:
         return search
+    draft.correct_ids(turn.passages)
     answer = AIMessage(draft.cited_answer(turn.ids()))
     metadata(answer)["working"] = draft.working()
     is_stuck = turn.is_stuck() or writer.has_run_away

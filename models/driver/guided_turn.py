@@ -41,6 +41,7 @@ class Transcript:
     earlier: list[tuple[str, str]] = field(default_factory=list)  # questions and their answers
     question: str = ""
     steps: list[Step] = field(default_factory=list)
+    passages: dict[str, str] = field(default_factory=dict)  # the text of each, by its id
     is_cut: bool = False  # the model is shown only a part of some result
     is_held: bool = False  # a call was refused or a draft sent back, so no call may follow
     must_call: list[str] = field(default_factory=list)  # the last result asks for one of these
@@ -49,6 +50,8 @@ class Transcript:
         """Add a step. Earlier results keep their size, or the model would read them again."""
         notes, whole = metadata(result), str(result.text)
         search = notes.get("search", {})
+        for id_, (start, end) in notes.get("passages", {}).items():
+            self.passages[id_] = whole[start:end]
         # Told of every missing word or unshown passage, a small model gives up too soon.
         for advice in (search.get("missing_note", ""), search.get("rest_note", "")):
             whole = whole.replace(advice, "")

@@ -1,7 +1,7 @@
 """A small model's working: labelled lines of facts and steps, and then the answer."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from toolrail.models.metadata import Working
 FACT, STEP, ANSWER, UNKNOWN = "Fact:", "Step:", "Answer:", "Unknown:"
 _MOST_LINES = 12
 _STOPS = ["\nQuestion:", END]  # what follows an example. It would go on to recite its instructions.
+_ID = re.compile(r"\[[^\[\]]*\]")
 _ENDING = re.compile(rf"^\W{{0,4}}({ANSWER}|{UNKNOWN})\**", re.MULTILINE)
 
 
@@ -43,6 +44,16 @@ class Draft:
         """For a model that wrote no answer: its last fact is all that there is to show."""
         facts = self.working()["quotes"]
         return Draft(self.lines, facts[-1] if facts else "", is_unknown=True)
+
+    def correct_ids(self, passages: Mapping[str, str]) -> None:
+        """Give a fact the id of the one passage that has its words. The model mixes ids up."""
+        for at, line in enumerate(self.lines):
+            quote = _ID.sub("", line.removeprefix(FACT)).strip()
+            holders = [id_ for id_, text in passages.items() if _unspaced(quote) in _unspaced(text)]
+            if line.startswith(FACT) and quote and len(holders) == 1:
+                cited = f"[{holders[0]}]"
+                if _ID.findall(line) != [cited]:
+                    self.lines[at] = f"{FACT} {quote} {cited}"
 
     def cited_answer(self, ids: Sequence[str]) -> str:
         """The answer, followed by those of the shown ids that the working names."""
@@ -101,3 +112,7 @@ def read_draft(text: str) -> Draft:
         return Draft(lines)
     label, answer = ending[:2]
     return Draft(lines, answer.strip(), is_unknown=label == UNKNOWN)
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())

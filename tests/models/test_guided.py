@@ -277,6 +277,18 @@ def test_a_citation_is_one_of_the_ids_shown(harbour):
 
 
 @pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
+@pytest.mark.parametrize("written", ["[fees.md#1]", "[hire.md#7]", "[hire.md#1] [fees.md#1]", ""])
+def test_a_quote_gets_the_id_of_the_passage_that_has_its_words(harbour, build, written):
+    quote = "Forklift hire costs 300 a day."
+    said = answer("300 a day.", f"{quote} {written}")
+    state, _ = play(harbour, "Forklift hire, and the mooring fee?", NONE, said, build=build)
+    reply = state["messages"][-1]
+    assert "fees.md#1" in [source["id"] for source in state["sources"]]
+    assert reply.text == "300 a day. [hire.md#1]"
+    assert reply.response_metadata["working"]["quotes"] == [f"{quote} [hire.md#1]"]
+
+
+@pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
 def test_the_working_is_a_source_for_the_answers_figures(harbour, build):
     steps = "Step: Hire: 300 * 7 = 2100\nStep: Less: 2100 - 450 = 1650\nStep: Each: 1650 / 3 = 550"
     said = answer("550 each.", f"It costs 300 a day. [hire.md#1]\n{steps}")
