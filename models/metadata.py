@@ -58,5 +58,10 @@ def metadata(message: "BaseMessage") -> Metadata:
     return cast(Metadata, message.response_metadata)
 
 
+def passage_texts(result: str, spans: dict[str, list[int]]) -> dict[str, str]:
+    """The text of each of a result's `passages`, by its id."""
+    return {id_: result[start:end] for id_, (start, end) in spans.items()}
+
+
 def with_metadata(message: "BaseMessage", added: Metadata) -> Any:
     return message.model_copy(update={"response_metadata": {**message.response_metadata, **added}})

@@ -7,10 +7,10 @@ from langchain_core.documents import Document
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from toolrail.graphs.outcomes import status_of
-from toolrail.graphs.passages import Spans, spans_in, texts_of
+from toolrail.graphs.passages import spans_in, texts_of
 from toolrail.graphs.tables import queries_in
 from toolrail.graphs.turn.history import split_turns
-from toolrail.models.metadata import metadata
+from toolrail.models.metadata import metadata, passage_texts
 from toolrail.server.cards import calls_in, fields
 
 Source = dict[str, Any]
@@ -23,7 +23,7 @@ def passages_in(
     sources: dict[str, Source] = {}
     for message in messages:
         if isinstance(message, ToolMessage):
-            texts = _texts(message.text, spans_in(message)) | texts_of(message.artifact)
+            texts = passage_texts(message.text, spans_in(message)) | texts_of(message.artifact)
             for source in metadata(message).get("sources", []):
                 earlier = sources.get(source["id"], {}).get("text", "")
                 sources[source["id"]] = source | {"text": texts.get(source["id"], earlier)}
@@ -31,7 +31,7 @@ def passages_in(
         sources.setdefault(source["id"], source | {"text": ""})
     for step in steps:
         if step["tool"] == "retrieve":  # the pipeline's, which is in no message
-            texts = _texts(step["result"], step.get("passages", {}))
+            texts = passage_texts(step["result"], step.get("passages", {}))
             for source in recorded:  # a step that was stored without places is shown whole
                 found = sources[source["id"]]
                 found["text"] = texts.get(source["id"]) or found["text"] or step["result"]
@@ -53,10 +53,6 @@ def with_queries(sources: dict[str, Source], messages: Sequence[AnyMessage]) -> 
         for id_ in query.sources:
             shown[id_] = sources[id_] | {"query": kept.get(id_) or {"sql": query.sql}}
     return shown
-
-
-def _texts(result: str, spans: Spans) -> dict[str, str]:
-    return {id_: result[start:end] for id_, (start, end) in spans.items()}
 
 
 def tools_in(messages: Sequence[AnyMessage]) -> dict[str, Source]:

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from toolrail.models.driver.guided_sums import in_digits
-from toolrail.models.metadata import SearchFacts, metadata
+from toolrail.models.metadata import SearchFacts, metadata, passage_texts
 
 # In UTF-8 bytes. A token holds about four in English, and as few as one in Chinese.
 RESULTS_BYTES = 7500
@@ -50,8 +50,7 @@ class Transcript:
         """Add a step. Earlier results keep their size, or the model would read them again."""
         notes, whole = metadata(result), str(result.text)
         search = notes.get("search", {})
-        for id_, (start, end) in notes.get("passages", {}).items():
-            self.passages[id_] = whole[start:end]
+        self.passages |= passage_texts(whole, notes.get("passages", {}))
         # Told of every missing word or unshown passage, a small model gives up too soon.
         for advice in (search.get("missing_note", ""), search.get("rest_note", "")):
             whole = whole.replace(advice, "")

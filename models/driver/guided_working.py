@@ -47,13 +47,15 @@ class Draft:
 
     def correct_ids(self, passages: Mapping[str, str]) -> None:
         """Give a fact the id of the one passage that has its words. The model mixes ids up."""
+        texts = {id_: _unspaced(text) for id_, text in passages.items()}
         for at, line in enumerate(self.lines):
             quote = _ID.sub("", line.removeprefix(FACT)).strip()
-            holders = [id_ for id_, text in passages.items() if _unspaced(quote) in _unspaced(text)]
-            if line.startswith(FACT) and quote and len(holders) == 1:
-                cited = f"[{holders[0]}]"
-                if _ID.findall(line) != [cited]:
-                    self.lines[at] = f"{FACT} {quote} {cited}"
+            if not line.startswith(FACT) or not quote:
+                continue
+            words = _unspaced(quote)
+            holders = [f"[{id_}]" for id_, text in texts.items() if words in text]
+            if len(holders) == 1 and _ID.findall(line) != holders:
+                self.lines[at] = f"{FACT} {quote} {holders[0]}"
 
     def cited_answer(self, ids: Sequence[str]) -> str:
         """The answer, followed by those of the shown ids that the working names."""
@@ -86,12 +88,13 @@ def write_working(
     start = "".join(f"{FACT} {fact}\n" for fact in facts) or FACT
     shown = prompt[-1].text
     while True:
-        checked = len(read_draft(start).lines)
+        checked = passed = len(read_draft(start).lines)
         with closing(writer.stream([*prompt, AIMessage(start)], stop=_STOPS)) as stream:
             for text in stream:
                 draft = read_draft(start + text)
-                if draft.mended(checked, shown):
+                if draft.mended(passed, shown):
                     break
+                passed = len(draft.lines)  # or each token would have their sums redone
                 if draft.answer is None:
                     activity.report(f"working: {(start + text).strip().splitlines()[-1]}")
                 elif show_unknown or not draft.is_unknown:
