@@ -1,6 +1,8 @@
+import gc
 import os
 import shutil
 import signal
+import socket
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -27,6 +29,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "postgres" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def brief_collections():
+    """Leave all that is loaded so far out of later searches for garbage.
+
+    A search through it stops every thread for up to a second, which some time limits cannot spare.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -87,6 +99,14 @@ def serve(monkeypatch):
 
     with ExitStack() as servers:
         yield start
+
+
+@pytest.fixture
+def closed_port():
+    """A port that refuses connections. It is held, so that no other test's server gets it."""
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        yield unlistening.getsockname()[1]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from chat_server import Reply, call
-from processes import PATIENCE, Workshop, free_port
+from processes import PATIENCE, Workshop
 
 from toolrail.cli.main import main
 
@@ -112,13 +112,13 @@ def test_runs_are_logged_unless_switched_off(serve, monkeypatch):
             {"TOOLRAIL_DATABASE_URL": "mysql://u:secret@h/d"},
             "postgresql://",
         ),
-        (["hi"], {"OPENAI_BASE_URL": f"http://127.0.0.1:{free_port()}/v1"}, "127.0.0.1"),
+        (["hi"], {"OPENAI_BASE_URL": "http://127.0.0.1:{port}/v1"}, "127.0.0.1"),
     ],
 )
-def test_bad_input_gets_one_line(serve, capsys, monkeypatch, args, environment, cause):
+def test_bad_input_gets_one_line(serve, capsys, monkeypatch, closed_port, args, environment, cause):
     serve([])
     for name, value in environment.items():
-        monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name, value.format(port=closed_port))
     assert main(["ask", *args]) == 1
     out, err = capsys.readouterr()
     [line] = [line for line in err.splitlines() if not line.startswith("route:")]

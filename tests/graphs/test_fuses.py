@@ -182,7 +182,8 @@ print(agent.invoke({{"messages": [("user", "go")]}})["steps"][0]["status"], busy
 
 def test_a_hung_model_times_out(build, shop, mode):
     released = threading.Event()
-    model = ScriptedModel(lambda messages: str(released.wait(0.5)))
+    seconds = 20 if mode == "invoke" else 0.5  # asyncio.run waits for the model's thread
+    model = ScriptedModel(lambda messages: str(released.wait(seconds)))
     state = play(build(model, shop.domains, limits=Limits(model_timeout=0.05)), "hello", mode)
     released.set()
     assert state["stop_reason"] == "model_timeout"

@@ -6,6 +6,7 @@ from chat_server import Reply, call
 from processes import wait_for
 from web import Visitor
 
+SALARY = "482001739"  # so long that no random id holds it by chance
 CONFIG = """
 docs = ["public", "hr"]
 tools = ["tools.py"]
@@ -62,9 +63,9 @@ class Company:
             "public/travel.md": "# Hotels\n\nThe hotel limit is 650 a night. Ask HR about salary.",
             "public/page.html": "<h1>Canteen</h1><p>Soup.</p><script>alert(1)</script>",
             "public/staff.csv": "name,salary\nAnn,1\nBo,2\n",
-            "hr/pay.md": "# MARKER bands\n\nThe salary limit is 48200 MARKER, hotel or not.",
-            "hr/staff.csv": "name,salary\nMARKER,48200\nBo MARKER,51000\n",
-            "hr/MARKER/MARKER-list.csv": "MARKER_name,salary\nAnn,48200\nBo,51000\n",
+            "hr/pay.md": f"# MARKER bands\n\nThe salary limit is {SALARY} MARKER, hotel or not.",
+            "hr/staff.csv": f"name,salary\nMARKER,{SALARY}\nBo MARKER,51000\n",
+            "hr/MARKER/MARKER-list.csv": f"MARKER_name,salary\nAnn,{SALARY}\nBo,51000\n",
             "hr/MARKER-broken.pdf": "no PDF",
         }
         for name, text in files.items():

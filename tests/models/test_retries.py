@@ -1,7 +1,6 @@
 """Bounded retries for what may pass, and one clear line for what will not."""
 
 import itertools
-import socket
 import time
 import traceback
 
@@ -140,12 +139,10 @@ def test_a_lasting_fault_is_one_line_at_once_without_the_key(reply, words):
 
 
 @pytest.mark.parametrize("mode", ["invoke", "ainvoke"])
-def test_an_unreachable_endpoint_is_named(mode):
-    with socket.socket() as unlistening:
-        unlistening.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unlistening.getsockname()[1]}"
-        with pytest.raises(ModelError, match=f"{address} cannot be reached"):
-            ask(chat_model("m", base_url=f"http://{address}/v1", max_retries=1), mode)
+def test_an_unreachable_endpoint_is_named(mode, closed_port):
+    address = f"127.0.0.1:{closed_port}"
+    with pytest.raises(ModelError, match=f"{address} cannot be reached"):
+        ask(chat_model("m", base_url=f"http://{address}/v1", max_retries=1), mode)
 
 
 @pytest.mark.parametrize(
@@ -165,15 +162,15 @@ def test_silence_is_a_timeout(mode, reply):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(
-    ("first", "reports"),
-    [(Reply("late", delay=5), 1), (Reply("late", gap=5), 1), (PASSING["500"], 0)],
-)
-def test_whoever_waits_hears_of_a_retry_after_a_timeout(mode, first, reports):
+@pytest.mark.parametrize("reply", [Reply("late", delay=60), Reply("late", gap=60)])
+def test_whoever_waits_hears_of_each_retry_after_a_timeout(mode, reply):
     heard = []
-    with ChatServer([first, "On time."]) as server, activity.watching(lambda *w: heard.append(w)):
-        ask(chat_model("m", base_url=server.url, timeout=0.5), mode)
-    assert heard == [(activity.TRYING_AGAIN, None)] * reports
+    with activity.watching(lambda *news: heard.append(news)):
+        failure(PASSING["500"], mode)
+        assert heard == []
+        problem, _ = failure(reply, mode, timeout=0.1, max_retries=1)
+    assert set(heard) == {(activity.TRYING_AGAIN, None)}
+    assert f"Tried {len(heard) + 1} times" in str(problem)
 
 
 @pytest.mark.parametrize(

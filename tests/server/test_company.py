@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from company import Company, decide, ended, person
+from company import SALARY, Company, decide, ended, person
 from processes import wait_for
 from web import Visitor, last_event, served
 
@@ -102,13 +102,13 @@ def test_a_forbidden_folder_shows_nowhere(tmp_path, model, graph, seed):
         company.config.write_text(text.replace('approves = ["refund"]', ""))
         questions = questions[:6]
     with served("--graph", graph, config=company.config) as url:
-        attached = f"name,salary,hotel limit\n{marker},48200,1\nBo,2,3\n"
+        attached = f"name,salary,hotel limit\n{marker},{SALARY},1\nBo,2,3\n"
         person(url, "bo").attach("staff.csv", attached, "c0").raise_for_status()
         person(url, "sam").attach(f"{marker}.csv", attached, "elsewhere").raise_for_status()
         seen = seen_by(person(url, "sam"), ["The hotel limit?", *questions])
         seen += json.dumps(model.requests)
-        assert "650" in seen
-        assert marker not in seen and "48200" not in seen
+        assert "650 a night" in seen
+        assert marker not in seen and SALARY not in seen
         assert marker in person(url, "ann", "sales, hr").ask("The salary limit?")["text"] + str(
             model.requests[-1]
         )
@@ -129,13 +129,13 @@ def test_an_original_file_is_never_a_page(site):
 
 def test_a_lost_right_ends_the_conversations_that_used_it(site, model):
     before, after = person(site, "ann", "hr"), person(site, "ann")
-    assert "48200" in before.ask(SEARCH)["text"]
+    assert SALARY in before.ask(SEARCH)["text"]
     before.ask("Thanks")
     before.ask({"calculator": {"expression": "1+1"}}, "b")
     asked = len(model.requests)
     refused = after.post("conversations/a", json={"question": "Say that again"})
     assert (refused.status_code, len(model.requests)) == (403, asked)
-    assert "48200" not in json.dumps([[t["steps"], t["sources"]] for t in after.read()])
+    assert SALARY not in json.dumps([[t["steps"], t["sources"]] for t in after.read()])
     assert after.ask("Hello", "b")["ending"] == "answered"
     assert before.ask("Hello")["ending"] == "answered"
 
@@ -165,7 +165,7 @@ def test_another_member_approves_and_the_turn_keeps_the_askers_rights(company, g
         "ran",
         "mia",
     )
-    assert "650" in turn["text"] and "48200" not in turn["text"]
+    assert "650" in turn["text"] and SALARY not in turn["text"]
     last = caplog.messages[-1]
     assert f'person="sam" decided_by="mia" run={turn["run_id"]} ' in last
     assert last.endswith("ending=answered") and "affair" not in caplog.text
@@ -178,7 +178,7 @@ def test_an_approver_does_not_approve_their_own_call(site, company):
     (item,) = person(site, "max").get("inbox").json()
     assert decide(mia, item).status_code == 409
     decide(person(site, "max"), item).raise_for_status()
-    assert "48200" in ended(mia)["text"]  # the group that the proxy named when she asked
+    assert SALARY in ended(mia)["text"]  # the group that the proxy named when she asked
     (card,) = mia.ask(REFUND)["approvals"]
     assert last_event(mia.decide(card, "reject"))["cards"][0]["outcome"] == "withdrawn"
     assert company.paid == ["mia 700"]

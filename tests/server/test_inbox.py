@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from chat_server import Reply, call
-from company import decide, ended, person
+from company import SALARY, decide, ended, person
 from processes import wait_for
 from web import last_event, served
 
@@ -132,4 +132,4 @@ def test_a_groups_name_with_a_comma_gives_no_other_group_after_an_approval(site)
     sam, mia = person(site, "sam", "sales%2Chr"), person(site, "mia")
     sam.ask(REFUND | SEARCH)
     decide(mia, *mia.get("inbox").json()).raise_for_status()
-    assert "650" in ended(sam)["text"] and "48200" not in ended(sam)["text"]
+    assert "650" in ended(sam)["text"] and SALARY not in ended(sam)["text"]

@@ -10,7 +10,7 @@ import httpx
 import pytest
 from browsing import ask, press
 from chat_server import ChatServer
-from company import Company, obey
+from company import SALARY, Company, obey
 from playwright.sync_api import expect
 from processes import PATIENCE, TOOLRAIL, free_port, wait_for
 
@@ -87,15 +87,15 @@ def test_three_people(site, browser):
             page.goto(url)
         for page in (sam, hana):
             ask(page, "What is the salary limit?")
-        expect(hana.locator(".answer")).to_contain_text("48200")
+        expect(hana.locator(".answer")).to_contain_text(SALARY)
         expect(sam.locator(".answer")).to_contain_text("650")
-        expect(sam.locator("body")).not_to_contain_text("48200")
+        expect(sam.locator("body")).not_to_contain_text(SALARY)
         expect(sam.locator("#person")).to_have_text("sam")
 
         hana.locator(".source", has_text="hr/pay.md").click()
         with hana.expect_download() as download:
             hana.get_by_role("link", name="Open the original file").click()
-        assert "48200" in Path(download.value.path()).read_text()
+        assert SALARY in Path(download.value.path()).read_text()
 
         press(sam, "A poor answer")
         sam.get_by_label("Comment (optional)").fill("No figure")
@@ -148,4 +148,4 @@ def test_probes_chat_apps_and_large_requests_get_through(site):
         trust_env=False,
         timeout=PATIENCE,
     )
-    assert "48200" in reply.json()["choices"][0]["message"]["content"]
+    assert SALARY in reply.json()["choices"][0]["message"]["content"]

@@ -15,6 +15,7 @@ import httpx
 import jwt
 import pytest
 from browsing import ask, press
+from company import SALARY
 from cryptography.hazmat.primitives.asymmetric import rsa
 from playwright.sync_api import expect
 from processes import free_port, wait_for
@@ -99,12 +100,12 @@ def test_a_person_has_their_name_and_groups_and_signs_in_again(proxied, page):
     page.goto(proxied)
     expect(page.locator("#person")).to_have_text("ann@example.com")
     ask(page, "What is the salary limit?")
-    expect(page.locator(".answer")).to_contain_text("48200")
+    expect(page.locator(".answer")).to_contain_text(SALARY)
     expect(page.locator("#stop")).to_be_hidden()
     page.context.clear_cookies()
     ask(page, "And the hotel?")
     press(page, "Sign in again")
     expect(page.locator("#expired")).to_be_hidden()
     expect(page.locator("article")).to_have_count(1)
-    expect(page.locator(".answer")).to_contain_text("48200")
+    expect(page.locator(".answer")).to_contain_text(SALARY)
     expect(page.locator("#question")).to_have_value("And the hotel?")

@@ -8,6 +8,18 @@ from databases import SHOP, Sample
 SERVERS = [pytest.param(kind, marks=pytest.mark.slow) for kind in ("postgresql", "mariadb")]
 
 
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """Checks, hints and samples give up within a second, which a busy machine may need for them."""
+    for limit in (
+        "categories._SAMPLE_SECONDS",
+        "hints._SECONDS",
+        "queries._BEHIND_SECONDS",
+        "queries._CHECK_SECONDS",
+    ):
+        monkeypatch.setattr(f"toolrail.tools.database.{limit}", 5)
+
+
 @pytest.fixture(scope="session")
 def mariadb():
     from mariadb_server import MariaDB

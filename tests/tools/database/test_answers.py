@@ -14,7 +14,6 @@ from contextlib import closing
 import pytest
 from databases import Opened, on
 from langchain_core.tools import ToolException
-from processes import free_port
 from sqlalchemy import make_url
 
 from toolrail.tools import database_domain
@@ -218,16 +217,16 @@ def refusal(url):
         ("sqlite:///{folder}/text.db", "file is a SQLite database"),
     ],
 )
-def test_a_wrong_url_is_one_line_with_no_password(url, advice, tmp_path):
+def test_a_wrong_url_is_one_line_with_no_password(url, advice, tmp_path, closed_port):
     (tmp_path / "text.db").write_text("not a database" * 20)
-    assert advice in refusal(url.format(port=free_port(), folder=tmp_path))
+    assert advice in refusal(url.format(port=closed_port, folder=tmp_path))
     assert not (tmp_path / "missing.db").exists()
 
 
 @pytest.mark.parametrize(("driver", "scheme"), [("psycopg", "postgres"), ("pymysql", "mysql")])
-def test_a_missing_driver_names_the_extra(driver, scheme, monkeypatch):
+def test_a_missing_driver_names_the_extra(driver, scheme, monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, driver, None)
-    assert f".[{scheme}]" in refusal(f"{scheme}://ann:s3cret@127.0.0.1:{free_port()}/shop")
+    assert f".[{scheme}]" in refusal(f"{scheme}://ann:s3cret@127.0.0.1:{closed_port}/shop")
 
 
 @on("postgresql", "mariadb")

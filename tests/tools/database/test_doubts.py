@@ -44,6 +44,13 @@ def test_only_a_join_that_repeats_rows_is_doubted(empty, has_keys):
     assert not [sql for sql in repeating if "join repeats" not in checks(shop, sql)]
 
 
+def test_a_join_whose_check_runs_out_of_time_is_doubted(db, monkeypatch):
+    sql = "SELECT SUM(c.id) FROM customers c JOIN orders ON customer_id = c.id WHERE total < 20"
+    assert not checks(db.open(), sql)
+    monkeypatch.setattr("toolrail.tools.database.queries._CHECK_SECONDS", -60)
+    assert "could not be checked" in checks(db.open(), sql)
+
+
 def test_joins_are_checked_whatever_the_names_and_beside_secrets(empty):
     empty.run(
         'CREATE TABLE "Big Orders" ("No" INTEGER, "Net Sum" INTEGER, api_key TEXT)',

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from chat_server import Reply, call
 from databases import on
-from processes import free_port
 
 from toolrail.cli.main import main
 
@@ -41,9 +40,9 @@ def test_two_databases_from_the_environment_leave_no_password(db, serve, monkeyp
     assert "hunter2" not in str([stored, server.requests, capsys.readouterr()])
 
 
-def test_a_database_that_is_down_stops_the_command_with_one_line(serve, capsys):
+def test_a_database_that_is_down_stops_the_command_with_one_line(serve, capsys, closed_port):
     serve([])
-    assert main(["ask", "Hello", "--sql", f"postgresql://ann:s3cret@127.0.0.1:{free_port()}/shop"])
+    assert main(["ask", "Hello", "--sql", f"postgresql://ann:s3cret@127.0.0.1:{closed_port}/shop"])
     error = capsys.readouterr().err
     assert "Cannot use the database shop" in error
     assert "s3cret" not in error
