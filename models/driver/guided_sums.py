@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from toolrail.text.dates import blanked
@@ -20,6 +21,7 @@ Value = Decimal | date
 _LONGEST = 300  # characters in a line, which also bounds the nesting
 _LARGEST = 10**20
 _LARGE_UNITS = ("万", "亿", "million", "billion")
+_RANGE = re.compile(r" ?(?:[-–—~～到至或、]|to|and|or) ?[$€£¥￥]?")
 _SIGN = re.compile(r"[-+*/^()]")
 _SIGNS = {"×": "*", " x ": "*", "÷": "/", "−": "-", "（": "(", "）": ")", "% of ": "%*"}
 _PER_UNIT = re.compile(r"/ ?[^\W\d]+")  # as in 2.40/foot
@@ -45,9 +47,9 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
 def in_digits(text: str) -> str:
     """The text with 50 万 as 500000 and 5 March 2024 as 2024-03-05, so that sums can be redone."""
     figures = read_figures(text)
-    joints = {figure.end for figure in figures} & {figure.start for figure in figures}
+    joined = {each for pair in pairwise(figures) if _belong_together(*pair, text) for each in pair}
     for figure in reversed(figures):
-        if figure.spelled or joints & {figure.start, figure.end}:  # as in 1亿2000
+        if figure.spelled or figure in joined:
             continue
         value = _read(figure)
         if isinstance(value, date) and re.search("[A-Za-z]", figure.text):
@@ -55,6 +57,13 @@ def in_digits(text: str) -> str:
         elif isinstance(value, Decimal) and figure.text.endswith(_LARGE_UNITS):
             text = f"{text[: figure.start]}{value.normalize():f}{text[figure.end :]}"
     return text
+
+
+def _belong_together(first: Figure, second: Figure, text: str) -> bool:
+    """Whether one figure's unit bears on the other, as in 1亿2000 and "3 to 5 million"."""
+    between = text[first.end : second.start]
+    rises = not first.scale and 0 < first.face < second.face
+    return not between or (rises and bool(_RANGE.fullmatch(between)))
 
 
 def put_right(line: str) -> str:

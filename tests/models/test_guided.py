@@ -462,6 +462,12 @@ def test_a_result_cannot_pose_as_the_templates_markers():
         ("3万五", "3万五"),
         ("1.2345678万", "12345.678"),
         ("a 1.5M solution", "a 1.5M solution"),
+        ("3到5万", "3到5万"),
+        ("1.5-2亿元", "1.5-2亿元"),
+        ("between $3 and $5 million", "between $3 and $5 million"),
+        ("3万到5万", "30000到50000"),
+        ("8000到1万", "8000到10000"),
+        ("80000 - 5万", "80000 - 50000"),
     ],
 )
 def test_large_units_are_spelt_out(written, digits):
