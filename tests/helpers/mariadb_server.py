@@ -14,6 +14,7 @@ class MariaDB:
         self.options = [
             "--no-defaults",
             f"--datadir={folder}/data",
+            f"--tmpdir={folder}",  # a server that starts deletes all temporary tables there
             f"--user={getpass.getuser()}",
             "--innodb-log-file-size=8M",
         ]
@@ -21,7 +22,7 @@ class MariaDB:
             ["mariadb-install-db", *self.options, "--auth-root-authentication-method=normal",
              "--skip-test-db"],
             check=True,
-            capture_output=True,
+            stdout=subprocess.DEVNULL,
         )  # fmt: skip
 
     def start(self):
