@@ -169,4 +169,5 @@ def _free_text(tool: Offer, arguments: dict[str, Any]) -> str:
 
 def _unseen(pattern: str, written: str, shown: str) -> list[bool]:
     """For each word or number that the model wrote, whether it was never shown it."""
-    return [word.casefold() not in shown.casefold() for word in re.findall(pattern, written)]
+    folded = shown.casefold()
+    return [word.casefold() not in folded for word in re.findall(pattern, written)]

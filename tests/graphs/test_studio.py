@@ -183,8 +183,8 @@ def test_a_caller_cannot_widen_the_server(studio, graph, context):
         studio.client.runs.wait(None, graph, **says("hello"), context=context)
 
 
-def test_a_caller_cannot_set_a_url_a_path_or_a_tool_file(studio):
-    asked = {"base_url": f"http://127.0.0.1:{free_port()}", "docs": "none", "tools": "none.py"}
+def test_a_caller_cannot_set_a_url_a_path_or_a_tool_file(studio, closed_port):
+    asked = {"base_url": f"http://127.0.0.1:{closed_port}", "docs": "none", "tools": "none.py"}
     for options in ({"context": asked}, {"config": {"configurable": asked}}):
         state = studio.client.runs.wait(None, "rag", **says("年假有几天？"), **options)
         assert (state["messages"][-1]["content"], bool(state["sources"])) == ("Done", True)

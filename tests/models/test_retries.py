@@ -162,6 +162,14 @@ def test_silence_is_a_timeout(mode, reply):
 
 
 @pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("first", [Reply("late", delay=60), Reply("late", gap=60)])
+def test_a_timeout_is_retried(mode, first):
+    replies = [first, *["On time."] * 6]  # on a busy machine, a retry may time out as well
+    message, _, _ = play(replies, mode, timeout=0.5, max_retries=6)
+    assert message.text == "On time."
+
+
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("reply", [Reply("late", delay=60), Reply("late", gap=60)])
 def test_whoever_waits_hears_of_each_retry_after_a_timeout(mode, reply):
     heard = []
