@@ -79,7 +79,9 @@ class Caller:
         """A look-up, or else a call that reads more of what the search has shown a part of."""
         steps, readers = self._turn.steps, self._readers()
         if any(steps[-1].tool == tool.name for tool in readers):
-            return self._choose(readers, [NO_TOOL], steps) if steps[-1].failed else {}
+            # It makes up an optional argument, such as a folder, and would repeat it.
+            plain = [tool.without_options() for tool in readers]
+            return self._choose(plain, [NO_TOOL], steps) if steps[-1].failed else {}
         chosen = self._look_up(must_ask=bool(readers))
         if "arguments" in chosen:
             return chosen

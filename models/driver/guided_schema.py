@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.utils.json_schema import dereference_refs
@@ -30,6 +30,12 @@ class Offer:
     def is_search(self) -> bool:
         """Whether it takes the question as its query, and gives passages."""
         return isinstance(self.marks.get("prefetch"), bool)
+
+    def without_options(self) -> "Offer":
+        """The tool with its required arguments alone."""
+        required = self.parameters.get("required", ())
+        fields = {n: field for n, field in self.parameters["properties"].items() if n in required}
+        return replace(self, parameters=self.parameters | {"properties": fields})
 
 
 def read_offer(function: Schema, marks: dict[str, Any]) -> Offer:

@@ -12,7 +12,7 @@ from chat_server import ChatServer, Reply
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
-from langchain_core.tools import tool
+from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
@@ -300,6 +300,30 @@ def test_the_working_is_a_source_for_the_answers_figures(harbour, build):
 def test_a_look_up_of_a_made_up_name_is_not_run(harbour):
     state, _ = play(harbour, "Forklift hire?", call("find_boat", name="Titanic"), answer("300."))
     assert made(state) == [("search_documents_port", "Forklift hire?")]
+
+
+@tool
+def read_all(question: str, folder: str = "") -> str:
+    """Read every file."""
+    if folder:
+        raise ToolException(f"There is no folder {folder}.")
+    return "All 40 renew."
+
+
+read_all.metadata = {"offer_when": "unread_files"}
+
+
+@pytest.mark.parametrize("build", [prebuilt_agent, handbuilt_agent])
+def test_a_failed_reading_of_unread_files_is_tried_without_its_options(harbour, build):
+    harbour[0].tools.append(read_all)
+    made_up = call("read_all", question="Renews?", folder="leases")
+    plain = call("read_all", question="Renews?")
+    replies = naming("read_all"), made_up, plain, answer("All 40.")
+    state, requests = play(harbour, "Which lease renews automatically?", *replies, build=build)
+    assert [step["status"] for step in state["steps"]] == ["ok", "error", "ok"]
+    assert admits(requests[1], made_up) and not admits(requests[2], made_up)
+    assert admits(requests[2], plain) and admits(requests[2], NONE)
+    assert not state["warnings"]
 
 
 def with_chance_of_none(text, chance):
